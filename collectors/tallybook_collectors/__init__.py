@@ -1,0 +1,1 @@
+"""Read-only collectors: each turns one kind of source into the records of `records.py`."""

@@ -1,0 +1,73 @@
+"""What every collector is given, and what it hands back."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from pathlib import Path
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from tallybook_collectors.records import Instant, Record
+
+SECOND = 1_000_000
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class InputError(Exception):
+    """Input that cannot be used. The message gives the place, the fault and the remedy."""
+
+
+class Skipped(NamedTuple):
+    """Records that could not be read. `reason` is stored in the snapshot, so it quotes no source text."""
+
+    reason: str
+    records: int
+
+
+class Note(NamedTuple):
+    """Something to tell the person who is collecting. It is never stored, so it may name a path."""
+
+    text: str
+
+
+Batch = Sequence[Record] | Skipped | Note
+"""A sequence holds records of one type."""
+
+Progress = Callable[[str, int, int], None]
+"""Called with what is being counted, how many are done and how many there are."""
+
+
+def instant(moment: datetime) -> Instant:
+    return (moment - EPOCH) // timedelta(microseconds=1)
+
+
+def moment(at: Instant) -> datetime:
+    return EPOCH + timedelta(microseconds=at)
+
+
+def day_start(day: date, zone: ZoneInfo) -> Instant:
+    """The first instant of a local day, also where daylight saving skips or repeats midnight."""
+    return instant(datetime.combine(day, time.min, zone))
+
+
+@dataclass(frozen=True)
+class Context:
+    """Everything a collector may know beside its paths: it reads no clock and no environment."""
+
+    cutoff: Instant
+    zone: ZoneInfo
+    since: Instant | None = None
+    home: Path | None = None
+    authors: Sequence[str] = ()
+    progress: Progress = lambda _what, _done, _total: None
+
+    @property
+    def window(self) -> range:
+        """The instants that count: `since` is in, the cutoff is out."""
+        return range(-(2**62) if self.since is None else self.since, self.cutoff)
+
+
+Collector = Callable[[Sequence[Path], Context], Iterator[Batch]]

@@ -1,0 +1,115 @@
+"""Find Hermes databases and read each at one instant, without changing it."""
+
+import os
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from tallybook_collectors.base import InputError
+
+BUSY_SECONDS = 5.0
+_REQUIRED = {
+    "sessions": {"id", "started_at"},
+    "messages": {"id", "session_id", "role", "content", "timestamp"},
+}
+_REMEDY = "Give --hermes the agent's folder, such as ~/.hermes, or the state.db in it."
+
+
+def find_databases(paths: Sequence[Path]) -> list[Path]:
+    """The databases that `paths` name, each once. A folder brings its profiles."""
+    found: dict[Path, Path] = {}
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"{path}: no such file or folder.\n{_REMEDY}")
+        candidates = (
+            [path / "state.db", *sorted(path.glob("profiles/*/state.db"))] if path.is_dir() else [path]
+        )
+        databases = [candidate for candidate in candidates if candidate.is_file()]
+        if not databases:
+            raise InputError(f"{path}: holds no state.db, so it is not a Hermes folder.\n{_REMEDY}")
+        for database in databases:
+            found.setdefault(database.resolve(), database)
+    return [found[place] for place in sorted(found)]
+
+
+class Store:
+    """One database inside one read transaction. Text comes back as bytes, since it may not be valid."""
+
+    def __init__(self, path: Path, resources: ExitStack) -> None:
+        self.path = path
+        with self.explained():
+            self._db = resources.enter_context(closing(_connect(path)))
+            self._db.execute("begin")
+            self._columns = {
+                table: {row[1].decode() for row in self._db.execute(f"pragma table_info({table})")}
+                for table in (*_REQUIRED, "session_model_usage")
+            }
+            for table, required in _REQUIRED.items():
+                if missing := required - self._columns[table]:
+                    lacks = f"column {table}.{min(missing)}" if self._columns[table] else f"table {table}"
+                    raise InputError(f"{path}: has no {lacks}, so it is not a Hermes database.\n{_REMEDY}")
+            if self._blocks_writers() or not self._has_session_index():
+                self._switch_to_private_copy(resources)
+
+    def select(self, table: str, columns: Sequence[str], session: bytes | None = None) -> Iterator[Any]:
+        """Rows of `table`, with null for a column that this release lacks, and none if it lacks the table."""
+        if not self._columns[table]:
+            return iter(())
+        known = ", ".join(column if column in self._columns[table] else "null" for column in columns)
+        if session is None:
+            return self._db.execute(f"select {known} from {table}")
+        return self._db.execute(f"select {known} from {table} where session_id = cast(? as text)", (session,))
+
+    def rows_by_session(self) -> dict[bytes | None, int]:
+        return dict(self._db.execute("select session_id, count(*) from messages group by session_id"))
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        """Turn SQLite's errors into one that names this file and a remedy."""
+        try:
+            yield
+        except sqlite3.Error as error:
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            remedies = {
+                sqlite3.SQLITE_BUSY: "Another program holds a lock on it. Let that finish, then try again.",
+                sqlite3.SQLITE_NOTADB: _REMEDY,
+                sqlite3.SQLITE_CORRUPT: "Restore it from a backup, or repair a copy with sqlite3's .recover.",
+                sqlite3.SQLITE_FULL: "Free some space in the temporary folder, then try again.",
+            }
+            remedy = remedies.get(
+                code, "Check that you may read it and its folder, or copy the whole folder."
+            )
+            raise InputError(f"{self.path}: cannot be read: {error}.\n{remedy}") from error
+
+    def _blocks_writers(self) -> bool:
+        return bool(self._db.execute("pragma journal_mode").fetchone()[0] != b"wal")
+
+    def _has_session_index(self) -> bool:
+        query = """
+            select 1 from pragma_index_list('messages') as list, pragma_index_info(list.name) as part
+            where part.seqno = 0 and part.name = 'session_id' and not list.partial"""
+        return self._db.execute(query).fetchone() is not None
+
+    def _switch_to_private_copy(self, resources: ExitStack) -> None:
+        """Let go of the source at once. SQLite's unnamed database leaves no file behind, even when killed."""
+        copy = resources.enter_context(closing(sqlite3.connect("", isolation_level=None)))
+        copy.text_factory = bytes
+        self._db.backup(copy)
+        self._db.close()
+        self._db = copy
+        if not self._has_session_index():
+            copy.execute("create index tallybook_by_session on messages (session_id)")
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    # A reader of a WAL database creates side files. Where it cannot and there are none, no writer is
+    # at work and no row waits in a WAL, which is the one case in which `immutable` loses nothing.
+    real = path.resolve()
+    has_journal = any(Path(f"{real}-{suffix}").exists() for suffix in ("wal", "journal"))
+    frozen = not has_journal and not os.access(real.parent, os.W_OK)
+    uri = f"{real.as_uri()}?mode=ro{'&immutable=1' if frozen else ''}"
+    connection = sqlite3.connect(uri, uri=True, timeout=BUSY_SECONDS, isolation_level=None)
+    connection.text_factory = bytes
+    return connection

@@ -1,0 +1,50 @@
+"""Turn a session's rows, with their copies marked, into messages, tool calls and extra rows."""
+
+from dataclasses import dataclass, field
+
+from tallybook_collectors.hermes.results import GIT_EXIT
+from tallybook_collectors.hermes.rows import Row
+from tallybook_collectors.names import safe_name
+from tallybook_collectors.records import ExtraRow, Message, ToolCall
+
+
+@dataclass
+class Transcript:
+    """The records of a chain of continuations, in which a call's result may lie in the next session."""
+
+    window: range
+    attended: bool  # False for a subagent or a scheduled run, whose prompts no person types
+    messages: list[Message] = field(default_factory=list)
+    tool_calls: list[ToolCall] = field(default_factory=list)
+    extra_rows: list[ExtraRow] = field(default_factory=list)
+    _waiting: dict[str | None, list[tuple[ToolCall, bool]]] = field(default_factory=dict)
+
+    def add(self, session_id: str, rows: list[Row]) -> int:
+        """Add the rows that fall in the window, and return how many did."""
+        since, cutoff = self.window.start, self.window.stop
+        messages, waiting = self.messages, self._waiting
+        before = len(messages) + len(self.extra_rows)
+        taken: dict[int, int] = {}
+        for row in rows:
+            at = row.at
+            if not since <= at < cutoff:
+                continue
+            if row.extra:
+                if (row.written_at or at) < cutoff:
+                    place = taken[-at] = taken.get(-at, 0) + 1
+                    self.extra_rows.append(ExtraRow(f"{session_id}:{at}*{place}", session_id, at, row.extra))
+                continue
+            # The id holds neither a rowid nor text, so it survives a rewrite of the transcript.
+            place = taken[at] = taken.get(at, 0) + 1
+            key = f"{session_id}:{at}" if place == 1 else f"{session_id}:{at}+{place}"
+            messages.append(Message(key, session_id, at, row.role, row.typed and self.attended))
+            if row.calls:
+                waiting.clear()  # ids can repeat, and a result follows its own reply
+                for index, call in enumerate(row.calls):
+                    made = ToolCall(f"{key}/{index}", session_id, at, safe_name(call.name), None)
+                    self.tool_calls.append(made)
+                    waiting.setdefault(call.id, []).append((made, index in row.git_queries))
+            elif row.role == "tool" and (calls := waiting.get(row.call_id) or waiting.get(None)):
+                made, is_git_query = calls.pop(0)
+                made.failed = not is_git_query if row.outcome is GIT_EXIT else bool(row.outcome)
+        return len(messages) + len(self.extra_rows) - before

@@ -1,0 +1,119 @@
+"""The user's own rates, from `prices.csv`. See `docs/money.md`."""
+
+import re
+from decimal import Decimal
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from tallybook_collectors.base import instant
+from tallybook_collectors.names import safe_name
+from tallybook_collectors.records import Instant
+from tallybook_collectors.typed.amounts import AmountReader, currency_in, currency_of
+from tallybook_collectors.typed.dates import DateReader
+from tallybook_collectors.typed.table import Layout, Line, quoted, read_table
+
+_MAX_RATE = 100_000
+_OTHER_QUANTITY = re.compile(r"(\b|\d)k\b|thousand|1,?000\b(?!,)|(per |/)token|cent", re.IGNORECASE)
+_LAYOUT = Layout(
+    {
+        "model": ("모델",),
+        "input": ("uncached input", "입력"),
+        "cached_input": ("cached", "cache read", "캐시 입력"),
+        "cache_write_5m": ("cache write",),
+        "cache_write_1h": (),
+        "output": ("출력",),
+        "provider": ("제공사",),
+        "from": ("since", "date"),
+        "currency": ("통화",),
+        "note": ("notes", "memo", "comment", "메모", "비고"),
+    },
+    {"model", "input", "output"}.issubset,
+    "model,input,cached_input,output",
+)
+
+
+class Rates(NamedTuple):
+    """USD per million tokens."""
+
+    input: Decimal
+    cached_input: Decimal
+    cache_write_5m: Decimal
+    cache_write_1h: Decimal
+    output: Decimal
+
+    @classmethod
+    def filled(
+        cls,
+        plain: Decimal,
+        read: Decimal | None,
+        write: Decimal | None,
+        write_1h: Decimal | None,
+        output: Decimal,
+    ) -> "Rates":
+        """An absent one-hour rate is the write rate, and an absent cache rate is the input rate."""
+        write = plain if write is None else write
+        return cls(
+            plain, plain if read is None else read, write, write if write_1h is None else write_1h, output
+        )
+
+
+class ListedRate(NamedTuple):
+    model: str
+    provider: str | None
+    start: Instant | None
+    rates: Rates
+
+
+def read_price_list(path: Path, zone: ZoneInfo) -> list[ListedRate]:
+    """Names come back in lower case. A `from` without an offset is in `zone`.
+
+    Raises InputError, listing every bad row, if the file cannot be read.
+    """
+    table = read_table(path, _LAYOUT)
+    dates = DateReader(table.column("from"))
+    amount = AmountReader(table.column(*Rates._fields), table.separator)
+
+    def rate(line: Line, column: str, cell: str) -> Decimal | None:
+        if column not in ("input", "output") and cell in ("", "-"):
+            return None
+        value, sign = amount(cell)
+        currency = currency_of([sign, line.cells.get("currency", ""), currency_in(table.units[column])])
+        if currency != "USD":
+            raise ValueError(f"the rate is in {currency}, but estimates are in USD. Convert it.")
+        if not 0 <= value < _MAX_RATE or _OTHER_QUANTITY.search(table.units[column]):
+            raise ValueError(f"{quoted(cell)} is not a rate per million tokens. Write one such as 0.30.")
+        return value
+
+    def start(cell: str) -> Instant | None:
+        when = dates.moment(cell) if cell else None
+        return when and instant(when if when.tzinfo else when.replace(tzinfo=zone))
+
+    listed: dict[tuple[str, str | None, Instant | None], Rates] = {}
+    for line in table.lines:
+        if line.cells.keys() <= {"note"}:
+            continue
+        plain, read, write, write_1h, output = (
+            table.read(line, name, partial(rate, line, name)) for name in Rates._fields
+        )
+        model = safe_name(line.cells.get("model", "").casefold())
+        key = (
+            model or "",
+            line.cells.get("provider", "").casefold() or None,
+            table.read(line, "from", start),
+        )
+        if not model:
+            table.fault(
+                line.number, "model", "is empty. Write the model's name as `tallybook show models` gives it."
+            )
+        elif plain is not None and output is not None:
+            rates = Rates.filled(plain, read, write, write_1h, output)
+            if listed.setdefault(key, rates) != rates:
+                table.fault(
+                    line.number,
+                    "model",
+                    f"{quoted(model)} already has other rates. Give each row a `from` date.",
+                )
+    table.raise_faults()
+    return [ListedRate(*key, rates) for key, rates in listed.items()]

@@ -1,0 +1,217 @@
+"""The record types, which are also the snapshot's schema and its data dictionary."""
+
+from decimal import Decimal
+from typing import Annotated, ClassVar
+
+from msgspec import Struct
+
+Instant = Annotated[int, "instant"]
+"""Microseconds since 1970-01-01 UTC."""
+
+SessionId = Annotated[str, "The session that it belongs to."]
+Provider = Annotated[str | None, "The provider, as the agent names it."]
+Model = Annotated[str | None, "The model, as the agent names it."]
+Purpose = Annotated[str, "`main`, or the agent's name for a side task, such as `compression`."]
+
+
+class Record(Struct, gc=False, omit_defaults=True):
+    """A row of a snapshot table. The docstring states the grain."""
+
+    table: ClassVar[str]
+    unique: ClassVar[tuple[str, ...]]
+    pinned: ClassVar[bool] = True
+    """False for facts that hold only at collection time, which stay outside the fingerprint."""
+
+
+class Session(Record):
+    """One row per session, subagents included. With `since`, also older ones that were active after it."""
+
+    table = "sessions"
+    unique = ("session_id",)
+
+    session_id: Annotated[str, "The agent's id for the session."]
+    agent: Annotated[str, "The agent that ran it."]
+    kind: Annotated[str, "`root`, `fork`, `subagent`, `continuation` or `scheduled`."]
+    parent_session_id: Annotated[str | None, "The session that it came from."]
+    project: Annotated[str | None, "The last part of its folder; `~` for a home folder."]
+    started_at: Annotated[Instant, "When it began."]
+
+
+class Message(Record):
+    """One row per user turn, model reply or tool result. No copies or compaction summaries."""
+
+    table = "messages"
+    unique = ("message_id",)
+
+    message_id: Annotated[str, "Made from the session and the time of the message."]
+    session_id: SessionId
+    occurred_at: Annotated[Instant, "When it was first stored."]
+    role: Annotated[str, "`user`, `assistant` or `tool`."]
+    is_prompt: Annotated[bool, "Whether a person typed it."]
+
+
+class ExtraRow(Record):
+    """One row per stored row that is not a message. With `messages`, these make up `message_rows`."""
+
+    table = "extra_rows"
+    unique = ("row_id",)
+
+    row_id: Annotated[str, "Made from the session and the time of the row."]
+    session_id: SessionId
+    occurred_at: Annotated[Instant, "The time that the row carries; a copy may keep its original's."]
+    kind: Annotated[str, "`copy`, `summary` (of a compaction) or `other` (the agent's bookkeeping)."]
+
+
+class ToolCall(Record):
+    """One row per tool call."""
+
+    table = "tool_calls"
+    unique = ("tool_call_id",)
+
+    tool_call_id: Annotated[str, "The reply's `message_id` and the call's place in it."]
+    session_id: SessionId
+    occurred_at: Annotated[Instant, "The time of the reply that made the call."]
+    tool: Annotated[str | None, "The tool's name."]
+    failed: Annotated[bool | None, "Whether its result is an error; null with no result by the cutoff."]
+
+
+class Usage(Record):
+    """One row per model call, or per part of a counter that no logged call explains."""
+
+    table = "model_usage"
+    unique = ("usage_id",)
+
+    usage_id: Annotated[str, "Made from the session, the time and, for a counter, its route."]
+    session_id: Annotated[str, "The session that made the call; the agent may since have deleted it."]
+    occurred_at: Annotated[Instant, "When the call ended, or the time that its share was given."]
+    provider: Provider
+    model: Model
+    purpose: Purpose
+    basis: Annotated[
+        str,
+        "`call`; `counter` (the total is exact, the time is apportioned); or `unpinned` "
+        "(apportioned from a counter that kept growing after the cutoff).",
+    ]
+    calls: Annotated[int, "Calls that were answered."]
+    failed_calls: Annotated[int, "Calls that failed."]
+    uncached_input_tokens: Annotated[int | None, "Input neither read from the cache nor written to it."]
+    cache_read_tokens: Annotated[int | None, "Input read from the cache."]
+    cache_write_5m_tokens: Annotated[int | None, "Input written to the cache for five minutes."]
+    cache_write_1h_tokens: Annotated[int | None, "Input written to the cache for an hour."]
+    output_tokens: Annotated[int | None, "Output, reasoning included."]
+    reasoning_tokens: Annotated[int | None, "The part of the output that was reasoning."] = None
+    latency_ms: Annotated[int | None, "How long the call took."] = None
+    stop_reason: Annotated[str | None, "Why the model stopped."] = None
+
+
+class Commit(Record):
+    """One row per commit."""
+
+    table = "commits"
+    unique = ("sha",)
+
+    repo: Annotated[str, "The repository's folder name; the first by name where several hold the commit."]
+    sha: Annotated[str, "The commit's id."]
+    committed_at: Annotated[Instant, "Committer time, which decides its day."]
+    authored_at: Annotated[Instant | None, "Author time."]
+    insertions: Annotated[int | None, "Lines added; 0 for a merge, null where the clone cannot tell."]
+    deletions: Annotated[int | None, "Lines removed, likewise."]
+
+
+class BillLine(Record):
+    """One row per line of a bill."""
+
+    table = "billing"
+    unique = ("line_id",)
+
+    line_id: Annotated[str, "The line's days, and its place among the lines for those days."]
+    period_start: Annotated[Instant, "The start of its first day."]
+    period_end: Annotated[Instant, "The end of its last day, exclusive."]
+    timezone: Annotated[str, "The zone of those days."]
+    amount: Annotated[Decimal, "The charge; negative for a refund."]
+    currency: Annotated[str, "A three-letter code."]
+    category: Annotated[str | None, "A token category, another kind of charge, or null for plain usage."]
+    provider: Annotated[str | None, "The provider that the line names."]
+    model: Annotated[str | None, "The model that the line names."]
+    key: Annotated[str | None, "`key-1`, `key-2` and so on, in place of what was typed."]
+
+
+class Price(Record):
+    """One row per rate used, in USD per million tokens."""
+
+    table = "prices"
+    unique = ("provider", "model", "valid_from", "min_input_tokens")
+
+    provider: Provider
+    model: Model
+    valid_from: Annotated[Instant, "The start of the time that this row prices."]
+    valid_to: Annotated[Instant, "Its end, exclusive."]
+    min_input_tokens: Annotated[int, "The tier: the smallest whole input of one call that it covers."]
+    max_input_tokens: Annotated[int | None, "The largest; null for no limit."]
+    input: Annotated[Decimal, "The rate for uncached input."]
+    cached_input: Annotated[Decimal, "The rate for cache reads."]
+    cache_write_5m: Annotated[Decimal, "The rate for five-minute cache writes."]
+    cache_write_1h: Annotated[Decimal, "The rate for one-hour cache writes."]
+    output: Annotated[Decimal, "The rate for output."]
+    source: Annotated[str, "Where the rate came from."]
+
+
+class MessageCounter(Record):
+    """One row per session for which the agent keeps a count of messages."""
+
+    table = "message_counters"
+    unique = ("session_id",)
+    pinned = False
+
+    session_id: SessionId
+    message_count: Annotated[int, "The agent's own count."]
+    rows_outside: Annotated[int, "The session's stored rows that fall outside the snapshot's period."]
+
+
+class TokenCounter(Record):
+    """One row per token counter that the agent keeps, with whatever it has gained since the cutoff."""
+
+    table = "token_counters"
+    unique = ("session_id", "provider", "model", "purpose")
+    pinned = False
+
+    session_id: SessionId
+    provider: Provider
+    model: Model
+    purpose: Purpose
+    first_seen_at: Annotated[Instant | None, "Its first call; null where it may mix several models."]
+    last_seen_at: Annotated[Instant | None, "Its latest call, likewise."]
+    calls: Annotated[int, "Calls counted."]
+    uncached_input_tokens: Annotated[int, "Input neither read from the cache nor written to it."]
+    cache_read_tokens: Annotated[int, "Input read from the cache."]
+    cache_write_tokens: Annotated[int, "Input written to the cache."]
+    output_tokens: Annotated[int, "Output, reasoning included."]
+    reasoning_tokens: Annotated[int, "The part of the output that was reasoning."]
+
+
+class CommitState(Record):
+    """One row per commit."""
+
+    table = "commit_states"
+    unique = ("sha",)
+    pinned = False
+
+    sha: Annotated[str, "The commit's id."]
+    pushed: Annotated[bool | None, "Whether a remote-tracking branch holds it; null without a remote."]
+
+
+class Repository(Record):
+    """One row per repository, or per revision of one, that was read."""
+
+    table = "repositories"
+    unique = ("repo", "tip")
+    pinned = False
+
+    repo: Annotated[str, "Its folder name."]
+    tip: Annotated[str | None, "The commit that it was read from; null with none before the cutoff."]
+    is_shallow: Annotated[bool, "Whether the clone lacks older history."]
+    has_remote: Annotated[bool, "Whether it can tell what was pushed."]
+    merged_later: Annotated[int, "Commits made in the period that joined HEAD only after the cutoff."]
+
+
+RECORD_TYPES: tuple[type[Record], ...] = tuple(Record.__subclasses__())

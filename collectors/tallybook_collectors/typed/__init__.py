@@ -1,0 +1,1 @@
+"""Tables that people type or save from a spreadsheet: their layout, amounts and dates."""
