@@ -1,0 +1,26 @@
+"""What AI agents did and what it cost, in numbers that come out the same next month."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+from tallybook_collectors.base import InputError
+
+if TYPE_CHECKING:
+    from tallybook.book import Book
+
+__all__ = ["InputError", "open"]
+
+
+def open(path: str | os.PathLike[str] | None = None) -> Book:
+    """Open a snapshot and check it against its manifest. Raises InputError if it is missing or damaged.
+
+    Without a path: `$TALLYBOOK_SNAPSHOT`, else the workspace's newest snapshot, else the synthetic demo.
+    """
+    from pathlib import Path
+
+    from tallybook.book import Book
+    from tallybook.places import notebook_snapshot
+
+    return Book(*notebook_snapshot()) if path is None else Book(Path(path).expanduser())

@@ -1,0 +1,30 @@
+"""DuckDB, set up to download nothing and to depend on nothing about the machine."""
+
+from pathlib import Path
+
+import duckdb
+
+
+def connect(**settings: str) -> duckdb.DuckDBPyConnection:
+    offline = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false"}
+    db = duckdb.connect(
+        config={**offline, "python_enable_replacements": "false", "temp_directory": "", **settings}
+    )
+    db.execute(
+        "set global timezone = 'UTC'; set global calendar = 'gregorian'; set enable_progress_bar = false"
+    )
+    return db
+
+
+def literal(value: object) -> str:
+    """Text for SQL. Bound parameters would do, but DuckDB imports pandas to read them, which takes 0.5 s."""
+    return "null" if value is None else "'" + str(value).replace("'", "''") + "'"
+
+
+def file_literal(path: Path) -> str:
+    """A path for DuckDB's readers, which take it as a pattern."""
+    return literal("".join(f"[{char}]" if char in "*?[" else char for char in str(path)))
+
+
+def read_parquet(*paths: Path) -> str:
+    return f"read_parquet([{', '.join(map(file_literal, paths))}], hive_partitioning = false)"

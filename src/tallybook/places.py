@@ -1,0 +1,66 @@
+"""Where snapshots, workspaces and the files that ship with Tallybook are."""
+
+import os
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+
+from tallybook.snapshot.manifest import MANIFEST, read_manifest
+from tallybook_collectors.base import InputError
+
+CONFIG = "tallybook.toml"
+SNAPSHOT_VARIABLE = "TALLYBOOK_SNAPSHOT"
+
+
+def find_workspace() -> Path | None:
+    """The nearest folder with a `tallybook.toml`, from the current one up."""
+    here = Path.cwd()
+    return next((folder for folder in (here, *here.parents) if (folder / CONFIG).is_file()), None)
+
+
+def data_folder() -> Path:
+    import platformdirs
+
+    return platformdirs.user_data_path("tallybook", appauthor=False)
+
+
+def snapshots_folder() -> Path:
+    return (find_workspace() or data_folder()) / "snapshots"
+
+
+def new_snapshot_path(now: datetime) -> Path:
+    first = snapshots_folder() / f"{now:%Y-%m-%d_%H%M%S}"
+    names = (first.with_name(f"{first.name}_{number}") if number > 1 else first for number in count(1))
+    return next(path for path in names if not path.exists())
+
+
+def newest_snapshot(folder: Path) -> Path | None:
+    """By the time of collection. A damaged manifest is an error, since an older snapshot would pass for it."""
+    found = [path.parent for path in folder.glob(f"*/{MANIFEST}") if not path.parent.name.startswith(".")]
+    return max(found, key=lambda path: (read_manifest(path).created, path.name), default=None)
+
+
+def default_snapshot() -> Path:
+    """For a command given no snapshot. Someone who has only tried the demo can go on exploring that."""
+    folder = snapshots_folder()
+    if found := newest_snapshot(folder) or (not find_workspace() and newest_snapshot(data_folder() / "demo")):
+        return found
+    raise InputError(
+        f"There is no snapshot in {folder}.\nName one, make one with tallybook collect, or try tallybook demo."
+    )
+
+
+def notebook_snapshot() -> tuple[Path, str]:
+    """The snapshot that a notebook opens, and why that one."""
+    if named := os.environ.get(SNAPSHOT_VARIABLE):
+        return Path(named).expanduser(), f"named by {SNAPSHOT_VARIABLE}"
+    workspace = find_workspace()
+    if newest := workspace and newest_snapshot(workspace / "snapshots"):
+        return newest, "the newest in the workspace"
+    return shipped("snapshots/demo"), "the one that comes with Tallybook"
+
+
+def shipped(name: str) -> Path:
+    """A folder that the wheel holds inside the package, and a checkout at its top."""
+    package = Path(__file__).parent
+    return package / name if (package / name).is_dir() else package.parents[1] / name

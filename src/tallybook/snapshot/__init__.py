@@ -1,0 +1,1 @@
+"""The snapshot: a folder of Parquet files and a `datapackage.json`. See `docs/snapshots.md`."""

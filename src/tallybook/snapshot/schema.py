@@ -1,0 +1,64 @@
+"""The snapshot's tables, derived from the record types."""
+
+from decimal import Decimal
+from inspect import getdoc
+from typing import Any, NamedTuple, get_args, get_origin
+
+from tallybook_collectors.records import RECORD_TYPES, Record
+
+
+class ColumnType(NamedTuple):
+    """`spooled`, `stored` and `canonical` are SQL; in the last two, `{}` stands for the column."""
+
+    sql: str
+    frictionless: str
+    spooled: str
+    stored: str = "{}"
+    canonical: str = "{0}::varchar"
+
+
+MONEY = "decimal(28, 10)"
+TEXT = ColumnType("varchar", "string", "varchar", canonical="strlen({0}) || ':' || {0}")
+INSTANT = ColumnType("timestamptz", "datetime", "bigint", "make_timestamptz({})", "epoch_us({0})::varchar")
+_TYPES = {
+    str: TEXT,
+    int: ColumnType("bigint", "integer", "bigint"),
+    bool: ColumnType("boolean", "boolean", "boolean"),
+    Decimal: ColumnType(MONEY, "number", "varchar", f"{{}}::{MONEY}"),
+}
+
+
+class Column(NamedTuple):
+    name: str
+    type: ColumnType
+    description: str
+
+
+class Table(NamedTuple):
+    name: str
+    description: str
+    columns: tuple[Column, ...]
+    unique: tuple[str, ...]
+    pinned: bool
+
+    @property
+    def file(self) -> str:
+        return f"{self.name}.parquet"
+
+
+def _column_type(hint: Any) -> ColumnType:
+    if "instant" in getattr(hint, "__metadata__", ()):
+        return INSTANT
+    return _column_type(get_args(hint)[0]) if get_origin(hint) else _TYPES[hint]
+
+
+def _table(record: type[Record]) -> Table:
+    hints = record.__annotations__
+    columns = (
+        Column(name, _column_type(hints[name]), hints[name].__metadata__[-1])
+        for name in record.__struct_fields__
+    )
+    return Table(record.table, getdoc(record) or "", tuple(columns), record.unique, record.pinned)
+
+
+TABLES = {record.table: _table(record) for record in RECORD_TYPES}

@@ -1,0 +1,33 @@
+-- One row per kind of token, with what it cost on the best basis on offer.
+-- On a bill's basis, tokens are those of the billed provider on the billed days.
+with kinds as (
+    select
+        unnest([1, 2, 3, 4, 5]) as place,
+        unnest(['uncached_input', 'cached_input', 'cache_write', 'output', 'other']) as kind,
+        unnest([
+            sum(uncached_input_tokens), sum(cached_input_tokens), sum(cache_write_tokens), sum(output_tokens), null
+        ])::bigint as tokens,
+        unnest([sum(uncached), sum(cached), sum(written), sum(produced), sum(other)]) as cost,
+        sum(unpriced_tokens)::bigint as unpriced_tokens
+    from stg_split_costs
+)
+
+select
+    kind,
+    tokens,
+    cost,
+    cost / nullif(sum(cost) over (), 0) as cost_share,
+    basis,
+    currency,
+    tokens / nullif(sum(tokens) over (), 0) as token_share,
+    nullif(
+        concat_ws(
+            ' ',
+            reason,
+            if(unpriced_tokens > 0, format('{:,} tokens have no price and are left out of the cost.', unpriced_tokens), null)
+        ),
+        ''
+    ) as note
+from kinds
+cross join stg_split_basis
+order by place

@@ -1,0 +1,19 @@
+-- One row per model, side tasks and failed calls included.
+select
+    model,
+    count(distinct session_id) as sessions,
+    sum(calls)::bigint as calls,
+    sum(failed_calls)::bigint as failed_calls,
+    min(occurred_at) as first_at,
+    max(occurred_at) as last_at,
+    sum(uncached_input_tokens)::bigint as uncached_input_tokens,
+    sum(cache_read_tokens)::bigint as cache_read_tokens,
+    sum(cache_write_5m_tokens)::bigint as cache_write_5m_tokens,
+    sum(cache_write_1h_tokens)::bigint as cache_write_1h_tokens,
+    sum(output_tokens)::bigint as output_tokens,
+    sum(reasoning_tokens)::bigint as reasoning_tokens,
+    sum(estimated_cost) as estimated_cost,
+    sum(if(estimated_cost is null, input_tokens + output_tokens, 0))::bigint as unpriced_tokens
+from priced_usage
+group by model
+order by sum(input_tokens + output_tokens) desc nulls last, model

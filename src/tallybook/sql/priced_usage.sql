@@ -1,0 +1,66 @@
+-- One row per row of model_usage, with its cost in USD at the frozen rates; null where it has no rate.
+-- The tier goes by one call's whole input, so a row for several calls is placed by their mean.
+with usage_rows as (
+    select
+        *,
+        cache_write_5m_tokens + cache_write_1h_tokens as cache_write_tokens,
+        uncached_input_tokens + cache_read_tokens + cache_write_5m_tokens + cache_write_1h_tokens
+            as input_tokens
+    from model_usage
+),
+
+periods as (
+    select distinct provider, model, valid_from, valid_to from prices
+),
+
+per_token as (
+    select
+        provider,
+        model,
+        valid_from,
+        min_input_tokens,
+        max_input_tokens,
+        input::decimal(16, 10) * 0.000001 as input_rate,
+        cached_input::decimal(16, 10) * 0.000001 as read_rate,
+        cache_write_5m::decimal(16, 10) * 0.000001 as write_5m_rate,
+        cache_write_1h::decimal(16, 10) * 0.000001 as write_1h_rate,
+        output::decimal(16, 10) * 0.000001 as output_rate
+    from prices
+)
+
+select
+    usage_rows.usage_id,
+    usage_rows.session_id,
+    usage_rows.occurred_at,
+    usage_rows.occurred_at::date as day,
+    usage_rows.provider,
+    usage_rows.model,
+    usage_rows.purpose,
+    usage_rows.basis,
+    usage_rows.calls,
+    usage_rows.failed_calls,
+    usage_rows.input_tokens,
+    usage_rows.uncached_input_tokens,
+    usage_rows.cache_read_tokens,
+    usage_rows.cache_write_5m_tokens,
+    usage_rows.cache_write_1h_tokens,
+    usage_rows.output_tokens,
+    usage_rows.reasoning_tokens,
+    uncached_input_tokens * input_rate as uncached_input_cost,
+    cache_read_tokens * read_rate as cached_input_cost,
+    cache_write_5m_tokens * write_5m_rate + cache_write_1h_tokens * write_1h_rate as cache_write_cost,
+    output_tokens * output_rate as output_cost,
+    uncached_input_cost + cached_input_cost + cache_write_cost + output_cost as estimated_cost,
+    input_tokens * input_rate + output_cost as cost_without_cache
+from usage_rows
+asof left join periods
+    on coalesce(usage_rows.provider, '') = coalesce(periods.provider, '')
+    and usage_rows.model = periods.model
+    and usage_rows.occurred_at >= periods.valid_from
+left join per_token
+    on coalesce(periods.provider, '') = coalesce(per_token.provider, '')
+    and periods.model = per_token.model
+    and periods.valid_from = per_token.valid_from
+    and usage_rows.occurred_at < periods.valid_to
+    and usage_rows.input_tokens // greatest(usage_rows.calls, 1)
+        between per_token.min_input_tokens and coalesce(per_token.max_input_tokens, usage_rows.input_tokens)

@@ -1,0 +1,60 @@
+-- One row: the best basis on offer for the cache split, and why it is not a better one.
+with bill as (
+    select
+        count(*) > 0 as has_bill,
+        count(distinct currency) > 1 as mixes_currencies,
+        any_value(currency) as currency,
+        coalesce(bool_or(is_token_category), false) as has_categories,
+        coalesce(bool_or(is_token_category and overruns), false) as categories_overrun,
+        coalesce(bool_or(owner is null), false) as has_rivals,
+        coalesce(bool_or(not has_usage and amount <> 0 and (owner <> '' or model is not null)), false) as has_strangers
+    from stg_bill_owners
+),
+
+accounts as (
+    select
+        coalesce(bool_or(basis = 'estimated' and uncached_input_tokens is not null), false) as has_tokens,
+        coalesce(bool_and(coalesce(estimated_cost, 0) > 0) filter (basis = 'allocated' and bill <> 0), true)
+            and coalesce(bool_or(estimated_cost > 0) filter (basis = 'allocated'), false) as is_priced,
+        coalesce(sum(bill) filter (basis = 'allocated') <> sum(bill) filter (basis = 'billed'), false) as is_part
+    from stg_split_accounts
+),
+
+providers as (
+    select string_agg(distinct coalesce(provider, 'unnamed'), ', ' order by coalesce(provider, 'unnamed')) as names
+    from stg_usage_days
+    where input_tokens + output_tokens > 0
+),
+
+obstacles as (
+    select
+        *,
+        case
+            when not has_bill then 'There is no bill for usage.'
+            when mixes_currencies then 'The bill is in several currencies.'
+            when has_rivals then 'It is unclear whose bill it is: name one of ' || names || ' in a provider column.'
+            when has_strangers and has_tokens
+                then 'The bill names a provider or model with no calls on its days; the providers in use are ' || names || '.'
+        end as against_any,
+        case
+            when not has_categories then 'The bill has no token categories.'
+            when categories_overrun then 'A category of the bill covers days outside the period.'
+        end as against_billed
+    from bill
+    cross join accounts
+    cross join providers
+)
+
+select
+    case
+        when against_any is null and against_billed is null then 'billed'
+        when against_any is null and is_priced then 'allocated'
+        else 'estimated'
+    end as basis,
+    if(basis = 'estimated', 'USD', currency) as currency,
+    case basis
+        when 'billed' then if(is_part, 'Only the days that have categories are covered.', null)
+        when 'allocated' then against_billed
+        else coalesce(against_any, against_billed || ' The calls that it covers have no list price to divide it by.')
+    end as reason
+from obstacles

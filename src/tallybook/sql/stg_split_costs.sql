@@ -1,0 +1,77 @@
+-- One row per provider on the chosen basis: its cost by kind, and what it would have been without a cache.
+with accounts as (
+    select * from stg_split_accounts semi join stg_split_basis using (basis)
+),
+
+-- A kind that the bill leaves out cost nothing if it has no tokens. Otherwise it is unknown, and whatever
+-- the days hold beyond the categories is shown as other.
+billed_kinds as (
+    select
+        *,
+        coalesce(uncached_input_bill, if(uncached_input_tokens = 0, 0, null)) as uncached,
+        coalesce(cached_input_bill, if(cached_input_tokens = 0, 0, null)) as cached,
+        coalesce(cache_write_bill, if(coalesce(cache_write_tokens, 0) = 0, 0, null)) as written,
+        coalesce(output_bill, if(output_tokens = 0, 0, null)) as produced,
+        coalesce(other_bill, 0)
+            + if(uncached + cached + written + produced is null, greatest(bill - categories, 0), 0) as other
+    from accounts
+    where basis = 'billed'
+),
+
+-- Rounded at the running totals, so that the parts add up to the bill exactly.
+allocated_edges as (
+    select
+        *,
+        coalesce(bill / nullif(estimated_cost, 0), 0) as scale,
+        (scale * coalesce(uncached_input_cost, 0))::decimal(28, 10) as first_edge,
+        (scale * coalesce(uncached_input_cost + cached_input_cost, 0))::decimal(28, 10) as second_edge,
+        (scale * coalesce(estimated_cost - output_cost, 0))::decimal(28, 10) as third_edge
+    from accounts
+    where basis = 'allocated'
+),
+
+costs as (
+    select
+        owner,
+        uncached,
+        cached,
+        written,
+        produced,
+        other,
+        categories - coalesce(other_bill, 0) + other - cached - written + case
+            when cached_input_tokens + cache_write_tokens = 0 and cached + written = 0 then 0
+            else (uncached * (cached_input_tokens + cache_write_tokens)::double / nullif(uncached_input_tokens, 0))::decimal(28, 10)
+        end as without_cache
+    from billed_kinds
+    union all
+    select
+        owner,
+        first_edge,
+        second_edge - first_edge,
+        third_edge - second_edge,
+        bill - third_edge,
+        0,
+        (scale * coalesce(cost_without_cache, 0))::decimal(28, 10)
+    from allocated_edges
+    union all
+    select
+        owner,
+        uncached_input_cost,
+        cached_input_cost,
+        cache_write_cost,
+        output_cost,
+        0 * estimated_cost,
+        cost_without_cache
+    from accounts
+    where basis = 'estimated'
+)
+
+select
+    costs.*,
+    accounts.uncached_input_tokens,
+    accounts.cached_input_tokens,
+    accounts.cache_write_tokens,
+    accounts.output_tokens,
+    if(accounts.basis = 'billed', 0, accounts.unpriced_tokens) as unpriced_tokens
+from costs
+inner join accounts on costs.owner = accounts.owner

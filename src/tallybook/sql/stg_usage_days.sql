@@ -1,0 +1,24 @@
+-- One row per local day, provider and model.
+select
+    day,
+    provider,
+    model,
+    sum(calls)::bigint as calls,
+    sum(input_tokens)::bigint as input_tokens,
+    sum(uncached_input_tokens)::bigint as uncached_input_tokens,
+    sum(cache_read_tokens)::bigint as cache_read_tokens,
+    sum(cache_write_5m_tokens)::bigint as cache_write_5m_tokens,
+    sum(cache_write_1h_tokens)::bigint as cache_write_1h_tokens,
+    sum(output_tokens)::bigint as output_tokens,
+    sum(reasoning_tokens)::bigint as reasoning_tokens,
+    sum(if(basis = 'call', 0, input_tokens + output_tokens))::bigint as apportioned_tokens,
+    sum(if(basis = 'unpinned', input_tokens + output_tokens, 0))::bigint as unpinned_tokens,
+    sum(if(estimated_cost is null, input_tokens + output_tokens, 0))::bigint as unpriced_tokens,
+    sum(uncached_input_cost) as uncached_input_cost,
+    sum(cached_input_cost) as cached_input_cost,
+    sum(cache_write_cost) as cache_write_cost,
+    sum(output_cost) as output_cost,
+    sum(estimated_cost) as estimated_cost,
+    sum(cost_without_cache) as cost_without_cache
+from priced_usage
+group by day, provider, model

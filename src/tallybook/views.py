@@ -1,0 +1,36 @@
+"""The views in `sql/`, one to a file, and the order in which they rest on each other."""
+
+import re
+from collections.abc import Iterable
+from functools import cache
+from graphlib import TopologicalSorter
+from pathlib import Path
+
+PUBLIC_VIEWS = ("daily", "daily_money", "cache_split", "totals", "models", "reconciliation")
+
+
+@cache
+def definitions() -> dict[str, str]:
+    files = sorted((Path(__file__).parent / "sql").glob("*.sql"))
+    return {file.stem: file.read_text(encoding="utf-8") for file in files}
+
+
+def grain(name: str) -> str:
+    """The comment that opens a view's file."""
+    opening = re.match(r"(--.*\n)+", definitions()[name])
+    return " ".join(opening[0].replace("--", "").split()) if opening else ""
+
+
+def needed_for(names: Iterable[str]) -> list[str]:
+    """`names` and the views that they read, each after those that it needs."""
+    needs: dict[str, list[str]] = {}
+    waiting = list(names)
+    while waiting:
+        name = waiting.pop()
+        if name not in needs:
+            code = re.sub(r"--.*|'[^']*'", "", definitions()[name])
+            needs[name] = [
+                read for read in re.findall(r"\b(?:from|join) (\w+)", code) if read in definitions()
+            ]
+            waiting += needs[name]
+    return list(TopologicalSorter(needs).static_order())
