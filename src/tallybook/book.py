@@ -15,6 +15,7 @@ from tallybook import views
 from tallybook.engine import connect, file_literal, literal, read_parquet
 from tallybook.snapshot.manifest import check_files, read_manifest
 from tallybook.snapshot.schema import TABLES, Table
+from tallybook.text import inert
 from tallybook.times import local_text
 from tallybook_collectors.base import InputError
 
@@ -92,12 +93,14 @@ class Book:
     def period(self) -> str:
         since, cutoff = self.manifest.since, self.manifest.cutoff
         start = f"since {local_text(since, self.zone)}, " if since else ""
-        return f"{start}cutoff {local_text(cutoff, self.zone)}, days in {self.zone.key}"
+        return f"{start}cutoff {local_text(cutoff, self.zone)}, {self.zone.key}"
+
+    def describe(self, name: str) -> str:
+        lines = [f"Snapshot {name}", f"Fingerprint {self.manifest.short_fingerprint}, {self.period}"]
+        return "\n".join(map(inert, [*lines, *(self.manifest.synthetic or "").splitlines()]))
 
     def __repr__(self) -> str:
-        chosen = f" ({self.chosen_as})" if self.chosen_as else ""
-        lines = [f"Snapshot {self.name}{chosen}, fingerprint {self.manifest.short_fingerprint}", self.period]
-        return "\n".join([*lines, *filter(None, [self.manifest.synthetic])])
+        return self.describe(f"{self.name} ({self.chosen_as})" if self.chosen_as else self.name)
 
     @contextmanager
     def _running(self, query: str) -> Iterator[duckdb.DuckDBPyConnection]:

@@ -9,9 +9,11 @@ from tallybook.prices import ModelUse, freeze_prices
 from tallybook.snapshot.fingerprint import snapshot_fingerprint
 from tallybook.snapshot.manifest import Manifest, SkippedRecords, SourceKind
 from tallybook.snapshot.writer import Draft, drafting
-from tallybook_collectors.base import Context, Note, Skipped, moment
+from tallybook_collectors.base import Context, InputError, Note, Skipped, moment
 from tallybook_collectors.price_list import read_price_list
 from tallybook_collectors.registry import SOURCES
+
+_NAME_A_SOURCE = "Name a source, as in --hermes ~/.hermes or --git REPO, or in tallybook.toml."
 
 
 def collect(
@@ -27,6 +29,7 @@ def collect(
     listed = read_price_list(prices, context.zone) if prices else []
     named = [source for source in SOURCES if sources.get(source.name)]
     skipped: Counter[tuple[str, str]] = Counter()
+    is_empty = True  # no source at all, or only the blank bill of a new workspace
     with drafting(destination) as draft:
         for source in named:
             for batch in source.collector()(sources[source.name], context):
@@ -36,6 +39,9 @@ def collect(
                     skipped[source.name, batch.reason] += batch.records
                 else:
                     draft.add(batch)
+                    is_empty = is_empty and source.holds == "money" and not batch
+        if is_empty:
+            raise InputError(f"There is nothing to collect.\n{_NAME_A_SOURCE}")
         draft.add(list(freeze_prices(_models_in_use(draft), listed)))
         resources = draft.write_tables()
         pinned = {resource.name: resource.fingerprint for resource in resources if resource.fingerprint}

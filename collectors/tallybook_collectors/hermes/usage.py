@@ -4,13 +4,14 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, groupby, pairwise
+from itertools import groupby
 from operator import attrgetter
 
 from tallybook_collectors.base import MINUTE, SECOND, Context
 from tallybook_collectors.hermes.counters import MAIN, REVIEW
 from tallybook_collectors.hermes.log import LoggedCall
 from tallybook_collectors.records import Instant, TokenCounter, Usage
+from tallybook_collectors.shares import shares
 
 _SLOT = 15 * MINUTE  # no zone's midnight falls inside one
 _REPLY_AHEAD = SECOND
@@ -132,7 +133,7 @@ def _share_writes(balance: _Balance, cutoff: Instant) -> None:
     balance.left[4] = min(own, fresh)
     if moved := min(writes - balance.left[4], sum(weights)):
         grew = any(call.at >= cutoff for call in unsplit) or (balance.last or 0) >= cutoff
-        for call, share in zip(unsplit, _shares(moved, weights), strict=True):
+        for call, share in zip(unsplit, shares(moved, weights), strict=True):
             call.write, call.basis = share, "unpinned" if grew else "counter"
 
 
@@ -185,7 +186,7 @@ def _apportioned(balance: _Balance, times: list[Instant], context: Context) -> I
     slots = [list(slot) for _, slot in groupby(times, lambda at: (at // _SLOT, at in window))]
     weights = [len(slot) for slot in slots]
     calls, fresh, read, output, writes = balance.left
-    columns = (_shares(total, weights) for total in (calls, fresh - writes, read, writes, output))
+    columns = (shares(total, weights) for total in (calls, fresh - writes, read, writes, output))
     route = (balance.provider, balance.model, balance.purpose)
     for (at, *_), made, uncached, cached, written, out in zip(slots, *columns, strict=True):
         if at in window and (made or uncached or cached or written or out):
@@ -193,13 +194,6 @@ def _apportioned(balance: _Balance, times: list[Instant], context: Context) -> I
             yield Usage(
                 key, balance.session_id, at, *route, basis, made, 0, uncached, cached, written, 0, out
             )
-
-
-def _shares(total: int, weights: Sequence[int]) -> list[int]:
-    """Whole numbers in proportion to `weights` that add up to `total`."""
-    whole = sum(weights)
-    edges = [-(-total * part // whole) for part in accumulate(weights, initial=0)]
-    return [high - low for low, high in pairwise(edges)]
 
 
 def _logged_rows(calls: list[LoggedCall], window: range) -> Iterator[Usage]:

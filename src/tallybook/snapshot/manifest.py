@@ -51,6 +51,9 @@ class SkippedRecords(Struct):
     reason: str
     records: int
 
+    def __str__(self) -> str:
+        return f"Skipped {self.records:,} in {self.source}: {self.reason}."
+
 
 class Manifest(Struct, kw_only=True):
     format_version: int = FORMAT_VERSION

@@ -1,0 +1,78 @@
+"""Write an invented repository, and the remote that holds what was pushed by the deadline."""
+
+import os
+import subprocess
+from collections.abc import Iterator
+from datetime import timedelta
+from pathlib import Path
+from random import Random
+
+from tallybook.demo.published import CUTOFF, DAYS, LAST_PUSH, ZONE
+from tallybook.demo.script import pick
+from tallybook_collectors.base import HOUR, SECOND, InputError, day_start, instant
+from tallybook_collectors.records import Instant
+
+
+def git(folder: Path, *arguments: str, given: bytes = b"") -> None:
+    """Git without the user's settings or hooks, so that the same commits come out everywhere."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    environment |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+    try:
+        subprocess.run(
+            ["git", *arguments], cwd=folder, env=environment, input=given, capture_output=True, check=True
+        )
+    except FileNotFoundError as error:
+        raise InputError("The demo needs git, which is not on PATH.\nInstall git, then try again.") from error
+    except subprocess.CalledProcessError as error:
+        said = error.stderr.decode(errors="replace").strip()
+        raise InputError(
+            f"{folder}: git failed: {said}\nCheck the free space, and that git is 2.31 or later."
+        ) from error
+
+
+def commit_entry(number: int, at: Instant, file: str, content: str) -> str:
+    """A commit on main, in the language of `git fast-import`. The text must be ASCII."""
+    subject = f"Synthetic commit {number}\n"
+    return (
+        f"commit refs/heads/main\ncommitter Synthetic <synthetic@example.invalid> {at // SECOND} +0900\n"
+        f"data {len(subject)}\n{subject}M 100644 inline {file}\ndata {len(content)}\n{content}\n"
+    )
+
+
+def write_git_history(repository: Path, rng: Random) -> None:
+    remote = f"{repository.name}-remote.git"
+    for arguments in ([repository.name], ["--bare", remote]):
+        git(
+            repository.parent,
+            "init",
+            "--template=",
+            "--initial-branch=main",
+            "--object-format=sha1",
+            *arguments,
+        )
+    times = sorted(_commit_times(rng))
+    entries = []
+    for number, at in enumerate(times, 1):
+        lines = "".join(f"synthetic line {pick(rng, 0, 50)}\n" for _ in range(pick(rng, 5, 80)))
+        entries.append(commit_entry(number, at, f"part{pick(rng, 0, 30)}.txt", lines))
+    git(repository, "fast-import", "--quiet", given="".join(entries).encode())
+    git(repository, "reset", "--hard", "--quiet")
+    git(repository, "remote", "add", "origin", f"../{remote}")
+    git(
+        repository,
+        "push",
+        "--quiet",
+        "origin",
+        f"main~{sum(at > instant(LAST_PUSH) for at in times)}:refs/heads/main",
+    )
+
+
+def _commit_times(rng: Random) -> Iterator[Instant]:
+    for day in DAYS:
+        start, end = day_start(day.day, ZONE), min(day_start(day.day + timedelta(1), ZONE), instant(CUTOFF))
+        is_last_push = day.day == LAST_PUSH.date()
+        if is_last_push:
+            end = instant(LAST_PUSH)
+            yield end
+        yield from (pick(rng, start, end) for _ in range(day.commits - is_last_push))
+    yield from (instant(CUTOFF) + hours * HOUR for hours in (0, 8, 31))

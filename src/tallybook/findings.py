@@ -1,0 +1,161 @@
+"""Sentences worked out from a snapshot. Each is said only where the data supports it."""
+
+from collections.abc import Sequence
+from html import escape
+
+from tallybook import text
+from tallybook.book import Book, Rows
+from tallybook.text import count, counted, money, percent
+
+MEASURES = {"sessions": "session", "messages": "message", "tool_calls": "tool call", "commits": "commit"}
+
+
+def as_html(sentences: Sequence[str], before: str = "") -> str:
+    """The classes keep Jupyter from setting what lies between two dollar signs as mathematics."""
+    paragraphs = "".join(f"\n<p>{escape(text.inert(sentence), quote=False)}</p>" for sentence in sentences)
+    return f'<div class="mathjax_ignore tex2jax_ignore">{before}{paragraphs}\n</div>'
+
+
+def activity(book: Book) -> list[str]:
+    totals, days = book.row("from totals"), book.rows("from daily")
+    if not days.values:
+        return ["Nothing happened before the cutoff."]
+    counts = [counted(totals[name], noun) for name, noun in MEASURES.items() if totals[name] is not None]
+    span = f"{counted(len(days.values), 'day')}, {days.values[0][0]} to {days.values[-1][0]}"
+    sentences = [f"The snapshot covers {span}{f': {text.listed(counts)}' if counts else ''}."]
+    if totals["billed_cost"] is not None:
+        sentences.append(
+            f"The bill for those days is {money(totals['billed_cost'], totals['billed_currency'])}."
+        )
+    return sentences + [f"{finding}." for finding in filter(None, [concentration(days)])]
+
+
+def concentration(days: Rows) -> str | None:
+    """How much of the work fell on the busiest day or two, by the first measure that has any."""
+    rows = days.dicts()
+    verbs = {"sessions": "began", "messages": "were written", "commits": "were made"}
+    measure = next((name for name in verbs if any(row[name] for row in rows)), None)
+    if measure is None:
+        return None
+    active = sorted((row for row in rows if row[measure]), key=lambda row: -row[measure])
+    top = active[: 2 if len(active) > 4 else 1]
+    whole = sum(row[measure] for row in active)
+    if len(active) > len(top) and active[len(top)][measure] == top[-1][measure]:  # no day stands out
+        return f"{counted(whole, MEASURES[measure])} {verbs[measure]} on {counted(len(active), 'day')}"
+    share = percent(sum(row[measure] for row in top) / whole)
+    return f"{share} of {measure} {verbs[measure]} on {text.day_list(sorted(row['day'] for row in top))}"
+
+
+def daily_footnotes(book: Book) -> list[str]:
+    totals, days = book.row("from totals"), book.rows("from daily").dicts()
+    notes = []
+    if any(row["partial"] for row in days):
+        whole = any(row["partial"] and row["billed_cost"] is not None for row in days)
+        notes.append(
+            f"* Only part of this day is in the period{'; its bill is kept whole' if whole else ''}."
+        )
+    if any(row[name] is None for row in days for name in (*MEASURES, "billed_cost", "estimated_cost")):
+        notes.append(f'"{text.UNKNOWN}" is unknown, not zero: no bill, no price, or a source not collected.')
+    if unpushed := [row for row in days if row["unpushed_commits"]]:
+        when = f" ({', '.join(str(row['day']) for row in unpushed)})" if len(unpushed) <= 3 else ""
+        notes.append(
+            f"Not pushed: {counted(sum(row['unpushed_commits'] for row in unpushed), 'commit')}{when}."
+        )
+    bills = book.rows("""
+        select billed_currency, sum(billed_cost), count(*) filter (billed_is_spread)
+        from daily_money group by billed_currency order by billed_currency""").values
+    if len(bills) > 1:
+        sums = text.listed([money(amount, currency) for currency, amount, _ in bills])
+        notes.append(
+            f"Billed: {sums}. Currencies are not added together; the view daily_money has each by day."
+        )
+    if any(spread for _, _, spread in bills):
+        notes.append("A charge for a range of days is spread evenly over them.")
+    return [*notes, *(unpriced(book) if totals["estimated_cost"] is not None else []), *limits(book)]
+
+
+def unpriced(book: Book) -> list[str]:
+    rows = book.rows(
+        "select coalesce(model, '(unnamed)'), unpriced_tokens from models where unpriced_tokens > 0"
+    ).values
+    if not rows:
+        return []
+    names = [name for name, _ in rows[:5]] + ([f"{len(rows) - 5} more"] if len(rows) > 5 else [])
+    tokens = counted(sum(tokens for _, tokens in rows), "token")
+    return [
+        f"Estimates leave out {tokens} with no price, on {text.listed(names)}. Rates can be given with --prices."
+    ]
+
+
+def limits(book: Book) -> list[str]:
+    """What keeps a figure from being exact or repeatable."""
+    notes = []
+    if unpinned := book.row("from totals")["unpinned_tokens"]:
+        notes.append(
+            f"Not pinned: {counted(unpinned, 'token')}, a share of counters that kept growing after the cutoff."
+        )
+    if shallow := book.rows("select distinct repo from repositories where is_shallow order by repo").values:
+        notes.append(
+            f"Older commits are missing from the shallow clone of {text.listed([name for (name,) in shallow])}."
+        )
+    return notes + [str(skipped) for skipped in book.manifest.skipped]
+
+
+def split_basis(book: Book) -> list[str]:
+    row = book.row("select basis, note, sum(cost) over () as cost from cache_split limit 1")
+    basis = "unknown" if row["cost"] is None else text.BASIS_LABELS[row["basis"]]
+    return [" ".join(filter(None, [f"Costs are {basis}.", row["note"]]))]
+
+
+def cache_effect(book: Book) -> list[str]:
+    totals = book.row("from totals")
+    sentences = []
+    if totals["cached_input_share"] is not None:
+        sentences.append(f"{percent(totals['cached_input_share'])} of input was read from the cache.")
+    if totals["no_cache_multiple"] is not None:
+        without, currency = totals["cost_without_cache"], totals["split_currency"]
+        saved = without - totals["cost_with_cache"]
+        effect = (
+            f"saved {money(saved, currency)}"
+            if saved >= 0
+            else f"cost {money(-saved, currency)} more than it saved"
+        )
+        sentences.append(
+            f"Without a cache it would have cost {money(without, currency)}, "
+            f"{text.multiple(totals['no_cache_multiple'])} as much: the cache {effect}."
+        )
+    return sentences
+
+
+def token_mix(book: Book) -> list[str]:
+    totals = book.row("from totals")
+    read, written = totals["input_tokens"], totals["output_tokens"]
+    if not read or not written:
+        return ["The snapshot holds no token counts."]
+    ratio = f"{read / written:,.{0 if read >= 10 * written else 1}f} to 1"
+    return [f"The models read {count(read)} tokens and wrote {count(written)}: {ratio}."]
+
+
+def bill_against_estimate(book: Book) -> list[str]:
+    pairs = book.rows("from reconciliation where name = 'billed_vs_estimated'").dicts()
+    return [
+        f"The bill for usage is {money(pair['left_value'], pair['unit'])}. "
+        + (
+            "There is no estimate to set beside it."
+            if pair["right_value"] is None
+            else f"At list prices, the tokens of the billed days come to {money(pair['right_value'])}."
+        )
+        for pair in pairs
+    ] or ["The snapshot has no bill for usage."]
+
+
+def provenance(book: Book) -> list[str]:
+    kinds = [source.kind for source in book.manifest.sources]
+    compared, apart = book.rows("select count(gap), count(*) filter (gap <> 0) from reconciliation").values[0]
+    return [
+        f"The sources are {text.listed(kinds)}, with {book.period}."
+        if kinds
+        else "The snapshot has no sources.",
+        f"Of {counted(compared, 'pair')} of figures that ought to agree, {count(apart)} {'does' if apart == 1 else 'do'} not.",
+        *limits(book),
+    ]

@@ -1,0 +1,81 @@
+"""Numbers and names as they are shown to people. Money is rounded here and nowhere else."""
+
+import re
+from collections.abc import Sequence
+from datetime import date
+from decimal import ROUND_HALF_UP, Decimal
+
+UNKNOWN = "-"
+KIND_LABELS = {
+    "uncached_input": "Uncached input",
+    "cached_input": "Cached input",
+    "cache_write": "Cache writes",
+    "output": "Output",
+    "other": "Other",
+}
+BASIS_LABELS = {
+    "billed": "as billed",
+    "allocated": "the bill, allocated as list prices divide it",
+    "estimated": "estimated at list prices",
+}
+_MONTHS = "January February March April May June July August September October November December"
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+Number = int | float | Decimal
+
+
+def inert(text: str) -> str:
+    """With control characters spelled out, so that a name cannot steer a terminal or break a line."""
+    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def count(value: Number | None) -> str:
+    return UNKNOWN if value is None else f"{value:,.0f}"
+
+
+def counted(value: Number, noun: str) -> str:
+    return f"{count(value)} {noun}{'' if value == 1 else 's'}"
+
+
+def money(value: Number | None, currency: str | None = "USD") -> str:
+    """To the cent, except for an amount that would then look like nothing."""
+    if value is None:
+        return UNKNOWN
+    size = abs(Decimal(str(value)))
+    places = 2 - min(0, size.adjusted() + 1) if 0 < size < Decimal("0.005") else 2
+    digits = f"{size.quantize(Decimal(10) ** -places, ROUND_HALF_UP):,f}"
+    sign = "-" if value < 0 else ""
+    return f"{sign}${digits}" if currency == "USD" else f"{sign}{digits} {currency or ''}".rstrip()
+
+
+def percent(share: Number | None) -> str:
+    """Whole percents, but never 0% for something or 100% for less than all."""
+    if share is None:
+        return UNKNOWN
+    return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def multiple(value: Number) -> str:
+    return f"{value:,.2f} times"
+
+
+def in_unit(value: Number | None, unit: str) -> str:
+    """A figure of the reconciliation, whose unit is a currency code or a plural noun."""
+    return money(value, unit) if unit.isupper() else count(value)
+
+
+def month_name(day: date) -> str:
+    """In English, whatever the machine's locale."""
+    return _MONTHS.split()[day.month - 1]
+
+
+def day_list(days: Sequence[date]) -> str:
+    """As in `15 and 16 September`."""
+    years = len({day.year for day in days}) > 1
+    if len({(day.year, day.month) for day in days}) == 1:
+        return f"{listed([str(day.day) for day in days])} {month_name(days[0])}"
+    return listed([f"{day.day} {month_name(day)}{f' {day.year}' if years else ''}" for day in days])
+
+
+def listed(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
