@@ -29,7 +29,7 @@ class _Home:
     def calls(
         self, key: bytes, session_id: str, replies: Sequence[Instant], skipped: Counter[str]
     ) -> list[LoggedCall]:
-        logged = list(self.log.take(key, session_id))
+        logged = self.log.take(key, session_id)
         placed = self.clock.place(logged, replies)
         skipped["model call in the log whose time zone the store does not show"] += len(logged) - len(placed)
         return placed

@@ -2,25 +2,26 @@
 
 import re
 from array import array
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
+from itertools import count
 from pathlib import Path
 
 import msgspec
 
-from tallybook_collectors.base import MINUTE, InputError, instant
+from tallybook_collectors.base import MINUTE, SECOND, InputError, instant
 from tallybook_collectors.hermes.counters import MAIN, REVIEW
 from tallybook_collectors.hermes.values import stored_name
 
 _LINE = re.compile(
-    rb"(\d{4}-\d\d-\d\d \d\d:\d\d):([0-5]\d)[,.](\d{3}) [A-Z]+ (?:\[([^\]\s]+)\] )?[\w.]+: "
-    rb"(?:(API call #)(?:(\d{1,9}): model=(.*?) provider=(.*?) in=(\d{1,12}|\?) out=(\d{1,12}|\?) total=\S+"
-    rb"(?: latency=(\d{1,9}(?:\.\d+)?)s)?(?: cache=(\d{1,12})/\S+(?: \(\d+%\))?)?(?: write=(\d{1,12}))?"
-    rb"(?: (?!cache=|write=|latency=)\w+=.*)?\r?\n)?"
-    rb"|(API call failed \(attempt)|(conversation turn: )|Turn ended: )"
+    rb"\n(\d{4}-\d\d-\d\d \d\d):([0-5]\d:[0-5]\d)[,.](\d{3}) [A-Z]++ (?:\[([^\]\s]++)\] )?[\w.]++: (?:"
+    rb"API call #(\d{1,9}): model=([^=\n]*+=[^=\n]*?) in=(\d{1,12}|\?) out=(\d{1,12}|\?) total=\S++"
+    rb"(?: latency=(\d{1,9}(?:\.\d{1,9})?)s)?(?: cache=(\d{1,12})/\S++(?: \(\d++%\))?)?(?: write=(\d{1,12}))?"
+    rb"(?: (?!cache=|write=|latency=)\w++=.*+)?\r?(?=\n)"
+    rb"|((?:API call (?:#|failed \(attempt)|conversation turn: |Turn ended: ).*+))"
 )
 _FAILED_ROUTE = re.compile(rb" provider=(\S*) .*?\bmodel=(.*?)(?: summary=|\s*$)")
 _REVIEW_PROMPT = re.compile(rb" msg=['\"]Review the conversation above")
@@ -28,6 +29,7 @@ _REVIEW_PATIENCE = 10 * MINUTE
 _UNKNOWN = -1
 _FAILED = -2
 _FIELDS = 7
+_BLOCK = 1 << 20
 
 
 class LoggedCall(msgspec.Struct, gc=False):
@@ -86,16 +88,15 @@ class Log:
     """The calls in one home's log, by session. They are packed, since a log can be set to grow without limit."""
 
     def __init__(self, home: Path, skipped: Counter[str], progress: Callable[[int, int], None]) -> None:
-        self._packed: dict[bytes, array[int]] = {}
-        self._routes: dict[tuple[bytes, bytes, str], int] = {}
-        self._turns: dict[bytes, _Turns] = {}
+        self._sessions: dict[bytes, tuple[array[int], _Turns]] = defaultdict(lambda: (array("q"), _Turns()))
+        self._routes: dict[tuple[bytes, str], int] = defaultdict(count().__next__)
         try:
             self.files = _parts(home / "logs")
             total, done = sum(file.stat().st_size for file in self.files), 0
             for file in self.files:
                 with file.open("rb") as stream:
-                    while lines := stream.readlines(1 << 20):
-                        self._read(lines, skipped)
+                    while block := stream.read(_BLOCK) + stream.readline(_BLOCK):
+                        self._read(block, skipped)
                         progress(done + stream.tell(), total)
                     done += stream.tell()
         except OSError as error:
@@ -103,70 +104,86 @@ class Log:
                 f"{error.filename}: cannot be read: {error.strerror}.\n"
                 "The log dates the tokens. Make it readable, then try again."
             ) from error
-        self._turns.clear()
-        self._names = [
-            (stored_name(name), stored_name(model), purpose) for name, model, purpose in self._routes
-        ]
+        self._names = []
+        for route, purpose in self._routes:
+            model, _, provider = route.partition(b" provider=")
+            self._names.append((stored_name(provider), stored_name(model), purpose))
 
     def sessions(self) -> list[bytes]:
         """The sessions whose calls have not been taken yet."""
-        return sorted(self._packed)
+        return sorted(self._sessions)
 
-    def take(self, key: bytes, session_id: str) -> Iterator[LoggedCall]:
-        values = iter(self._packed.pop(key, ()))
+    def take(self, key: bytes, session_id: str) -> list[LoggedCall]:
+        if key not in self._sessions:
+            return []
+        values = iter(self._sessions.pop(key)[0])
+        calls = []
         # A line that stands twice, as after a rotation in mid-read, is one call.
         for at, route, latency, whole, read, write, output in dict.fromkeys(
             zip(*[values] * _FIELDS, strict=True)
         ):
-            call = LoggedCall(
-                at, session_id, *self._names[route], whole != _FAILED, None if latency < 0 else latency
+            provider, model, purpose = self._names[route]
+            took, fresh = None if latency < 0 else latency, None if whole < 0 else whole - read
+            calls.append(
+                LoggedCall(
+                    at,
+                    session_id,
+                    provider,
+                    model,
+                    purpose,
+                    whole != _FAILED,
+                    took,
+                    fresh,
+                    read,
+                    write,
+                    output,
+                )
             )
-            if whole >= 0:
-                call.fresh, call.read, call.write, call.output = whole - read, read, write, output
-            yield call
+        return calls
 
-    def _read(self, lines: list[bytes], skipped: Counter[str]) -> None:
-        for line in lines:
-            if (
-                b"API call " not in line
-                and b"conversation turn: " not in line
-                and b"Turn ended: " not in line
-            ):
+    def _read(self, block: bytes, skipped: Counter[str]) -> None:
+        """A call that is skipped here is still in its session's counter, and so is not lost."""
+        for (
+            hour,
+            clock,
+            milli,
+            key,
+            number,
+            route,
+            whole,
+            output,
+            latency,
+            read,
+            write,
+            other,
+        ) in _LINE.findall(b"\n" + block):
+            start = _hour(hour)
+            if start is None or not key or (other and other.startswith(b"API call #")):
+                skipped["model call in the log that is garbled or names no session"] += other[:10] in (
+                    b"",
+                    b"API call #",
+                )
                 continue
-            if not (match := _LINE.match(line)):
-                continue
-            minute, second, milli, key, is_call, number, model, provider = match.groups()[:8]
-            whole, output, latency, read, write, is_failure, is_start = match.groups()[8:]
-            start = _minute(minute)
-            if start is None or key is None or (is_call and not number):
-                # Such a call is still in its session's counter, and so is not lost.
-                skipped["model call in the log that is garbled or names no session"] += bool(is_call)
-                continue
-            at = start + int(second + milli) * 1000
-            turns = self._turns.get(key) or self._turns.setdefault(key, _Turns())
-            if is_call:
-                tokens = (_UNKNOWN, 0, 0, 0)
-                if whole != b"?" and output != b"?":
-                    tokens = (int(whole), int(read or 0), int(write or 0), int(output))
-                    if tokens[1] + tokens[2] > tokens[0]:
+            at = start + _within_hour(clock) + int(milli) * 1000
+            packed, turns = self._sessions[key]
+            if number:
+                if whole == b"?" or output == b"?":
+                    whole, read, write, output = _UNKNOWN, 0, 0, 0
+                else:
+                    whole, read, write, output = int(whole), int(read or 0), int(write or 0), int(output)
+                    if read + write > whole:
                         skipped["model call in the log with more cached input than input"] += 1
                         continue
-                route = (provider, model, turns.purpose(at, int(number)))
-                self._add(key, at, route, round(float(latency) * 1000) if latency else _UNKNOWN, tokens)
-            elif is_failure:
-                provider, model = found.groups() if (found := _FAILED_ROUTE.search(line)) else (b"", b"")
-                self._add(key, at, (provider, model, MAIN), _UNKNOWN, (_FAILED, 0, 0, 0))
-            elif is_start:
-                turns.begin(at, _REVIEW_PROMPT.search(line) is not None)
+                route = self._routes[route, turns.purpose(at, int(number))]
+                packed.fromlist([at, route, _milliseconds(latency), whole, read, write, output])
+            elif other.startswith(b"API call failed"):
+                found = _FAILED_ROUTE.search(other[:2000])
+                route = self._routes[found.expand(rb"\2 provider=\1") if found else b"", MAIN]
+                packed.fromlist([at, route, _UNKNOWN, _FAILED, 0, 0, 0])
+            elif other.startswith(b"conversation turn"):
+                turns.begin(at, _REVIEW_PROMPT.search(other) is not None)
             else:
                 turns.end()
-
-    def _add(
-        self, key: bytes, at: int, route: tuple[bytes, bytes, str], latency: int, tokens: tuple[int, ...]
-    ) -> None:
-        if key not in self._packed:
-            self._packed[key] = array("q")
-        self._packed[key].extend((at, self._routes.setdefault(route, len(self._routes)), latency, *tokens))
 
 
 def _parts(folder: Path) -> list[Path]:
@@ -182,9 +199,19 @@ def _parts(folder: Path) -> list[Path]:
 
 
 @lru_cache(maxsize=64)
-def _minute(text: bytes) -> int | None:
+def _hour(text: bytes) -> int | None:
     try:
         clock = datetime.fromisoformat(text.decode()).replace(tzinfo=UTC)
     except ValueError:
         return None
     return instant(clock) if 2001 < clock.year < 5000 else None
+
+
+@lru_cache(maxsize=3600)
+def _within_hour(text: bytes) -> int:
+    return int(text[:2]) * MINUTE + int(text[3:]) * SECOND
+
+
+@lru_cache(maxsize=4096)
+def _milliseconds(seconds: bytes) -> int:
+    return round(float(seconds) * 1000) if seconds else _UNKNOWN

@@ -10,17 +10,12 @@ import msgspec
 
 from tallybook_collectors.hermes.results import is_git_query, outcome
 from tallybook_collectors.hermes.sessions import StoredSession
-from tallybook_collectors.hermes.values import stored_time
 from tallybook_collectors.records import Instant
 
-_COLUMNS = (
-    *("id", "role", "content", "timestamp", "tool_calls", "tool_call_id"),
-    *("finish_reason", "compacted", "message_uid"),
-)
 _STRUCTURED = b"\x00json:"
 _SUMMARY = (b"[CONTEXT COMPACTION", b"[CONTEXT SUMMARY]:")
 _MERGED = b"[PRIOR CONTEXT"
-_SPECIAL = (_STRUCTURED, _MERGED, *_SUMMARY)
+_SPECIAL = {opening[:2] for opening in (_STRUCTURED, _MERGED, *_SUMMARY)}
 _AFTER_SUMMARY = re.compile(rb"--- END OF CONTEXT SUMMARY[^\n]*?---")
 _TURN_LIMIT = b"You've reached the maximum number"
 _MACHINE = (
@@ -67,17 +62,16 @@ def read_rows(session: StoredSession, skipped: Counter[str]) -> list[Row]:
     rows: list[Row] = []
     limits = set()
     with session.store.explained():
-        for number, role, content, stamp, calls, call_id, finish, compacted, uid in session.store.select(
-            "messages", _COLUMNS, session.stored_id
+        for at, number, role, content, calls, call_id, finish, compacted, uid in session.store.messages(
+            session.stored_id
         ):
-            at = stored_time(stamp)
             if at is None or not role or type(number) is not int:
                 skipped["message row without a usable time or role"] += 1
                 continue
             if type(content) is not bytes:
                 content = b""
             summary = False
-            if content.startswith(_SPECIAL):
+            if content[:2] in _SPECIAL:
                 content, summary = _unwrapped(content, role)
             if role == b"tool":
                 row = Row(number, at, "tool", hash((role, call_id or content)), compacted, uid)
@@ -120,13 +114,16 @@ def _read_calls(row: Row, stored: bytes, skipped: Counter[str]) -> None:
     except (ValueError, TypeError, RecursionError):
         skipped["list of tool calls that is not valid JSON (its reply is counted)"] += 1
         return
+    ids = []
     for call in calls:
         if call.function:
-            call.name, call.function = call.function.name, None
+            call.name = call.function.name
+        if call.id:
+            ids.append(call.id)
     row.calls = calls
-    if ids := [call.id for call in calls if call.id]:
+    if ids:
         row.key = hash(tuple(ids))
-    if b"git " in stored and (b" diff" in stored or b" grep" in stored):
+    if stored.find(b"git ") >= 0 and (b" diff" in stored or b" grep" in stored):
         arguments = [
             (call.get("function") or call).get("arguments")
             for call in json.loads(stored.decode(errors="replace"))

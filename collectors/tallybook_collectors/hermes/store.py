@@ -7,13 +7,24 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from tallybook_collectors.base import InputError
+from tallybook_collectors.base import SECOND, InputError
+from tallybook_collectors.hermes.values import EARLIEST, LATEST
 
 BUSY_SECONDS = 5.0
 _REQUIRED = {
     "sessions": {"id", "started_at"},
     "messages": {"id", "session_id", "role", "content", "timestamp"},
 }
+_MESSAGE_COLUMNS = (
+    "id",
+    "role",
+    "content",
+    "tool_calls",
+    "tool_call_id",
+    "finish_reason",
+    "compacted",
+    "message_uid",
+)
 _REMEDY = "Give --hermes the agent's folder, such as ~/.hermes, or the state.db in it."
 
 
@@ -52,15 +63,22 @@ class Store:
                     raise InputError(f"{path}: has no {lacks}, so it is not a Hermes database.\n{_REMEDY}")
             if self._blocks_writers() or not self._has_session_index():
                 self._switch_to_private_copy(resources)
+        self._message_query = f"""
+            select
+                case when timestamp + 0 > {EARLIEST} and timestamp + 0 < {LATEST}
+                    then cast(timestamp * {SECOND} + 0.5 as integer) end,
+                {self._known("messages", _MESSAGE_COLUMNS)}
+            from messages where session_id = cast(? as text)"""
 
-    def select(self, table: str, columns: Sequence[str], session: bytes | None = None) -> Iterator[Any]:
+    def select(self, table: str, columns: Sequence[str]) -> Iterator[Any]:
         """Rows of `table`, with null for a column that this release lacks, and none if it lacks the table."""
         if not self._columns[table]:
             return iter(())
-        known = ", ".join(column if column in self._columns[table] else "null" for column in columns)
-        if session is None:
-            return self._db.execute(f"select {known} from {table}")
-        return self._db.execute(f"select {known} from {table} where session_id = cast(? as text)", (session,))
+        return self._db.execute(f"select {self._known(table, columns)} from {table}")
+
+    def messages(self, session: bytes) -> Iterator[Any]:
+        """A session's rows: the time, as `stored_time` would give it, and then `_MESSAGE_COLUMNS`."""
+        return self._db.execute(self._message_query, (session,))
 
     def rows_by_session(self) -> dict[bytes | None, int]:
         return dict(self._db.execute("select session_id, count(*) from messages group by session_id"))
@@ -82,6 +100,9 @@ class Store:
                 code, "Check that you may read it and its folder, or copy the whole folder."
             )
             raise InputError(f"{self.path}: cannot be read: {error}.\n{remedy}") from error
+
+    def _known(self, table: str, columns: Sequence[str]) -> str:
+        return ", ".join(column if column in self._columns[table] else "null" for column in columns)
 
     def _blocks_writers(self) -> bool:
         return bool(self._db.execute("pragma journal_mode").fetchone()[0] != b"wal")

@@ -17,13 +17,14 @@ class Transcript:
     messages: list[Message] = field(default_factory=list)
     tool_calls: list[ToolCall] = field(default_factory=list)
     extra_rows: list[ExtraRow] = field(default_factory=list)
-    _waiting: dict[str | None, list[tuple[ToolCall, bool]]] = field(default_factory=dict)
+    _waiting: list[tuple[str | None, ToolCall, bool]] = field(default_factory=list)
 
     def add(self, session_id: str, rows: list[Row]) -> int:
         """Add the rows that fall in the window, and return how many did."""
         since, cutoff = self.window.start, self.window.stop
         messages, waiting = self.messages, self._waiting
         before = len(messages) + len(self.extra_rows)
+        add_message, add_call, attended = messages.append, self.tool_calls.append, self.attended
         taken: dict[int, int] = {}
         for row in rows:
             at = row.at
@@ -35,16 +36,23 @@ class Transcript:
                     self.extra_rows.append(ExtraRow(f"{session_id}:{at}*{place}", session_id, at, row.extra))
                 continue
             # The id holds neither a rowid nor text, so it survives a rewrite of the transcript.
-            place = taken[at] = taken.get(at, 0) + 1
-            key = f"{session_id}:{at}" if place == 1 else f"{session_id}:{at}+{place}"
-            messages.append(Message(key, session_id, at, row.role, row.typed and self.attended))
+            if at in taken:
+                taken[at] += 1
+                key = f"{session_id}:{at}+{taken[at]}"
+            else:
+                taken[at] = 1
+                key = f"{session_id}:{at}"
+            add_message(Message(key, session_id, at, row.role, row.typed and attended))
             if row.calls:
                 waiting.clear()  # ids can repeat, and a result follows its own reply
                 for index, call in enumerate(row.calls):
                     made = ToolCall(f"{key}/{index}", session_id, at, safe_name(call.name), None)
-                    self.tool_calls.append(made)
-                    waiting.setdefault(call.id, []).append((made, index in row.git_queries))
-            elif row.role == "tool" and (calls := waiting.get(row.call_id) or waiting.get(None)):
-                made, is_git_query = calls.pop(0)
-                made.failed = not is_git_query if row.outcome is GIT_EXIT else bool(row.outcome)
+                    add_call(made)
+                    waiting.append((call.id, made, index in row.git_queries))
+            elif row.role == "tool":
+                for index, (call_id, made, is_git_query) in enumerate(waiting):
+                    if call_id == row.call_id or call_id is None:
+                        made.failed = not is_git_query if row.outcome is GIT_EXIT else row.outcome is True
+                        del waiting[index]
+                        break
         return len(messages) + len(self.extra_rows) - before

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from operator import attrgetter
 
+from msgspec.structs import astuple
+
 from tallybook_collectors.base import MINUTE, SECOND, Context
 from tallybook_collectors.hermes.counters import MAIN, REVIEW
 from tallybook_collectors.hermes.log import LoggedCall
@@ -197,35 +199,39 @@ def _apportioned(balance: _Balance, times: list[Instant], context: Context) -> I
 
 
 def _logged_rows(calls: list[LoggedCall], window: range) -> Iterator[Usage]:
+    since, cutoff = window.start, window.stop
     ties: Counter[tuple[str, Instant]] = Counter()
     previous = None
     for call in calls:
-        if not window.start <= call.at < window.stop:
-            continue
-        key = f"{call.session_id}:{call.at}"
-        if call.at == previous:
-            ties[call.session_id, call.at] += 1
-            key = f"{key}+{ties[call.session_id, call.at]}"
-        previous = call.at
-        row = Usage(
-            *(key, call.session_id, call.at, call.provider, call.model, call.purpose, call.basis),
-            *(
-                int(call.answered),
-                int(not call.answered),
-                None,
-                None,
-                None,
-                None,
-                None,
-                None,
-                call.latency_ms,
-            ),
+        at, session_id, provider, model, purpose, answered, latency, fresh, read, write, output, basis = (
+            astuple(call)
         )
-        if call.fresh is not None:
-            row.uncached_input_tokens, row.cache_read_tokens = call.fresh - call.write, call.read
-            row.cache_write_5m_tokens, row.cache_write_1h_tokens, row.output_tokens = (
-                call.write,
+        if not since <= at < cutoff:
+            continue
+        key = f"{session_id}:{at}"
+        if at == previous:
+            ties[session_id, at] += 1
+            key = f"{key}+{ties[session_id, at]}"
+        previous = at
+        if fresh is None:
+            counts = (int(answered), int(not answered), None, None, None, None, None)
+            yield Usage(key, session_id, at, provider, model, purpose, basis, *counts, latency_ms=latency)
+        else:
+            yield Usage(
+                key,
+                session_id,
+                at,
+                provider,
+                model,
+                purpose,
+                basis,
+                1,
                 0,
-                call.output,
+                fresh - write,
+                read,
+                write,
+                0,
+                output,
+                None,
+                latency,
             )
-        yield row

@@ -5,11 +5,16 @@ from tallybook_collectors.names import safe_name
 from tallybook_collectors.records import Instant
 
 MAX_COUNT = 10**13
+EARLIEST, LATEST = (
+    10**9,
+    10**11,
+)  # Unix seconds in 2001 and 5138; anything beyond is no time that Hermes wrote
 
 
 def stored_time(value: object) -> Instant | None:
-    """Unix seconds between the years 2001 and 5138; anything else is no time that Hermes wrote."""
-    return round(value * SECOND) if isinstance(value, (float, int)) and 1e9 < value < 1e11 else None
+    return (
+        int(value * SECOND + 0.5) if isinstance(value, (float, int)) and EARLIEST < value < LATEST else None
+    )
 
 
 def stored_text(value: object) -> str | None:

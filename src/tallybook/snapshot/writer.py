@@ -62,6 +62,7 @@ class Draft:
         return read_parquet(*self._parts[name])
 
     def write_tables(self) -> list[Resource]:
+        self.db.execute("set threads = 2")  # until now the collector needed the other core
         return [self._write(table) for table in TABLES.values()]
 
     def write_manifest(self, manifest: Manifest) -> None:
@@ -87,7 +88,9 @@ class Draft:
         stored = ", ".join(f'{c.type.stored.format(f"line.{c.name}")} as "{c.name}"' for c in table.columns)
         with closing(self.db.cursor()) as db:
             source = f"read_ndjson({file_literal(lines)}, columns = {{{spooled}}}, hive_partitioning = false) as line"
-            db.execute(f"copy (select {stored} from {source}) to {literal(part)} (format parquet)")
+            db.execute(
+                f"copy (select {stored} from {source}) to {literal(part)} (format parquet, compression uncompressed)"
+            )
             lines.unlink()
             return row_sums(db, read_parquet(part), table.columns)
 
@@ -120,7 +123,7 @@ def drafting(destination: Path) -> Iterator[Draft]:
     try:
         folder.mkdir(parents=True)
         _clear_abandoned(target.parent)
-        db = connect(memory_limit="200MB", threads="2", temp_directory=str(folder / "scratch"))
+        db = connect(memory_limit="200MB", threads="1", temp_directory=str(folder / "scratch"))
         with closing(db), ThreadPoolExecutor(1) as pool:
             yield Draft(folder, db, pool)
         if target.exists():
