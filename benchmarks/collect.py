@@ -20,9 +20,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from synthetic import DEFAULT_LOG_CALLS, write_git, write_hermes
-
 import tallybook
+from synthetic import DEFAULT_LOG_CALLS, write_git, write_hermes
 
 MAX_MEGABYTES = 500
 MAX_GROWTH = 11  # for ten times the size
@@ -43,9 +42,7 @@ class Case(NamedTuple):
 
 PYTHON_FETCH = [sys.executable, "-c", FETCH, "."]
 CASES = {
-    "hermes": Case(
-        "--hermes", 3_000_000, partial(write_hermes, log_calls=DEFAULT_LOG_CALLS), PYTHON_FETCH, 6
-    ),
+    "hermes": Case("--hermes", 3_000_000, partial(write_hermes, log_calls=DEFAULT_LOG_CALLS), PYTHON_FETCH, 6),
     "hermes-full-log": Case("--hermes", 3_000_000, partial(write_hermes, log_calls=None), PYTHON_FETCH, 6),
     "git": Case("--git", 100_000, write_git, ["git", "log", "--shortstat", "--format=%H %ct %at"], 1.5),
 }
@@ -103,16 +100,12 @@ def totals(snapshot: Path, names: list[str]) -> dict[str, int]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("cases", nargs="*", default=list(CASES))
     parser.add_argument("--scale", type=float, default=1)
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
-    print(
-        "| Case | Size | Baseline | Tallybook | Ratio | Peak memory |\n| --- | ---: | ---: | ---: | ---: | ---: |"
-    )
+    print("| Case | Size | Baseline | Tallybook | Ratio | Peak memory |\n| --- | ---: | ---: | ---: | ---: | ---: |")
     misses = []
     for name in options.cases:
         case, times = CASES[name], []
@@ -129,9 +122,7 @@ def main() -> None:
             "growth": (times[1] / times[0], MAX_GROWTH),
         }
         misses += [
-            f"{name}: {what} is {value:.2f}, over {limit}"
-            for what, (value, limit) in limits.items()
-            if value > limit
+            f"{name}: {what} is {value:.2f}, over {limit}" for what, (value, limit) in limits.items() if value > limit
         ]
     print("\n".join(f"Missed: {miss}" for miss in misses) or "Every target is met.")
     sys.exit(bool(misses))

@@ -9,7 +9,7 @@ from pathlib import Path
 from time import gmtime, strftime
 
 from tallybook.demo.git_history import commit_entry, git
-from tallybook.demo.hermes_home import INSERT_MESSAGE, SCHEMA
+from tallybook.demo.hermes_home import INSERT_MESSAGE, SCHEMA, insert_session
 from tallybook_collectors.base import SECOND
 
 START = 1_735_689_600  # 2025-01-01 UTC
@@ -32,30 +32,15 @@ def write_hermes(home: Path, messages: int, log_calls: int | None) -> Counter[st
             session = f"{strftime('%Y%m%d_%H%M%S', gmtime(start))}_{number:06x}"
             rows = list(_session_rows(session, start))
             replies = [row[-1] for row in rows if row[1] == "assistant"]
-            truth.update(
-                sessions=1, messages=len(rows), tool_calls=4 * _TURNS, output_tokens=200 * len(replies)
-            )
+            truth.update(sessions=1, messages=len(rows), tool_calls=4 * _TURNS, output_tokens=200 * len(replies))
             if number % 10 == 0:
                 summary = (session, "user", "[CONTEXT COMPACTION — REFERENCE ONLY]", None, None, None, 0.0)
                 batch = [*rows[:3], summary, *rows[40:50]]
-                rows[50:50] = [
-                    (*row[:-1], rows[49][-1] + 2 + place / SECOND) for place, row in enumerate(batch)
-                ]
+                rows[50:50] = [(*row[:-1], rows[49][-1] + 2 + place / SECOND) for place, row in enumerate(batch)]
             truth.update(message_rows=len(rows))
             db.executemany(INSERT_MESSAGE, rows)
-            counters = [each * len(replies) for each in (1, 4000, 6000, 200)]
-            columns = (
-                "model, billing_provider, api_call_count, input_tokens, cache_read_tokens, output_tokens"
-            )
-            values = "'gpt-6-luna', 'openai', ?, ?, ?, ?"
-            db.execute(
-                f"insert into sessions (id, started_at, message_count, {columns}) values (?, ?, 100, {values})",
-                (session, start, *counters),
-            )
-            db.execute(
-                f"insert into session_model_usage (session_id, first_seen, last_seen, {columns}) values (?, ?, ?, {values})",
-                (session, replies[0], replies[-1], *counters),
-            )
+            calls = [(4000, 6000, 200)] * len(replies)
+            insert_session(db, session, ("openai", "gpt-6-luna"), start, 100, (replies[0], replies[-1]), calls)
             log.extend(
                 f"{strftime('%Y-%m-%d %H:%M:%S', gmtime(at))},100 INFO [{session}] agent.conversation_loop: "
                 f"API call #{call}: model=gpt-6-luna provider=openai in=10000 out=200 total=10200 latency=2.5s "
@@ -74,8 +59,8 @@ def _session_rows(session: str, start: int) -> Iterator[Row]:
         yield session, "user", f"Step {turn}. {_FILLER}", None, None, None, next(clock)
         for step in range(4):
             call = f"call_{session[-6:]}{turn}{step}"
-            function = f'{{"name": "terminal", "arguments": "{{\\"command\\": \\"pytest tests/test_cart.py -k case{step}\\"}}"}}'
-            calls = f'[{{"id": "{call}", "call_id": "{call}", "type": "function", "function": {function}}}]'
+            function = {"name": "terminal", "arguments": f'{{"command": "pytest tests/test_cart.py -k case{step}"}}'}
+            calls = json.dumps([{"id": call, "call_id": call, "type": "function", "function": function}])
             yield session, "assistant", "", calls, None, "tool_calls", next(clock)
             result = json.dumps({"output": _FILLER * 4, "exit_code": int(step == 0), "error": None})
             yield session, "tool", result, None, call, None, next(clock)

@@ -102,9 +102,7 @@ def collect(paths: Sequence[Path], context: Context) -> Iterator[Batch]:
                 )
             )
     if outside := len(every) - len(lines):
-        yield Note(
-            f"{outside:,} of the bill's {len(every):,} lines are for days outside the period, and are left out."
-        )
+        yield Note(f"{outside:,} of the bill's {len(every):,} lines are for days outside the period, and are left out.")
     yield lines
 
 
@@ -129,9 +127,7 @@ def _charges(table: Table) -> list[_Charge]:
         is_total = plain_word(line.cells.get("date", "")) in _TOTAL
         days = None if is_total else table.read(line, "date", period)
         if "cost" not in line.cells and days:
-            table.fault(
-                line.number, "cost", "is empty. Write 0 if nothing was billed, or remove the row if unknown."
-            )
+            table.fault(line.number, "cost", "is empty. Write 0 if nothing was billed, or remove the row if unknown.")
         elif (cost := table.read(line, "cost", partial(money, line))) and is_total:
             totals.append((line, *cost))
         elif cost and days:
@@ -177,9 +173,7 @@ def _category(cell: str, has_cached: bool) -> str | None:
         "캐시",
     }
     if about_tokens & set(word.split("_")) or get_close_matches(word, _CATEGORIES, n=1, cutoff=0.8):
-        raise ValueError(
-            f"{quoted(cell)} is not one of the token categories. Write one of {', '.join(_KINDS)}."
-        )
+        raise ValueError(f"{quoted(cell)} is not one of the token categories. Write one of {', '.join(_KINDS)}.")
     return safe_name(word)
 
 

@@ -54,9 +54,7 @@ class Rates(NamedTuple):
     ) -> "Rates":
         """An absent one-hour rate is the write rate, and an absent cache rate is the input rate."""
         write = plain if write is None else write
-        return cls(
-            plain, plain if read is None else read, write, write if write_1h is None else write_1h, output
-        )
+        return cls(plain, plain if read is None else read, write, write if write_1h is None else write_1h, output)
 
 
 class ListedRate(NamedTuple):
@@ -87,8 +85,10 @@ def read_price_list(path: Path, zone: ZoneInfo) -> list[ListedRate]:
         return value
 
     def start(cell: str) -> Instant | None:
-        when = dates.moment(cell) if cell else None
-        return when and instant(when if when.tzinfo else when.replace(tzinfo=zone))
+        if not cell:
+            return None
+        when = dates.moment(cell)
+        return instant(when if when.tzinfo else when.replace(tzinfo=zone))
 
     listed: dict[tuple[str, str | None, Instant | None], Rates] = {}
     for line in table.lines:
@@ -104,9 +104,7 @@ def read_price_list(path: Path, zone: ZoneInfo) -> list[ListedRate]:
             table.read(line, "from", start),
         )
         if not model:
-            table.fault(
-                line.number, "model", "is empty. Write the model's name as `tallybook show models` gives it."
-            )
+            table.fault(line.number, "model", "is empty. Write the model's name as `tallybook show models` gives it.")
         elif plain is not None and output is not None:
             rates = Rates.filled(plain, read, write, write_1h, output)
             if listed.setdefault(key, rates) != rates:

@@ -23,9 +23,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _READING = (duckdb.StatementType.SELECT, duckdb.StatementType.CREATE)
-_ASKS_FOR_CATALOG = re.compile(
-    r"\b(show|information_schema|duckdb_\w+|sqlite_master|query\w*)\b", re.IGNORECASE
-)
+_ASKS_FOR_CATALOG = re.compile(r"\b(show|information_schema|duckdb_\w+|sqlite_master|query\w*)\b", re.IGNORECASE)
 
 
 class Rows(NamedTuple):
@@ -107,9 +105,7 @@ class Book:
         with self._explained("query", "tallybook sql 'show tables' lists the tables and views."):
             statements = self._db.extract_statements(query)
             if not statements or any(statement.type not in _READING for statement in statements):
-                raise InputError(
-                    "query: a snapshot can only be read.\nWrite a select, as in: select * from daily"
-                )
+                raise InputError("query: a snapshot can only be read.\nWrite a select, as in: select * from daily")
             words = set(re.findall(r"\w+", query.lower()))
             named = [name for name in views.definitions() if name in words or _ASKS_FOR_CATALOG.search(query)]
             for name in views.needed_for(named):
@@ -139,15 +135,10 @@ class Book:
 
     def _table(self, table: Table) -> str:
         """A table or column that the snapshot lacks reads as not collected."""
-        resource = next(
-            (resource for resource in self.manifest.resources if resource.name == table.name), None
-        )
+        resource = next((resource for resource in self.manifest.resources if resource.name == table.name), None)
         stored = {field.name for field in resource.schema.fields} if resource else set()
         cells = (
-            f'{f"stored.{c.name}" if c.name in stored else "null"}::{c.type.sql} as "{c.name}"'
-            for c in table.columns
+            f'{f"stored.{c.name}" if c.name in stored else "null"}::{c.type.sql} as "{c.name}"' for c in table.columns
         )
-        source = (
-            f"from {read_parquet(self.path.resolve() / table.file)} as stored" if resource else "where false"
-        )
+        source = f"from {read_parquet(self.path.resolve() / table.file)} as stored" if resource else "where false"
         return f"create view {table.name} as select {', '.join(cells)} {source}"

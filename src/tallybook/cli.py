@@ -36,9 +36,7 @@ format_option = click.option(
 
 def source_options(command: Command) -> Command:
     for source in reversed(SOURCES):
-        command = click.option(f"--{source.name}", multiple=True, metavar=source.metavar, help=source.help)(
-            command
-        )
+        command = click.option(f"--{source.name}", multiple=True, metavar=source.metavar, help=source.help)(command)
     return command
 
 
@@ -55,17 +53,13 @@ class Commands(click.Group):
         except (InputError, OSError) as error:
             if isinstance(error, OSError):
                 place = f"{error.filename}: " if error.filename else ""
-                error = InputError(
-                    f"{place}{error.strerror}.\nCheck the path, its permissions and the free space."
-                )
+                error = InputError(f"{place}{error.strerror}.\nCheck the path, its permissions and the free space.")
             unwritten = " No snapshot was written." if ctx.invoked_subcommand == "collect" else ""
             tell(f"error: {error}{unwritten}")
             ctx.exit(2)
 
 
-@click.group(
-    cls=Commands, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]}
-)
+@click.group(cls=Commands, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="tallybook")
 @click.pass_context
 def cli(ctx: click.Context) -> None:
@@ -79,19 +73,11 @@ def cli(ctx: click.Context) -> None:
 
 @cli.command()
 @source_options
-@click.option(
-    "--author", multiple=True, metavar="WHO", help="Only commits whose author's name or address holds this."
-)
-@click.option(
-    "--prices", metavar="FILE", help="Your own rates: CSV with model, input, cached_input and output."
-)
-@click.option(
-    "--cutoff", metavar="T", help="Count what came before this time, or through this date. Default: now."
-)
+@click.option("--author", multiple=True, metavar="WHO", help="Only commits whose author's name or address holds this.")
+@click.option("--prices", metavar="FILE", help="Your own rates: CSV with model, input, cached_input and output.")
+@click.option("--cutoff", metavar="T", help="Count what came before this time, or through this date. Default: now.")
 @click.option("--since", metavar="T", help="Count from this time or date on.")
-@click.option(
-    "--tz", metavar="ZONE", help="The zone of the days, such as Asia/Seoul. Default: this machine's."
-)
+@click.option("--tz", metavar="ZONE", help="The zone of the days, such as Asia/Seoul. Default: this machine's.")
 @click.option("--out", metavar="DIR", help="The new snapshot's folder.")
 def collect(**flags: Any) -> None:
     """Read the sources up to a cutoff into a new snapshot.
@@ -103,9 +89,7 @@ def collect(**flags: Any) -> None:
     from tallybook.times import local_text, parse_period, parse_zone
 
     given = {name.replace("_", "-"): value for name, value in flags.items() if value not in (None, ())}
-    if blank := [
-        name for name, value in given.items() if value == "" or (isinstance(value, tuple) and "" in value)
-    ]:
+    if blank := [name for name, value in given.items() if value == "" or (isinstance(value, tuple) and "" in value)]:
         raise InputError(f"--{blank[0]}: is empty.\nGive it a value, or leave it out.")
     workspace = places.find_workspace()
     settings: dict[str, Any] = {**(read_settings(workspace) if workspace else {}), **given}
@@ -120,14 +104,10 @@ def collect(**flags: Any) -> None:
     rows = {resource.name: resource.rows for resource in manifest.resources}
     nouns = {"sessions": "session", "messages": "message", "commits": "commit", "billing": "bill line"}
     found = [text.counted(rows[table], noun) for table, noun in nouns.items() if rows[table]]
-    tell(
-        f"Collected {text.listed(found) or 'nothing'} before {local_text(moment(cutoff), zone)} ({zone.key})."
-    )
+    tell(f"Collected {text.listed(found) or 'nothing'} before {local_text(moment(cutoff), zone)} ({zone.key}).")
     for skipped in manifest.skipped:
         tell(str(skipped))
-    tell(
-        f"Fingerprint {manifest.short_fingerprint}. To read it: tallybook daily{' DIR' if 'out' in settings else ''}"
-    )
+    tell(f"Fingerprint {manifest.short_fingerprint}. To read it: tallybook daily{' DIR' if 'out' in settings else ''}")
     click.echo(inert(str(destination)))
 
 
@@ -158,9 +138,7 @@ def show(view: str, snapshot: Path | None, form: str) -> None:
 
     name = view.lower().replace("-", "_")
     if name not in (*PUBLIC_VIEWS, *TABLES):
-        raise InputError(
-            f'There is no view "{view}".\nViews: {", ".join(PUBLIC_VIEWS)}. Tables: {", ".join(TABLES)}.'
-        )
+        raise InputError(f'There is no view "{view}".\nViews: {", ".join(PUBLIC_VIEWS)}. Tables: {", ".join(TABLES)}.')
     _print_view(_open(snapshot), name, form)
 
 
@@ -186,9 +164,7 @@ def init(folder: Path) -> None:
     """
     for path, is_new in init_workspace(folder).items():
         tell(f"{'wrote' if is_new else 'kept '} {path}")
-    tell(
-        f"Name your sources in {folder / places.CONFIG} and type in the bill. Then, in that folder: tallybook collect"
-    )
+    tell(f"Name your sources in {folder / places.CONFIG} and type in the bill. Then, in that folder: tallybook collect")
 
 
 @cli.command()
@@ -198,9 +174,7 @@ def lab(snapshot: Path | None) -> None:
     from importlib.util import find_spec
 
     if find_spec("jupyterlab") is None:
-        raise InputError(
-            'JupyterLab is not installed.\nInstall the lab extra (pip install ".[lab]" in a checkout), or: pip install jupyterlab'
-        )
+        raise InputError("JupyterLab is not installed.\nInstall Tallybook's lab extra, or run: pip install jupyterlab")
     workspace = places.find_workspace()
     # In a workspace the notebooks find the newest snapshot themselves, also one collected later.
     if snapshot := snapshot or (None if workspace else places.newest_snapshot(places.snapshots_folder())):
@@ -208,18 +182,14 @@ def lab(snapshot: Path | None) -> None:
     folder = (workspace or places.data_folder()) / "notebooks"
     if not any(folder.glob("*.ipynb")):
         copy_notebooks(folder)
-    tell(
-        f"The notebooks are in {folder}. Their saved outputs may be of the demo: choose Run > Run All Cells."
-    )
+    tell(f"The notebooks are in {folder}. Their saved outputs may be of the demo: choose Run > Run All Cells.")
     os.chdir(workspace or folder)
     start = ["--LabApp.default_url=/lab/tree/notebooks"] if workspace else []
     os.execv(sys.executable, [sys.executable, "-P", "-m", "jupyterlab", *start])
 
 
 @cli.command()
-@click.argument(
-    "name", required=False, default="hackathon", type=click.Choice(["hackathon"]), metavar="[NAME]"
-)
+@click.argument("name", required=False, default="hackathon", type=click.Choice(["hackathon"]), metavar="[NAME]")
 @click.option("--out", metavar="DIR", type=user_path, help="Where to write sources/ and snapshot/.")
 @format_option
 def demo(name: str, out: Path | None, form: str) -> None:
@@ -257,9 +227,7 @@ def _print_view(book: Book, name: str, form: str) -> None:
     from tallybook import tables
     from tallybook.formats import FORMATS
 
-    click.echo(
-        tables.view(book, name).text() if form == "table" else FORMATS[form](book.rows(f"from {name}"))
-    )
+    click.echo(tables.view(book, name).text() if form == "table" else FORMATS[form](book.rows(f"from {name}")))
 
 
 def main() -> None:

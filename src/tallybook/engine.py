@@ -1,5 +1,6 @@
 """DuckDB, set up to download nothing and to depend on nothing about the machine."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import duckdb
@@ -7,12 +8,10 @@ import duckdb
 
 def connect(**settings: str) -> duckdb.DuckDBPyConnection:
     offline = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false"}
-    db = duckdb.connect(
-        config={**offline, "python_enable_replacements": "false", "temp_directory": "", **settings}
-    )
-    db.execute(
-        "set global timezone = 'UTC'; set global calendar = 'gregorian'; set enable_progress_bar = false"
-    )
+    db = duckdb.connect(config={**offline, "python_enable_replacements": "false", "temp_directory": "", **settings})
+    db.execute("set global timezone = 'UTC'; set global calendar = 'gregorian'")
+    with suppress(duckdb.InvalidInputException):  # raised in Jupyter without ipywidgets, where the bar is off
+        db.execute("set enable_progress_bar = false")
     return db
 
 

@@ -1,6 +1,7 @@
 """Sentences worked out from a snapshot. Each is said only where the data supports it."""
 
 from collections.abc import Sequence
+from datetime import date
 from html import escape
 
 from tallybook import text
@@ -24,14 +25,12 @@ def activity(book: Book) -> list[str]:
     span = f"{counted(len(days.values), 'day')}, {days.values[0][0]} to {days.values[-1][0]}"
     sentences = [f"The snapshot covers {span}{f': {text.listed(counts)}' if counts else ''}."]
     if totals["billed_cost"] is not None:
-        sentences.append(
-            f"The bill for those days is {money(totals['billed_cost'], totals['billed_currency'])}."
-        )
-    return sentences + [f"{finding}." for finding in filter(None, [concentration(days)])]
+        sentences.append(f"The bill for those days is {money(totals['billed_cost'], totals['billed_currency'])}.")
+    return sentences + [f"{finding}." for finding, _ in filter(None, [concentration(days)])]
 
 
-def concentration(days: Rows) -> str | None:
-    """How much of the work fell on the busiest day or two, by the first measure that has any."""
+def concentration(days: Rows) -> tuple[str, list[date]] | None:
+    """How much of the work fell on the busiest day or two, by the first measure that has any, and those days."""
     rows = days.dicts()
     verbs = {"sessions": "began", "messages": "were written", "commits": "were made"}
     measure = next((name for name in verbs if any(row[name] for row in rows)), None)
@@ -41,9 +40,10 @@ def concentration(days: Rows) -> str | None:
     top = active[: 2 if len(active) > 4 else 1]
     whole = sum(row[measure] for row in active)
     if len(active) > len(top) and active[len(top)][measure] == top[-1][measure]:  # no day stands out
-        return f"{counted(whole, MEASURES[measure])} {verbs[measure]} on {counted(len(active), 'day')}"
-    share = percent(sum(row[measure] for row in top) / whole)
-    return f"{share} of {measure} {verbs[measure]} on {text.day_list(sorted(row['day'] for row in top))}"
+        return f"{counted(whole, MEASURES[measure])} {verbs[measure]} on {counted(len(active), 'day')}", []
+    share, busiest = percent(sum(row[measure] for row in top) / whole), sorted(row["day"] for row in top)
+    with_year = rows[0]["day"].year != rows[-1]["day"].year
+    return f"{share} of {measure} {verbs[measure]} on {text.day_list(busiest, with_year)}", busiest
 
 
 def daily_footnotes(book: Book) -> list[str]:
@@ -51,24 +51,18 @@ def daily_footnotes(book: Book) -> list[str]:
     notes = []
     if any(row["partial"] for row in days):
         whole = any(row["partial"] and row["billed_cost"] is not None for row in days)
-        notes.append(
-            f"* Only part of this day is in the period{'; its bill is kept whole' if whole else ''}."
-        )
+        notes.append(f"* Only part of this day is in the period{'; its bill is kept whole' if whole else ''}.")
     if any(row[name] is None for row in days for name in (*MEASURES, "billed_cost", "estimated_cost")):
         notes.append(f'"{text.UNKNOWN}" is unknown, not zero: no bill, no price, or a source not collected.')
     if unpushed := [row for row in days if row["unpushed_commits"]]:
         when = f" ({', '.join(str(row['day']) for row in unpushed)})" if len(unpushed) <= 3 else ""
-        notes.append(
-            f"Not pushed: {counted(sum(row['unpushed_commits'] for row in unpushed), 'commit')}{when}."
-        )
+        notes.append(f"Not pushed: {counted(sum(row['unpushed_commits'] for row in unpushed), 'commit')}{when}.")
     bills = book.rows("""
         select billed_currency, sum(billed_cost), count(*) filter (billed_is_spread)
         from daily_money group by billed_currency order by billed_currency""").values
     if len(bills) > 1:
         sums = text.listed([money(amount, currency) for currency, amount, _ in bills])
-        notes.append(
-            f"Billed: {sums}. Currencies are not added together; the view daily_money has each by day."
-        )
+        notes.append(f"Billed: {sums}. Currencies are not added together; the view daily_money has each by day.")
     if any(spread for _, _, spread in bills):
         notes.append("A charge for a range of days is spread evenly over them.")
     return [*notes, *(unpriced(book) if totals["estimated_cost"] is not None else []), *limits(book)]
@@ -82,9 +76,7 @@ def unpriced(book: Book) -> list[str]:
         return []
     names = [name for name, _ in rows[:5]] + ([f"{len(rows) - 5} more"] if len(rows) > 5 else [])
     tokens = counted(sum(tokens for _, tokens in rows), "token")
-    return [
-        f"Estimates leave out {tokens} with no price, on {text.listed(names)}. Rates can be given with --prices."
-    ]
+    return [f"Estimates leave out {tokens} with no price, on {text.listed(names)}. Rates can be given with --prices."]
 
 
 def limits(book: Book) -> list[str]:
@@ -116,9 +108,7 @@ def cache_effect(book: Book) -> list[str]:
         without, currency = totals["cost_without_cache"], totals["split_currency"]
         saved = without - totals["cost_with_cache"]
         effect = (
-            f"saved {money(saved, currency)}"
-            if saved >= 0
-            else f"cost {money(-saved, currency)} more than it saved"
+            f"saved {money(saved, currency)}" if saved >= 0 else f"cost {money(-saved, currency)} more than it saved"
         )
         sentences.append(
             f"Without a cache it would have cost {money(without, currency)}, "
@@ -152,10 +142,9 @@ def bill_against_estimate(book: Book) -> list[str]:
 def provenance(book: Book) -> list[str]:
     kinds = [source.kind for source in book.manifest.sources]
     compared, apart = book.rows("select count(gap), count(*) filter (gap <> 0) from reconciliation").values[0]
+    verb = "does" if apart == 1 else "do"
     return [
-        f"The sources are {text.listed(kinds)}, with {book.period}."
-        if kinds
-        else "The snapshot has no sources.",
-        f"Of {counted(compared, 'pair')} of figures that ought to agree, {count(apart)} {'does' if apart == 1 else 'do'} not.",
+        f"The sources are {text.listed(kinds)}, with {book.period}." if kinds else "The snapshot has no sources.",
+        f"Of {counted(compared, 'pair')} of figures that ought to agree, {apart} {verb} not.",
         *limits(book),
     ]

@@ -41,9 +41,7 @@ def as_csv(rows: Rows) -> str:
         return f"'{cell(value)}" if isinstance(value, str) and _FORMULA.match(value) else cell(value)
 
     output = io.StringIO()
-    csv.writer(output, lineterminator="\n").writerows(
-        map(guarded, row) for row in [rows.columns, *rows.values]
-    )
+    csv.writer(output, lineterminator="\n").writerows(map(guarded, row) for row in [rows.columns, *rows.values])
     return output.getvalue().removesuffix("\n")
 
 
@@ -57,9 +55,7 @@ def as_markdown(rows: Rows) -> str:
 
 def as_json(rows: Rows) -> str:
     if len(set(rows.columns)) < len(rows.columns):
-        raise InputError(
-            "query: two columns have the same name, so JSON would lose one.\nRename one with `as`."
-        )
+        raise InputError("query: two columns have the same name, so JSON would lose one.\nRename one with `as`.")
     encoded = msgspec.json.encode(_jsonable(rows.dicts()), enc_hook=str)
     # Outside ASCII everything is escaped, which keeps terminal controls and any code page out of it.
     return re.sub("[^\n -~]", lambda match: json.dumps(match[0])[1:-1], msgspec.json.format(encoded).decode())

@@ -41,18 +41,15 @@ def freeze_prices(uses: Iterable[ModelUse], listed: Sequence[ListedRate]) -> Ite
                 same = list(group)
                 tops = [*(smallest - 1 for smallest, _ in tariff.tiers[1:]), None]
                 for (smallest, rates), top in zip(tariff.tiers, tops, strict=True):
-                    yield Price(
-                        use.provider, use.model, same[0][0], same[-1][1], smallest, top, *rates, tariff.source
-                    )
+                    span = (same[0][0], same[-1][1])
+                    yield Price(use.provider, use.model, *span, smallest, top, **rates._asdict(), source=tariff.source)
 
 
 def _own_rates(use: ModelUse, listed: Sequence[ListedRate]) -> list[ListedRate]:
     """The user's rows for this model, the one that wins last: exact name, then provider, then latest date."""
     model, provider = use.model.casefold(), (use.provider or "").casefold()
     rows = [
-        rate
-        for rate in listed
-        if rate.model in (model, model.rpartition("/")[2]) and rate.provider in (None, provider)
+        rate for rate in listed if rate.model in (model, model.rpartition("/")[2]) and rate.provider in (None, provider)
     ]
     return sorted(rows, key=lambda rate: (rate.model == model, rate.provider is not None, rate.start or 0))
 
@@ -74,9 +71,7 @@ def _tariff(use: ModelUse, own: Sequence[ListedRate], at: Instant) -> _Tariff | 
     tiers = []
     for smallest in sorted(starts):
         plain, read, write, write_1h, output = (_at_size(value, smallest) for value in values)
-        tiers.append(
-            (smallest, Rates.filled(plain or Decimal(0), read, write, write_1h, output or Decimal(0)))
-        )
+        tiers.append((smallest, Rates.filled(plain or Decimal(0), read, write, write_1h, output or Decimal(0))))
     return _Tariff(source, tuple(tiers))
 
 

@@ -41,17 +41,10 @@ class Table:
 
         def line(cells: list[str]) -> str:
             pads = (wcwidth.rjust if numeric else wcwidth.ljust for numeric in self.numeric)
-            return "  ".join(
-                pad(value, size) for pad, value, size in zip(pads, cells, sizes, strict=True)
-            ).rstrip()
+            return "  ".join(pad(value, size) for pad, value, size in zip(pads, cells, sizes, strict=True)).rstrip()
 
         rule = line(["-" * size for size in sizes])
-        lines = [
-            line(self.header),
-            rule,
-            *map(line, self.body),
-            *([rule, line(self.total)] if self.total else []),
-        ]
+        lines = [line(self.header), rule, *map(line, self.body), *([rule, line(self.total)] if self.total else [])]
         notes = [textwrap.fill(text.inert(note), width, break_on_hyphens=False) for note in self.notes]
         return "\n".join([*lines, *([""] if notes else []), *notes])
 
@@ -72,23 +65,17 @@ class Table:
 
 def plain(rows: Rows) -> Table:
     """Any result, with every column."""
-    body = [
-        [_shown(value, name) for name, value in zip(rows.columns, row, strict=True)] for row in rows.values
-    ]
+    body = [[_shown(value, name) for name, value in zip(rows.columns, row, strict=True)] for row in rows.values]
     return Table([text.inert(name) for name in rows.columns], body, numeric_columns(rows))
 
 
 def _shown(value: object, column: str) -> str:
     if value is None:
         return text.UNKNOWN
+    if isinstance(value, float) and column.endswith("_share"):
+        return text.percent(value)
     if isinstance(value, float):
-        return (
-            text.percent(value)
-            if column.endswith("_share")
-            else f"{value:,.4f}".rstrip("0").rstrip(".")
-            if abs(value) >= 0.01
-            else f"{value:.3g}"
-        )
+        return f"{value:,.4f}".rstrip("0").rstrip(".") if abs(value) >= 0.01 else f"{value:.3g}"
     if isinstance(value, Decimal) and "cost" in column:
         return text.money(value, None)
     if type(value) is int and column.rpartition("_")[2] not in _PLAIN_NUMBERS:
@@ -139,13 +126,7 @@ def cache_split(book: Book) -> Table:
         if row["kind"] not in ("cache_write", "other") or row["tokens"] or row["cost"]
     ]
     tokens = book.row("select sum(tokens) as tokens from cache_split")["tokens"]
-    total = [
-        "Total",
-        text.count(tokens),
-        "",
-        text.money(totals["cost_with_cache"], totals["split_currency"]),
-        "",
-    ]
+    total = ["Total", text.count(tokens), "", text.money(totals["cost_with_cache"], totals["split_currency"]), ""]
     notes = [*findings.split_basis(book), *findings.cache_effect(book)]
     return _headline(["Kind", "Tokens", "Of tokens", "Cost", "Of cost"], body, total, notes)
 
@@ -172,8 +153,10 @@ def models(book: Book) -> Table:
 def reconciliation(book: Book, gaps_only: bool = False) -> Table:
     pairs = [row for row in book.rows("from reconciliation").dicts() if row["gap"] or not gaps_only]
     figures = ("left_value", "right_value", "gap")
-    body = [[row["name"], *(text.in_unit(row[name], row["unit"]) for name in figures)] for row in pairs]
-    notes = [f"{row['name']}: {row['explanation']}" for row in pairs if row["gap"] != 0]
+    body = [
+        [text.pair_label(row["name"]), *(text.in_unit(row[name], row["unit"]) for name in figures)] for row in pairs
+    ]
+    notes = [f"{text.pair_label(row['name'])}: {row['explanation']}" for row in pairs if row["gap"] != 0]
     return _headline(["Ought to agree", "Left", "Right", "Gap"], body, None, notes)
 
 

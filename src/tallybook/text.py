@@ -69,12 +69,17 @@ def month_name(day: date) -> str:
     return _MONTHS.split()[day.month - 1]
 
 
-def day_list(days: Sequence[date]) -> str:
+def day_list(days: Sequence[date], with_year: bool) -> str:
     """As in `15 and 16 September`."""
-    years = len({day.year for day in days}) > 1
-    if len({(day.year, day.month) for day in days}) == 1:
-        return f"{listed([str(day.day) for day in days])} {month_name(days[0])}"
-    return listed([f"{day.day} {month_name(day)}{f' {day.year}' if years else ''}" for day in days])
+    months = [f" {month_name(day)}{f' {day.year}' if with_year else ''}" for day in days]
+    if len(set(months)) == 1:
+        return listed([str(day.day) for day in days]) + months[0]
+    return listed([f"{day.day}{month}" for day, month in zip(days, months, strict=True)])
+
+
+def pair_label(name: str) -> str:
+    """`counters_vs_rows` is `Counters vs rows`."""
+    return name.replace("_", " ").capitalize()
 
 
 def listed(items: Sequence[str]) -> str:

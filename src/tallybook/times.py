@@ -31,11 +31,7 @@ def parse_period(
     cutoff: str | None, since: str | None, zone: ZoneInfo, now: datetime
 ) -> tuple[Instant, Instant | None]:
     """The cutoff, which is never later than now, and the start, if there is one."""
-    end = (
-        instant(now)
-        if cutoff is None
-        else min(instant(now), _parse_time("--cutoff", cutoff, zone, whole_day=True))
-    )
+    end = instant(now) if cutoff is None else min(instant(now), _parse_time("--cutoff", cutoff, zone, whole_day=True))
     start = None if since is None else _parse_time("--since", since, zone, whole_day=False)
     if start is not None and start >= end:
         raise InputError(
@@ -56,9 +52,7 @@ def _machine_zone() -> str:
         with warnings.catch_warnings(action="ignore"):
             return tzlocal.get_localzone_name() or "UTC"
     except (LookupError, ValueError, OSError) as error:
-        raise InputError(
-            "This machine's time zone has no IANA name.\nGive one, as in --tz Asia/Seoul."
-        ) from error
+        raise InputError("This machine's time zone has no IANA name.\nGive one, as in --tz Asia/Seoul.") from error
 
 
 def _parse_time(flag: str, text: str, zone: ZoneInfo, whole_day: bool) -> Instant:

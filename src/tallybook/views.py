@@ -6,7 +6,7 @@ from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
 
-PUBLIC_VIEWS = ("daily", "daily_money", "cache_split", "totals", "models", "reconciliation")
+PUBLIC_VIEWS = ("daily", "daily_money", "cache_split", "totals", "models", "reconciliation", "priced_usage")
 
 
 @cache
@@ -29,8 +29,6 @@ def needed_for(names: Iterable[str]) -> list[str]:
         name = waiting.pop()
         if name not in needs:
             code = re.sub(r"--.*|'[^']*'", "", definitions()[name])
-            needs[name] = [
-                read for read in re.findall(r"\b(?:from|join) (\w+)", code) if read in definitions()
-            ]
+            needs[name] = [read for read in re.findall(r"\b(?:from|join) (\w+)", code) if read in definitions()]
             waiting += needs[name]
     return list(TopologicalSorter(needs).static_order())

@@ -16,15 +16,7 @@ from tallybook_collectors.names import project_name
 from tallybook_collectors.records import Commit, CommitState, Repository
 
 _CHUNK = 5000
-_LOG = (
-    "log",
-    "--no-walk=unsorted",
-    "--stdin",
-    "--no-show-signature",
-    "--no-notes",
-    "--no-color",
-    "--encoding=UTF-8",
-)
+_LOG = ("log", "--no-walk=unsorted", "--stdin", "--no-show-signature", "--no-notes", "--no-color", "--encoding=UTF-8")
 _LINE_COUNTS = (
     *("--shortstat", "--root", "--no-ext-diff", "--no-textconv", "--diff-merges=off", "--no-relative"),
     *("--diff-algorithm=myers", "--find-renames", "-l1000", "--ignore-submodules=none", "--submodule=short"),
@@ -45,9 +37,7 @@ def collect(paths: Sequence[Path], context: Context) -> Iterator[Batch]:
     pushed: dict[bytes, bool | None] = {}
     kept: list[bytes] = []
     read: dict[tuple[str, str | None], Repository] = {}
-    for name, repo in sorted(
-        repos, key=lambda pair: (bool(pair[1].shallow_edge or pair[1].is_partial), pair[0])
-    ):
+    for name, repo in sorted(repos, key=lambda pair: (bool(pair[1].shallow_edge or pair[1].is_partial), pair[0])):
         head = repo.head()
         tip = head if repo.revision or head is None else _tip(repo, head, context)
         has_remote = repo.tracks_remote
@@ -72,9 +62,7 @@ def collect(paths: Sequence[Path], context: Context) -> Iterator[Batch]:
         chunks = [new[start : start + size] for start in range(0, len(new), size)]
         pool = ThreadPoolExecutor(workers)
         try:
-            for index, commits in enumerate(
-                pool.map(partial(_commits, repo, name, context.authors), chunks), 1
-            ):
+            for index, commits in enumerate(pool.map(partial(_commits, repo, name, context.authors), chunks), 1):
                 kept += (commit.sha.encode() for commit in commits)
                 context.progress("commits", min(index * size, len(new)), len(new))
                 yield commits
@@ -101,9 +89,7 @@ def _notes(repo: Repo, head: str | None) -> Iterator[Note]:
     if head is None:
         yield Note(f"{repo.path} has no commits yet.")
     if repo.shallow_edge:
-        yield Note(
-            f"{repo.path} is a shallow clone, so older commits are missing; git fetch --unshallow gets them."
-        )
+        yield Note(f"{repo.path} is a shallow clone, so older commits are missing; git fetch --unshallow gets them.")
     if repo.is_partial:
         yield Note(f"{repo.path} is a partial clone, so its lines added and removed are unknown.")
 
@@ -122,9 +108,7 @@ def _commits(repo: Repo, name: str, authors: Sequence[str], shas: list[bytes]) -
         if wanted and not any(who in author.decode(errors="replace").casefold() for who in wanted):
             continue
         # A shallow clone shows its oldest commits as adding every line.
-        lines = (
-            (int(added or 0), int(removed or 0)) if counted and sha not in repo.shallow_edge else (None, None)
-        )
+        lines = (int(added or 0), int(removed or 0)) if counted and sha not in repo.shallow_edge else (None, None)
         authored_at = int(authored) * SECOND if authored else None
         commits.append(Commit(name, sha.decode(), int(committed) * SECOND, authored_at, *lines))
     return commits

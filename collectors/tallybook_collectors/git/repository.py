@@ -2,12 +2,11 @@
 
 import os
 import subprocess
-
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any, BinaryIO, cast
 
 from tallybook_collectors.base import InputError
 from tallybook_collectors.records import Instant
@@ -39,19 +38,13 @@ class Repo:
         try:
             from git import Git
         except ImportError as error:
-            raise InputError(
-                f"{named}: git is not installed, or not on PATH.\nInstall git, then try again."
-            ) from error
+            raise InputError(f"{named}: git is not installed, or not on PATH.\nInstall git, then try again.") from error
         self.path, self.revision = _split(named)
         self._git_dir = _git_dir(self.path).resolve()
         self._git = Git(self._git_dir if self._git_dir.is_dir() else self._git_dir.anchor)
-        common = Path(
-            os.fsdecode(self.ask("rev-parse", "--path-format=absolute", "--git-common-dir").strip())
-        )
+        common = Path(os.fsdecode(self.ask("rev-parse", "--path-format=absolute", "--git-common-dir").strip()))
         self.folder = (
-            common.parent
-            if common.name in (".git", ".bare")
-            else common.with_name(common.name.removesuffix(".git"))
+            common.parent if common.name in (".git", ".bare") else common.with_name(common.name.removesuffix(".git"))
         )
         shallow = common / "shallow"
         self.shallow_edge = set(shallow.read_bytes().split()) if shallow.is_file() else set()
@@ -59,9 +52,7 @@ class Repo:
 
     @property
     def is_partial(self) -> bool:
-        return any(
-            line.startswith(b"extensions.partialclone=") or b".promisor=true" in line for line in self._config
-        )
+        return any(line.startswith(b"extensions.partialclone=") or b".promisor=true" in line for line in self._config)
 
     @property
     def tracks_remote(self) -> bool:
@@ -76,9 +67,7 @@ class Repo:
             "rev-parse", "--verify", "--quiet", "--end-of-options", f"{wanted}^{{commit}}", allow=1
         ) as out:
             found = out.read().strip().decode()
-        if not found and (
-            self.revision or self.ask("for-each-ref", "--count=1", "refs/heads", "refs/remotes")
-        ):
+        if not found and (self.revision or self.ask("for-each-ref", "--count=1", "refs/heads", "refs/remotes")):
             raise InputError(
                 f"{self.path}: {wanted} names no commit that can be read.\n"
                 f"Name a branch, tag or commit, as in --git {self.path}@main; git fsck finds damage."
@@ -100,16 +89,10 @@ class Repo:
     def stream(self, *arguments: str, given: IO[bytes] | None = None, allow: int = 0) -> Iterator[IO[bytes]]:
         """Git's output as it comes. Leaving early by an exception stops git."""
         settings = [part for setting in _SETTINGS for part in ("-c", setting)]
-        command = [
-            self._git.GIT_PYTHON_GIT_EXECUTABLE or "git",
-            *_OPTIONS,
-            *settings,
-            f"--git-dir={self._git_dir}",
-        ]
-        running = self._git.execute(  # type: ignore[call-overload]
-            [*command, *arguments], istream=given, as_process=True, env=_ENVIRONMENT
-        )
-        process: subprocess.Popen[bytes] = running.proc
+        command = [self._git.GIT_PYTHON_GIT_EXECUTABLE or "git", *_OPTIONS, *settings, f"--git-dir={self._git_dir}"]
+        command += arguments
+        running = self._git.execute(command, istream=cast(BinaryIO, given), as_process=True, env=_ENVIRONMENT)
+        process = cast("subprocess.Popen[bytes]", cast(Any, running).proc)
         assert process.stdout and process.stderr
         with process, ThreadPoolExecutor(1) as pool:
             complaint = pool.submit(process.stderr.read)
@@ -119,16 +102,8 @@ class Repo:
                 process.kill()
                 raise
             if process.wait() not in (0, allow):
-                said = (
-                    complaint.result()
-                    .decode(errors="replace")
-                    .strip()
-                    .rpartition("\n")[2]
-                    .removeprefix("fatal: ")
-                )
-                raise InputError(
-                    f"{self.path}: git cannot read it: {said}.\nCheck it with git fsck. {_REMEDY}"
-                )
+                said = complaint.result().decode(errors="replace").strip().rpartition("\n")[2].removeprefix("fatal: ")
+                raise InputError(f"{self.path}: git cannot read it: {said}.\nCheck it with git fsck. {_REMEDY}")
 
 
 def _split(named: Path) -> tuple[Path, str | None]:

@@ -26,9 +26,7 @@ class _Home:
     log: Log
     clock: Clock
 
-    def calls(
-        self, key: bytes, session_id: str, replies: Sequence[Instant], skipped: Counter[str]
-    ) -> list[LoggedCall]:
+    def calls(self, key: bytes, session_id: str, replies: Sequence[Instant], skipped: Counter[str]) -> list[LoggedCall]:
         logged = self.log.take(key, session_id)
         placed = self.clock.place(logged, replies)
         skipped["model call in the log whose time zone the store does not show"] += len(logged) - len(placed)
@@ -45,22 +43,16 @@ def collect(paths: Sequence[Path], context: Context) -> Iterator[Batch]:
         stores = [Store(path, resources) for path in find_databases(paths)]
         sessions = read_sessions(stores, skipped)
         if sessions.repeated:
-            yield Note(
-                f"{sessions.repeated:,} sessions are in several Hermes stores; each is read from the fullest."
-            )
+            yield Note(f"{sessions.repeated:,} sessions are in several Hermes stores; each is read from the fullest.")
         # The log is read after the database's instant, so it holds every call that the counters do.
         homes = []
         for store, own in sessions.by_store.items():
             log = Log(store.path.parent, skipped, partial(context.progress, "log bytes"))
             homes.append(_Home(own, log, Clock(own.values())))
             if own and not log.files:
-                yield Note(
-                    f"{store.path} has no logs/agent.log beside it; tokens are apportioned over replies."
-                )
+                yield Note(f"{store.path} has no logs/agent.log beside it; tokens are apportioned over replies.")
 
-        families = [
-            family for family in sessions.families if min(s.started_at for s in family) < context.cutoff
-        ]
+        families = [family for family in sessions.families if min(s.started_at for s in family) < context.cutoff]
         total, done = sum(session.rows for family in families for session in family), 0
         for family in families:
             rows = {session: read_rows(session, skipped) for session in family}
@@ -87,30 +79,26 @@ def _chain_records(
     chain: dict[StoredSession, list[Row]], homes: list[_Home], context: Context, skipped: Counter[str]
 ) -> Iterator[Batch]:
     replies = {
-        session.id: sorted(
-            [row.at for row in rows if row.role == "assistant" and row.metered and not row.extra]
-        )
+        session.id: sorted([row.at for row in rows if row.role == "assistant" and row.metered and not row.extra])
         for session, rows in chain.items()
     }
     every_reply = sorted([at for times in replies.values() for at in times])
     calls = []
     for session in chain:
         holders = [home for home in homes if home.sessions.get(session.stored_id) is session]
-        calls += _each_once(
-            [home.calls(session.stored_id, session.id, every_reply, skipped) for home in holders]
-        )
+        calls += _each_once([home.calls(session.stored_id, session.id, every_reply, skipped) for home in holders])
     counters = [counter for session in chain for counter in session.counters]
-    usage = chain_usage(
-        calls, counters, replies, {session.id: session.started_at for session in chain}, context
-    )
+    usage = chain_usage(calls, counters, replies, {session.id: session.started_at for session in chain}, context)
     yield usage
 
     transcript = Transcript(context.window, next(iter(chain)).kind not in ("subagent", "scheduled"))
     spent = {row.session_id for row in usage}
     for session, rows in chain.items():
+        if session.started_at >= context.cutoff:
+            continue
         inside = transcript.add(session.id, rows)
         if inside or session.id in spent or session.started_at in context.window:
-            parent, project = session.parent and session.parent.id, project_name(session.folder, context.home)
+            parent, project = session.parent.id if session.parent else None, project_name(session.folder, context.home)
             yield [Session(session.id, "hermes", session.kind or "root", parent, project, session.started_at)]
             yield [counter for counter in session.counters if (counter.first_seen_at or 0) < context.cutoff]
             if session.message_count is not None:
@@ -130,6 +118,4 @@ def _each_once(logs: list[list[LoggedCall]]) -> list[LoggedCall]:
     """A cloned profile's log repeats the original's."""
     if len(logs) == 1:
         return logs[0]
-    return list(
-        {(call.at, call.model, call.fresh, call.output): call for log in logs for call in log}.values()
-    )
+    return list({(call.at, call.model, call.fresh, call.output): call for log in logs for call in log}.values())

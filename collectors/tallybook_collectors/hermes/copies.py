@@ -90,10 +90,10 @@ def _burst_end(rows: list[Row], anchor: int, certain: set[int], step: int) -> in
     while 0 <= index + step < len(rows):
         row = rows[index + step]
         if index + step not in certain:
-            if at is None or abs(row.at - at) >= BURST:
-                # After rows that all kept their times, only a bulk insert or a summary shows a batch.
-                if at is not None or not (row.holds_summary or _in_bulk(rows, index + step)):
-                    break
+            # After rows that all kept their times, only a bulk insert or a summary shows a batch.
+            joins = (row.holds_summary or _in_bulk(rows, index + step)) if at is None else abs(row.at - at) < BURST
+            if not joins:
+                break
             at = row.at
         index += step
     return index
@@ -121,9 +121,7 @@ def _batches(
 
 def _reopens(rows: list[Row], index: int) -> bool:
     """A compaction that only trims tool output writes no summary: the transcript starts again in bulk."""
-    return bool(
-        index and rows[index - 1].compacted and rows[index].key == rows[0].key and _in_bulk(rows, index)
-    )
+    return bool(index and rows[index - 1].compacted and rows[index].key == rows[0].key and _in_bulk(rows, index))
 
 
 def _branch_end(rows: list[Row], history: _History) -> int:
@@ -141,9 +139,7 @@ def _kind_from_rows(session: StoredSession, rows: list[Row], certain: set[int], 
     """Resuming a parent clears the end reason that told what its child is. The child's opening still tells."""
     opening = rows[: _burst_end(rows, 0, certain, 1) + 1]
     replies = [row for row in opening if row.role == "assistant" and not row.extra]
-    if any(not row.finished and history.count(row) for row in replies) and not any(
-        r.finished for r in replies
-    ):
+    if any(not row.finished and history.count(row) for row in replies) and not any(r.finished for r in replies):
         return "fork"
     if any(row.holds_summary for row in opening):
         return "continuation"

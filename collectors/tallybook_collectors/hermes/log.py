@@ -119,44 +119,19 @@ class Log:
         values = iter(self._sessions.pop(key)[0])
         calls = []
         # A line that stands twice, as after a rotation in mid-read, is one call.
-        for at, route, latency, whole, read, write, output in dict.fromkeys(
-            zip(*[values] * _FIELDS, strict=True)
-        ):
+        for at, route, latency, whole, read, write, output in dict.fromkeys(zip(*[values] * _FIELDS, strict=True)):
             provider, model, purpose = self._names[route]
             took, fresh = None if latency < 0 else latency, None if whole < 0 else whole - read
             calls.append(
-                LoggedCall(
-                    at,
-                    session_id,
-                    provider,
-                    model,
-                    purpose,
-                    whole != _FAILED,
-                    took,
-                    fresh,
-                    read,
-                    write,
-                    output,
-                )
+                LoggedCall(at, session_id, provider, model, purpose, whole != _FAILED, took, fresh, read, write, output)
             )
         return calls
 
     def _read(self, block: bytes, skipped: Counter[str]) -> None:
         """A call that is skipped here is still in its session's counter, and so is not lost."""
-        for (
-            hour,
-            clock,
-            milli,
-            key,
-            number,
-            route,
-            whole,
-            output,
-            latency,
-            read,
-            write,
-            other,
-        ) in _LINE.findall(b"\n" + block):
+        for hour, clock, milli, key, number, route, whole, output, latency, read, write, other in _LINE.findall(
+            b"\n" + block
+        ):
             start = _hour(hour)
             if start is None or not key or (other and other.startswith(b"API call #")):
                 skipped["model call in the log that is garbled or names no session"] += other[:10] in (

@@ -5,9 +5,7 @@ import re
 
 import msgspec
 
-_PLAIN_ERROR = re.compile(
-    rb"\s*(Error\b|Tool '[^\n]*' does not exist|Unknown tool\b|\[Tool execution cancelled)"
-)
+_PLAIN_ERROR = re.compile(rb"\s*(Error\b|Tool '[^\n]*' does not exist|Unknown tool\b|\[Tool execution cancelled)")
 _OPENING = re.compile(rb"\s*(<\w[^>]*>[^{]*)?(?=\{)")  # web results come wrapped in a tag
 _HARMLESS = re.compile(r"not an error|may still be valid")
 _GIT_QUERY = re.compile(r"\bgit(\s+(-[Cc]\s+\S+|--\S+))*\s+(diff|grep)\b[^;&|\n]*$")

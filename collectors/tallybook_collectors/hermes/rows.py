@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 from operator import attrgetter
 
 import msgspec
@@ -99,7 +100,7 @@ def read_rows(session: StoredSession, skipped: Counter[str]) -> list[Row]:
             rows.append(row)
     rows.sort(key=attrgetter("id"))
     if limits:
-        for before, row in zip(rows, rows[1:], strict=False):
+        for before, row in pairwise(rows):
             if before.id in limits:
                 row.metered = False
     return rows
@@ -125,8 +126,7 @@ def _read_calls(row: Row, stored: bytes, skipped: Counter[str]) -> None:
         row.key = hash(tuple(ids))
     if stored.find(b"git ") >= 0 and (b" diff" in stored or b" grep" in stored):
         arguments = [
-            (call.get("function") or call).get("arguments")
-            for call in json.loads(stored.decode(errors="replace"))
+            (call.get("function") or call).get("arguments") for call in json.loads(stored.decode(errors="replace"))
         ]
         row.git_queries = [index for index, given in enumerate(arguments) if is_git_query(given)]
 

@@ -80,9 +80,7 @@ def _read_store(store: Store, skipped: Counter[str]) -> dict[bytes, StoredSessio
     totals = {}
     with store.explained():
         rows = store.rows_by_session()
-        for key, parent, source, start, end, reason, config, cwd, count, *total in store.select(
-            "sessions", _COLUMNS
-        ):
+        for key, parent, source, start, end, reason, config, cwd, count, *total in store.select("sessions", _COLUMNS):
             name, started_at = stored_text(key), stored_time(start)
             if name is None or started_at is None:
                 skipped["session without a usable id or start time"] += 1

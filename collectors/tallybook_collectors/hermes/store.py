@@ -34,9 +34,7 @@ def find_databases(paths: Sequence[Path]) -> list[Path]:
     for path in paths:
         if not path.exists():
             raise InputError(f"{path}: no such file or folder.\n{_REMEDY}")
-        candidates = (
-            [path / "state.db", *sorted(path.glob("profiles/*/state.db"))] if path.is_dir() else [path]
-        )
+        candidates = [path / "state.db", *sorted(path.glob("profiles/*/state.db"))] if path.is_dir() else [path]
         databases = [candidate for candidate in candidates if candidate.is_file()]
         if not databases:
             raise InputError(f"{path}: holds no state.db, so it is not a Hermes folder.\n{_REMEDY}")
@@ -96,9 +94,7 @@ class Store:
                 sqlite3.SQLITE_CORRUPT: "Restore it from a backup, or repair a copy with sqlite3's .recover.",
                 sqlite3.SQLITE_FULL: "Free some space in the temporary folder, then try again.",
             }
-            remedy = remedies.get(
-                code, "Check that you may read it and its folder, or copy the whole folder."
-            )
+            remedy = remedies.get(code, "Check that you may read it and its folder, or copy the whole folder.")
             raise InputError(f"{self.path}: cannot be read: {error}.\n{remedy}") from error
 
     def _known(self, table: str, columns: Sequence[str]) -> str:

@@ -77,13 +77,7 @@ def chain_usage(
 
 def _balance(counter: TokenCounter) -> _Balance:
     fresh = counter.uncached_input_tokens + counter.cache_write_tokens
-    left = [
-        counter.calls,
-        fresh,
-        counter.cache_read_tokens,
-        counter.output_tokens,
-        counter.cache_write_tokens,
-    ]
+    left = [counter.calls, fresh, counter.cache_read_tokens, counter.output_tokens, counter.cache_write_tokens]
     route = (counter.session_id, counter.provider, counter.model, counter.purpose)
     return _Balance(*route, left, counter.first_seen_at, counter.last_seen_at)
 
@@ -146,7 +140,7 @@ def _unlogged_replies(calls: list[LoggedCall], replies: Replies) -> dict[str, li
         return {session_id: list(times) for session_id, times in replies.items()}
     unlogged: dict[str, list[Instant]] = {session_id: [] for session_id in replies}
     used = previous = 0
-    for at, session_id in sorted((at, session_id) for session_id in replies for at in replies[session_id]):
+    for at, session_id in sorted((time, owner) for owner, times in replies.items() for time in times):
         if at - previous > _TURN_WRITE:  # a call whose reply was never stored explains no later turn
             used = max(used, bisect_left(logged, previous))
         if used < len(logged) and logged[used] <= at + _REPLY_AHEAD:
@@ -193,9 +187,7 @@ def _apportioned(balance: _Balance, times: list[Instant], context: Context) -> I
     for (at, *_), made, uncached, cached, written, out in zip(slots, *columns, strict=True):
         if at in window and (made or uncached or cached or written or out):
             key = f"{balance.session_id}:{at}:{':'.join(part or '' for part in route)}"
-            yield Usage(
-                key, balance.session_id, at, *route, basis, made, 0, uncached, cached, written, 0, out
-            )
+            yield Usage(key, balance.session_id, at, *route, basis, made, 0, uncached, cached, written, 0, out)
 
 
 def _logged_rows(calls: list[LoggedCall], window: range) -> Iterator[Usage]:
@@ -203,9 +195,7 @@ def _logged_rows(calls: list[LoggedCall], window: range) -> Iterator[Usage]:
     ties: Counter[tuple[str, Instant]] = Counter()
     previous = None
     for call in calls:
-        at, session_id, provider, model, purpose, answered, latency, fresh, read, write, output, basis = (
-            astuple(call)
-        )
+        at, session_id, provider, model, purpose, answered, latency, fresh, read, write, output, basis = astuple(call)
         if not since <= at < cutoff:
             continue
         key = f"{session_id}:{at}"

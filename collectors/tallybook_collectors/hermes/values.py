@@ -12,9 +12,7 @@ EARLIEST, LATEST = (
 
 
 def stored_time(value: object) -> Instant | None:
-    return (
-        int(value * SECOND + 0.5) if isinstance(value, (float, int)) and EARLIEST < value < LATEST else None
-    )
+    return int(value * SECOND + 0.5) if isinstance(value, (float, int)) and EARLIEST < value < LATEST else None
 
 
 def stored_text(value: object) -> str | None:

@@ -21,7 +21,8 @@ _WHOLE_UNITS = ("KRW", "JPY")
 _MONEY = r"[A-Za-z]{0,2}\$|[€£₩₹¥원円元]|달러|[A-Za-z]{3}"
 _AMOUNT = re.compile(
     rf"(?P<minus>[-+])? ?(?P<before>{_MONEY})? ?(?P<sign>[-+(])? ?"
-    rf"(?P<digits>[0-9.,]*[0-9](?:[0-9.,' ]*[0-9])?)(?P<power>[eE][-+]?[0-9]{{1,2}})?\)? ?(?P<after>{_MONEY})?(?P<trailing>-)?"
+    rf"(?P<digits>[0-9.,]*[0-9](?:[0-9.,' ]*[0-9])?)(?P<power>[eE][-+]?[0-9]{{1,2}})?"
+    rf"\)? ?(?P<after>{_MONEY})?(?P<trailing>-)?"
 )
 _FORMS = {
     mark: re.compile(
@@ -43,9 +44,7 @@ def currency_of(signs: Iterable[str]) -> str:
     for sign, (code, *_) in zip(written, choices, strict=True):
         if not re.fullmatch("[A-Z]{3}", code):
             raise ValueError(f"{quoted(sign)} is not a currency. Write a three-letter code such as USD.")
-    allowed = [
-        code for code in (choices[0] if choices else ["USD"]) if all(code in other for other in choices)
-    ]
+    allowed = [code for code in (choices[0] if choices else ["USD"]) if all(code in other for other in choices)]
     if not allowed:
         raise ValueError(f"{' and '.join(map(quoted, written))} are different currencies. Keep one.")
     if allowed == list(_SHARED_SIGNS["¥"]):
@@ -94,14 +93,10 @@ class AmountReader:
         """With no other row to go by, 1,234 is a thousand or one. 1.234 is plain in a comma-separated file."""
         if "," not in digits and ("." not in digits or self._plain):
             return "."
-        if "." not in digits and (
-            _SIGNS.get(sign, sign.upper()) in _WHOLE_UNITS or (self._plain and sign == "$")
-        ):
+        if "." not in digits and (_SIGNS.get(sign, sign.upper()) in _WHOLE_UNITS or (self._plain and sign == "$")):
             return "."
-        whole = re.sub("[.,]", "", digits)
-        raise ValueError(
-            f"{quoted(cell)} could be {whole} or {digits.replace(',', '.')}. Write {whole} or {digits.replace(',', '.')}0."
-        )
+        whole, fraction = re.sub("[.,]", "", digits), digits.replace(",", ".")
+        raise ValueError(f"{quoted(cell)} could be {whole} or {fraction}. Write {whole} or {fraction}0.")
 
 
 def _match(cell: str) -> re.Match[str] | None:

@@ -56,15 +56,12 @@ class DateReader:
         try:
             # A part that the text leaves out would be filled in silently; two different defaults show it.
             one, other = (
-                parser.parse(text, default=default, dayfirst=day_first, tzinfos=_offset)
-                for default in _DEFAULTS
+                parser.parse(text, default=default, dayfirst=day_first, tzinfos=_offset) for default in _DEFAULTS
             )
         except (ValueError, ArithmeticError) as error:
             raise _not_a_date(cell) from error
         if one != other:
-            raise ValueError(
-                f"{quoted(cell)} lacks its year, month or day. Write the whole date, as in 2026-09-14."
-            )
+            raise ValueError(f"{quoted(cell)} lacks its year, month or day. Write the whole date, as in 2026-09-14.")
         year_first = re.match(r"[0-9]{4}[-/. ]+([0-9]{1,2})\b", text)
         if one.year not in _YEARS or (year_first and int(year_first[1]) != one.month):
             raise _not_a_date(cell)
@@ -75,13 +72,9 @@ class DateReader:
             return False
         first, second = int(match[1]), int(match[3])
         if len(match[4]) == 2 and first >= 20 and not self._ends_with_year:
-            raise ValueError(
-                f"{quoted(cell)} could begin with its day or its year. Write it as in 2026-09-14."
-            )
+            raise ValueError(f"{quoted(cell)} could begin with its day or its year. Write it as in 2026-09-14.")
         if self._day_first is None and first != second and max(first, second) <= 12:
-            raise ValueError(
-                f"{quoted(cell)} could be day/month or month/day. Write the year first, as in 2026-09-14."
-            )
+            raise ValueError(f"{quoted(cell)} could be day/month or month/day. Write the year first, as in 2026-09-14.")
         if (second if self._day_first else first) > 12:
             raise ValueError(
                 f"{quoted(cell)} has its day and month in another order than other rows. Write it as in 2026-09-14."
@@ -97,6 +90,4 @@ def _offset(name: str | None, offset: int | None) -> int | None:
 
 
 def _not_a_date(cell: str) -> ValueError:
-    return ValueError(
-        f"{quoted(cell)} is not a date. Write one such as 2026-09-14, or 2026-09-07..2026-09-17."
-    )
+    return ValueError(f"{quoted(cell)} is not a date. Write one such as 2026-09-14, or 2026-09-07..2026-09-17.")

@@ -17,9 +17,7 @@ _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 50
 _FAULTS_SHOWN = 20
 _SAVE_AS = 'Save it as "CSV UTF-8".'
-_UNIT = re.compile(
-    r"(.*?)\s*[(\[](.*)[)\]]|(.*?)[ _](?:in[ _])?(usd|eur|gbp|krw|jpy|cny|[$€£₩])", re.IGNORECASE
-)
+_UNIT = re.compile(r"(.*?)\s*[(\[](.*)[)\]]|(.*?)[ _](?:in[ _])?(usd|eur|gbp|krw|jpy|cny|[$€£₩])", re.IGNORECASE)
 
 T = TypeVar("T")
 
@@ -58,9 +56,7 @@ class Table:
             return None
 
     def fault(self, number: int, column: str | None, what: str) -> None:
-        self._faults.append(
-            (number, f"{self.path}, line {number}{f', column {column}' if column else ''}: {what}")
-        )
+        self._faults.append((number, f"{self.path}, line {number}{f', column {column}' if column else ''}: {what}"))
 
     def raise_faults(self) -> None:
         if faults := [text for _, text in sorted(self._faults, key=lambda fault: fault[0])]:
@@ -84,9 +80,7 @@ def read_table(path: Path, layout: Layout) -> Table:
     lines = io.StringIO(text, newline=None).readlines()
     for start, line in enumerate(lines[:_HEADER_WITHIN]):
         for separator in _SEPARATORS:
-            header = [
-                _heading(cell, known) for cell in next(csv.reader([line[:10_000]], delimiter=separator), [])
-            ]
+            header = [_heading(cell, known) for cell in next(csv.reader([line[:10_000]], delimiter=separator), [])]
             if layout.is_header({known[word] for word, _ in header if word in known}):
                 table = Table(path, separator)
                 columns = _columns(table, start + 1, header, known)
@@ -102,14 +96,10 @@ def _text(path: Path) -> str:
         with path.open("rb") as stream:
             data = stream.read(MAX_BYTES + 1)
         if len(data) > MAX_BYTES:
-            raise InputError(
-                f"{path}: is over the limit of {MAX_BYTES // 10**6} MB.\nAdd up its rows by day."
-            )
+            raise InputError(f"{path}: is over the limit of {MAX_BYTES // 10**6} MB.\nAdd up its rows by day.")
         text = data.decode("utf-8-sig")
     except OSError as error:
-        raise InputError(
-            f"{path}: cannot be read: {error.strerror}.\nName a CSV file that exists."
-        ) from error
+        raise InputError(f"{path}: cannot be read: {error.strerror}.\nName a CSV file that exists.") from error
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}, line {line}: is not UTF-8 text.\n{_SAVE_AS}") from error
@@ -121,9 +111,7 @@ def _text(path: Path) -> str:
 def _clean(cell: str) -> str:
     """Without full-width forms, odd spaces or invisible marks."""
     if not cell.isascii():
-        cell = "".join(
-            char for char in unicodedata.normalize("NFKC", cell) if unicodedata.category(char) != "Cf"
-        )
+        cell = "".join(char for char in unicodedata.normalize("NFKC", cell) if unicodedata.category(char) != "Cf")
     return cell.strip()
 
 
@@ -135,9 +123,7 @@ def _heading(cell: str, known: Mapping[str, str]) -> tuple[str, str]:
     return plain_word(text), ""
 
 
-def _columns(
-    table: Table, number: int, header: list[tuple[str, str]], known: Mapping[str, str]
-) -> list[str | None]:
+def _columns(table: Table, number: int, header: list[tuple[str, str]], known: Mapping[str, str]) -> list[str | None]:
     """Each position's column: "" for one that is ignored, None for one with no heading."""
     columns: list[str | None] = []
     for word, unit in header:
@@ -148,9 +134,7 @@ def _columns(
             table.units[name] = unit
         elif close := get_close_matches(word, known, n=1, cutoff=0.8):
             table.fault(
-                number,
-                None,
-                f"there is no column {quoted(word)}. Write {close[0]}, or another name to ignore it.",
+                number, None, f"there is no column {quoted(word)}. Write {close[0]}, or another name to ignore it."
             )
         elif word:
             table.ignored.append(word)
@@ -175,11 +159,7 @@ def _lines(table: Table, lines: list[str], start: int, columns: list[str | None]
             ]
             if stray:
                 what = f"{quoted(stray[0])} has no column."
-                table.fault(
-                    number,
-                    None,
-                    f'{what} Put quotes around a value that holds a separator, as in "1,211.18".',
-                )
+                table.fault(number, None, f'{what} Put quotes around a value that holds a separator, as in "1,211.18".')
             elif named := {name: cell for name, cell in zip(columns, cells, strict=False) if name and cell}:
                 yield Line(number, named)
             number = start + reader.line_num + 1

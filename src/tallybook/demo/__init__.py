@@ -31,9 +31,7 @@ def build_demo(out: Path, progress: Progress) -> Path:
         shutil.rmtree(folder)
 
     sources.mkdir(parents=True)
-    (sources / _MARKER).write_text(
-        f"{published.CREDIT}\nThe next demo replaces this folder.\n", encoding="utf-8"
-    )
+    (sources / _MARKER).write_text(f"{published.CREDIT}\nThe next demo replaces this folder.\n", encoding="utf-8")
     rng = Random(SEED)
     write_hermes_home(sources / "hermes", write_script(rng))
     write_git_history(sources / "hackathon", rng)

@@ -18,9 +18,7 @@ def git(folder: Path, *arguments: str, given: bytes = b"") -> None:
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     environment |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
     try:
-        subprocess.run(
-            ["git", *arguments], cwd=folder, env=environment, input=given, capture_output=True, check=True
-        )
+        subprocess.run(["git", *arguments], cwd=folder, env=environment, input=given, capture_output=True, check=True)
     except FileNotFoundError as error:
         raise InputError("The demo needs git, which is not on PATH.\nInstall git, then try again.") from error
     except subprocess.CalledProcessError as error:

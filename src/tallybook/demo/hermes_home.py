@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from operator import itemgetter
 from pathlib import Path
@@ -34,7 +34,6 @@ create table session_model_usage (
 INSERT_MESSAGE = """
 insert into messages (session_id, role, content, tool_calls, tool_call_id, finish_reason, timestamp)
 values (?, ?, ?, ?, ?, ?, ?)"""
-_COUNTERS = "api_call_count, input_tokens, cache_read_tokens, output_tokens"
 _LOGGED_BEFORE_REPLY = 20_000
 
 
@@ -45,23 +44,12 @@ def write_hermes_home(home: Path, conversations: Iterable[Conversation]) -> None
     with closing(sqlite3.connect(home / "state.db")) as db:
         db.executescript(SCHEMA)
         for conversation in conversations:
-            session = (
-                f"{moment(conversation.started_at).astimezone(ZONE):%Y%m%d_%H%M%S}_{conversation.suffix:06x}"
-            )
+            session = f"{moment(conversation.started_at).astimezone(ZONE):%Y%m%d_%H%M%S}_{conversation.suffix:06x}"
             replies = [step for step in conversation.steps if step.role == "assistant"]
-            tokens = zip(*((step.uncached, step.cached, step.output) for step in replies), strict=True)
-            counters = (len(replies), *map(sum, tokens))
+            tokens = [(step.uncached, step.cached, step.output) for step in replies]
             counted = len(conversation.steps) - conversation.counter_drift
-            db.execute(
-                f"""insert into sessions (id, source, model, billing_provider, cwd, started_at, message_count, {_COUNTERS})
-                values (?, 'cli', ?, ?, '/synthetic/hackathon', ?, ?, ?, ?, ?, ?)""",
-                (session, MODEL, PROVIDER, conversation.started_at / SECOND, counted, *counters),
-            )
-            db.execute(
-                f"""insert into session_model_usage (session_id, model, billing_provider, first_seen, last_seen, {_COUNTERS})
-                values (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
-                (session, MODEL, PROVIDER, replies[0].at / SECOND, replies[-1].at / SECOND, *counters),
-            )
+            seen = (replies[0].at / SECOND, replies[-1].at / SECOND)
+            insert_session(db, session, (PROVIDER, MODEL), conversation.started_at / SECOND, counted, seen, tokens)
             rows += _message_rows(session, conversation)
             for number, step in enumerate(replies, 1):
                 wall = moment(step.at - _LOGGED_BEFORE_REPLY).astimezone(ZONE)
@@ -75,6 +63,28 @@ def write_hermes_home(home: Path, conversations: Iterable[Conversation]) -> None
         db.executemany(INSERT_MESSAGE, sorted(rows, key=itemgetter(-1)))
         db.commit()
     (home / "logs" / "agent.log").write_text("".join(sorted(lines)), encoding="utf-8")
+
+
+def insert_session(
+    db: sqlite3.Connection,
+    session: str,
+    route: tuple[str, str],
+    started_at: float,
+    message_count: int,
+    seen: tuple[float, float],
+    calls: Sequence[tuple[int, int, int]],
+) -> None:
+    """`route` is provider and model; `calls` are uncached, cached and output tokens, between the times `seen`."""
+    columns = "billing_provider, model, api_call_count, input_tokens, cache_read_tokens, output_tokens"
+    counters = (*route, len(calls), *map(sum, zip(*calls, strict=True)))
+    db.execute(
+        f"insert into sessions (id, source, cwd, started_at, message_count, {columns}) values (?{', ?' * 10})",
+        (session, "cli", "/synthetic/hackathon", started_at, message_count, *counters),
+    )
+    db.execute(
+        f"insert into session_model_usage (session_id, first_seen, last_seen, {columns}) values (?{', ?' * 8})",
+        (session, *seen, *counters),
+    )
 
 
 def _message_rows(session: str, conversation: Conversation) -> Iterator[tuple[object, ...]]:

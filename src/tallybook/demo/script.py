@@ -96,11 +96,7 @@ def _write_day(
         else:
             latest = end - length - 10 * SECOND
             # More sessions begin late in the day than early.
-            start = (
-                latest
-                if index == parts - 1
-                else max(pick(rng, midnight, latest), pick(rng, midnight, latest))
-            )
+            start = latest if index == parts - 1 else max(pick(rng, midnight, latest), pick(rng, midnight, latest))
             conversation = Conversation(start, pick(rng, 0, 16**6))
             conversations.append(conversation)
         conversation.steps += _timed(rng, steps, start + SECOND, length)
@@ -120,8 +116,7 @@ def _steps(rng: Random, rows: int, tool_calls: int) -> list[Step]:
             tools = [_TOOLS[pick(rng, 0, len(_TOOLS))] for _ in range(calls_per_reply.pop())]
             steps.append(Step("assistant", tools=tools))
             steps += [
-                Step("tool", failed=rng.random() < (0.11 if tool in ("terminal", "patch") else 0.02))
-                for tool in tools
+                Step("tool", failed=rng.random() < (0.11 if tool in ("terminal", "patch") else 0.02)) for tool in tools
             ]
         steps.append(Step("assistant"))
     return steps

@@ -32,8 +32,6 @@ def table_fingerprint(columns: Sequence[Column], parts: Iterable[RowSums]) -> st
     return sha256("|".join([*sorted(column.name for column in columns), *map(str, sums)]).encode())
 
 
-def snapshot_fingerprint(
-    cutoff: Instant, since: Instant | None, timezone: str, tables: Mapping[str, str]
-) -> str:
+def snapshot_fingerprint(cutoff: Instant, since: Instant | None, timezone: str, tables: Mapping[str, str]) -> str:
     lines = [str(cutoff), "" if since is None else str(since), timezone]
     return sha256("\n".join([*lines, *(f"{name} {tables[name]}" for name in sorted(tables))]).encode())

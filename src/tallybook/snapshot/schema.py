@@ -55,8 +55,7 @@ def _column_type(hint: Any) -> ColumnType:
 def _table(record: type[Record]) -> Table:
     hints = record.__annotations__
     columns = (
-        Column(name, _column_type(hints[name]), hints[name].__metadata__[-1])
-        for name in record.__struct_fields__
+        Column(name, _column_type(hints[name]), hints[name].__metadata__[-1]) for name in record.__struct_fields__
     )
     return Table(record.table, getdoc(record) or "", tuple(columns), record.unique, record.pinned)
 

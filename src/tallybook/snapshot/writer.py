@@ -15,15 +15,7 @@ import msgspec
 
 from tallybook.engine import connect, file_literal, literal, read_parquet
 from tallybook.snapshot.fingerprint import RowSums, row_sums, table_fingerprint
-from tallybook.snapshot.manifest import (
-    MANIFEST,
-    Field,
-    Manifest,
-    Resource,
-    Schema,
-    encode_manifest,
-    file_hash,
-)
+from tallybook.snapshot.manifest import MANIFEST, Field, Manifest, Resource, Schema, encode_manifest, file_hash
 from tallybook.snapshot.schema import TABLES, Table
 from tallybook_collectors.base import InputError
 from tallybook_collectors.records import Record
@@ -82,9 +74,7 @@ class Draft:
 
     def _convert(self, table: Table, part: Path) -> RowSums:
         lines = part.with_suffix(".json")
-        spooled = ", ".join(
-            f"{literal(column.name)}: {literal(column.type.spooled)}" for column in table.columns
-        )
+        spooled = ", ".join(f"{literal(column.name)}: {literal(column.type.spooled)}" for column in table.columns)
         stored = ", ".join(f'{c.type.stored.format(f"line.{c.name}")} as "{c.name}"' for c in table.columns)
         with closing(self.db.cursor()) as db:
             source = f"read_ndjson({file_literal(lines)}, columns = {{{spooled}}}, hive_partitioning = false) as line"
@@ -115,9 +105,7 @@ class Draft:
 def drafting(destination: Path) -> Iterator[Draft]:
     """A hidden folder beside `destination`, which takes its name only once the block has succeeded."""
     if destination.exists() and (not destination.is_dir() or any(destination.iterdir())):
-        raise InputError(
-            f"{destination}: already exists, and a snapshot is never replaced.\nGive --out a new folder."
-        )
+        raise InputError(f"{destination}: already exists, and a snapshot is never replaced.\nGive --out a new folder.")
     target = destination.resolve()
     folder = target.with_name(f"{_DRAFT}{secrets.token_hex(6)}")
     try:
@@ -130,12 +118,7 @@ def drafting(destination: Path) -> Iterator[Draft]:
             target.rmdir()
         folder.rename(target)
     except (OSError, duckdb.IOException) as error:
-        if (
-            isinstance(error, OSError)
-            and error.filename
-            and _DRAFT not in str(error.filename)
-            and folder.exists()
-        ):
+        if isinstance(error, OSError) and error.filename and _DRAFT not in str(error.filename) and folder.exists():
             raise  # a source's fault
         cause = error.strerror if isinstance(error, OSError) else str(error).rpartition(": ")[2]
         remedy = "Free some space, or give --out a folder that you may write to."

@@ -1,0 +1,16 @@
+"""Figures fit to publish. Each is a matplotlib `Figure` that knows its data and its alt text."""
+
+from tallybook.figures.chart import Chart
+from tallybook.figures.days import billed_and_estimated, day_by_day, tokens_by_day
+from tallybook.figures.parts import bars, cache_saving, cache_shares, gaps
+
+__all__ = [
+    "Chart",
+    "bars",
+    "billed_and_estimated",
+    "cache_saving",
+    "cache_shares",
+    "day_by_day",
+    "gaps",
+    "tokens_by_day",
+]

@@ -1,0 +1,179 @@
+"""Figures with a slot for every day."""
+
+from collections.abc import Callable, Sequence
+from datetime import date
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.patches import Patch
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from tallybook import findings, text
+from tallybook.book import Book
+from tallybook.figures.chart import ACCENT, DARK, FAINT, GREY, MUTED, Chart, compact, nothing_to_draw, styled
+
+_LABELLED_DAYS = 14
+_CLEAR = {"facecolor": "white", "linewidth": 0, "pad": 0.5}  # keeps the grid out of a label
+_ACTIVITY = {"sessions": "Sessions started", "messages": "Messages", "tool_calls": "Tool calls", "commits": "Commits"}
+
+Day = dict[str, Any]
+
+
+@styled()
+def day_by_day(book: Book) -> Chart:
+    """Activity and cost, a panel each. The estimate stands in where there is no bill."""
+    totals = book.row("from totals")
+    is_billed = totals["billed_cost"] is not None
+    cost, currency = ("billed_cost", totals["billed_currency"]) if is_billed else ("estimated_cost", "USD")
+    rows = book.rows(f"select day, {', '.join(_ACTIVITY)}, {cost}, partial from daily order by day")
+    days = rows.dicts()
+    titles = {**_ACTIVITY, cost: f"{'Billed' if is_billed else 'Estimated at list prices'}, {currency}"}
+    measures = [name for name in titles if totals[name] is not None]
+    if not days or not measures:
+        return nothing_to_draw(book, "day_by_day", "No activity to show", "The snapshot has no day with any.", rows)
+    finding, busiest = findings.concentration(rows) or ("Cost by day", [])
+    chart = Chart(
+        book, "day_by_day", finding, _subtitle(book, "Per day", days, measures), rows, 0.5 + 1.1 * len(measures)
+    )
+    for axes, name in zip(chart.panels(len(measures)), measures, strict=True):
+        label: Callable[[Any], str] = (lambda value: text.money(value, currency)) if name == cost else text.count
+        colours = [ACCENT if day["day"] in busiest or not busiest else GREY for day in days]
+        _bars(axes, days, name, colours, label if currency == "USD" else text.count)
+        _finish(axes, days, whole_numbers=name != cost)
+        axes.set_title(f"{titles[name]}: {label(totals[name])} in all")
+    return chart
+
+
+@styled()
+def tokens_by_day(book: Book) -> Chart:
+    rows = book.rows("""
+        select
+            day,
+            cache_read_tokens as cached_input,
+            uncached_input_tokens + cache_write_5m_tokens + cache_write_1h_tokens as input_not_cached,
+            output_tokens as output,
+            partial
+        from daily order by day""")
+    days, share = rows.dicts(), book.row("from totals")["cached_input_share"]
+    if share is None:
+        return nothing_to_draw(book, "tokens_by_day", "No tokens to show", "The snapshot has no model calls.", rows)
+    title = f"{text.percent(share)} of input was read from the cache"
+    chart = Chart(book, "tokens_by_day", title, _subtitle(book, "Tokens per day", days, ["output"]), rows, 3.6)
+    inputs, outputs = chart.panels(2)
+    _bars(inputs, days, "cached_input", ACCENT)
+    _bars(inputs, days, "input_not_cached", GREY, bottom=[day["cached_input"] or 0 for day in days])
+    _bars(outputs, days, "output", GREY)
+    for axes, name in ((inputs, "Input"), (outputs, "Output")):
+        _finish(axes, days, whole_numbers=True)
+        axes.set_title(name)
+    _legend(inputs, {"Cached": ACCENT, "Not cached": GREY})
+    return chart
+
+
+@styled()
+def billed_and_estimated(book: Book) -> Chart:
+    """The bill for usage beside the list price of all the tokens recorded."""
+    rows = book.rows("""
+        select day, billed.cost as billed_cost, estimated_cost, partial
+        from daily
+        left join (
+            select day, sum(amount) as cost from stg_bill_days
+            where is_usage and not is_breakdown and currency = 'USD' group by day
+        ) as billed using (day)
+        order by day""")
+    days, name = rows.dicts(), "billed_and_estimated"
+    pair = book.rows(
+        "select left_value, right_value from reconciliation where name = 'billed_vs_estimated' and gap is not null"
+    )
+    if not pair.values:
+        reason = "That takes a bill in USD and a price for the calls that it covers."
+        return nothing_to_draw(book, name, "The bill cannot be set beside an estimate", reason, rows)
+    [(billed, estimated)] = pair.values
+    title = f"{text.money(billed)} was billed for tokens that list at {text.money(estimated)}"
+    subtitle = _subtitle(book, "USD per day", days, ["billed_cost", "estimated_cost"])
+    chart = Chart(book, name, title, " ".join([subtitle, *findings.unpriced(book)]), rows, 2.9)
+    [axes] = chart.panels(1)
+    _bars(axes, days, "billed_cost", ACCENT, shift=-0.2)
+    _bars(axes, days, "estimated_cost", GREY, shift=0.2)
+    _finish(axes, days, whole_numbers=False)
+    _legend(axes, {"Billed": ACCENT, "Estimated at list prices": GREY})
+    return chart
+
+
+def _subtitle(book: Book, what: str, days: Sequence[Day], measures: Sequence[str]) -> str:
+    partial = " A hatched day (*) is partial." if any(day["partial"] for day in days) else ""
+    unknown = " × is unknown." if any(day[name] is None for day in days for name in measures) else ""
+    return f"{what}, {book.zone.key}.{partial}{unknown}"
+
+
+def _bars(
+    axes: Axes,
+    days: Sequence[Day],
+    column: str,
+    colour: str | Sequence[str],
+    label: Callable[[Any], str] | None = None,
+    *,
+    bottom: Sequence[float] | None = None,
+    shift: float = 0,
+) -> None:
+    values = [day[column] for day in days]
+    places = [index + shift for index in range(len(days))]
+    width = 0.4 if shift else 0.78 if len(days) < 100 else 1
+    bars = axes.bar(
+        places, [float(value or 0) for value in values], width, bottom, color=colour, linewidth=0, label=column
+    )
+    for bar, day in zip(bars, days, strict=True):
+        if day["partial"]:
+            bar.set(hatch="////", edgecolor="white")
+    if unknown := [place for place, value in zip(places, values, strict=True) if value is None]:
+        size = 5 if len(days) <= 40 else 2
+        axes.plot(
+            unknown,
+            [0] * len(unknown),
+            "x",
+            color=DARK,
+            markersize=size,
+            markeredgewidth=size / 5,
+            clip_on=False,
+            zorder=3,
+        )
+    if label and len(days) <= _LABELLED_DAYS:
+        axes.bar_label(
+            bars, ["" if value is None else label(value) for value in values], padding=2, size=8, bbox=_CLEAR
+        )
+
+
+def _finish(axes: Axes, days: Sequence[Day], whole_numbers: bool) -> None:
+    low, high = axes.dataLim.intervaly
+    axes.set_ylim(min(0, low * 1.3), high * 1.25 if high > 0 else 1)
+    axes.yaxis.set_major_locator(MaxNLocator(3, integer=whole_numbers, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_formatter(FuncFormatter(compact))
+    axes.grid(axis="y")
+    for index, day in enumerate(days):
+        if day["partial"]:  # the whole slot, since its bar may be too low to show a hatch
+            axes.axvspan(index - 0.45, index + 0.45, fill=False, hatch="////", color=FAINT, linewidth=0, zorder=0)
+    spare = max(0, 5 - len(days)) / 2  # a day or two would make very wide bars
+    axes.set_xlim(-0.6 - spare, len(days) - 0.4 + spare)
+    ticks = _ticks([day["day"] for day in days])
+    axes.set_xticks(
+        list(ticks), [label.replace("\n", "*\n" if days[at]["partial"] else "\n") for at, label in ticks.items()]
+    )
+
+
+def _ticks(days: Sequence[date]) -> dict[int, str]:
+    """At most 16 labels by place: days, or months over a long period, with the larger unit where it changes."""
+    by_month = len(days) > 120
+    places = [index for index, day in enumerate(days) if day.day == 1 or not by_month]
+    ticks, previous = {}, None
+    for index in places[:: -(-len(places) // 16)]:
+        day = days[index]
+        month = text.month_name(day)[:3]
+        small, large = (month, str(day.year)) if by_month else (str(day.day), f"{month} {day.year}")
+        ticks[index] = f"{small}\n{large if large != previous else ''}"
+        previous = large
+    return ticks
+
+
+def _legend(axes: Axes, colours: dict[str, str]) -> None:
+    handles = [Patch(color=colour, label=label) for label, colour in colours.items()]
+    axes.legend(handles=handles, loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0, labelcolor=MUTED)

@@ -1,0 +1,144 @@
+"""Figures of horizontal bars, each labelled with its value."""
+
+import re
+from collections.abc import Sequence
+
+from matplotlib.axes import Axes
+
+from tallybook import findings, tables, text
+from tallybook.book import Book
+from tallybook.figures.chart import ACCENT, GREY, Chart, nothing_to_draw, styled
+from tallybook.formats import numeric_columns
+from tallybook_collectors.base import InputError
+
+_MAX_BARS = 24
+_MAX_LABEL = 36
+
+
+@styled()
+def cache_shares(book: Book) -> Chart:
+    """Each kind's share of the tokens beside its share of the cost."""
+    rows = book.rows(
+        "select kind, tokens, token_share, cost, cost_share, currency from cache_split where tokens > 0 or cost <> 0"
+    )
+    kinds, name = rows.dicts(), "cache_shares"
+    if not kinds:
+        return nothing_to_draw(book, name, "No tokens or cost to divide", "The snapshot has neither.", rows)
+    cached = book.row("from cache_split where kind = 'cached_input'")
+    parts = [
+        f"{text.percent(cached[f'{what}_share'])} of the {label}"
+        for what, label in (("token", "tokens"), ("cost", "cost"))
+        if cached[f"{what}_share"] is not None
+    ]
+    title = f"Cached input was {text.listed(parts)}" if parts else "Cost by kind of token"
+    chart = Chart(book, name, title, " ".join(findings.split_basis(book)), rows, 0.5 + 0.42 * len(kinds))
+    tokens, cost = chart.subplots(1, 2, sharex=True, sharey=True)
+    names = [text.KIND_LABELS[row["kind"]] for row in kinds]
+    points = [row["kind"] == "cached_input" for row in kinds]
+    for axes, heading, share, amounts in (
+        (tokens, "Share of tokens", "token_share", [text.count(row["tokens"]) for row in kinds]),
+        (cost, "Share of cost", "cost_share", [text.money(row["cost"], row["currency"]) for row in kinds]),
+    ):
+        shares = [row[share] for row in kinds]
+        labels = [
+            "unknown" if part is None else f"{text.percent(part)}  ({amount})"
+            for part, amount in zip(shares, amounts, strict=True)
+        ]
+        _horizontal(axes, names, shares, labels, points)
+        axes.set_title(heading)
+    every = [row[share] or 0 for row in kinds for share in ("token_share", "cost_share")]
+    cost.set_xlim(min(0, *every) * 3, 1.85 * max(*every, 0.1))
+    return chart
+
+
+@styled()
+def cache_saving(book: Book) -> Chart:
+    rows = book.rows("select cost_with_cache, cost_without_cache, no_cache_multiple, split_currency from totals")
+    [(paid, without, multiple, currency)], name = rows.values, "cache_saving"
+    if multiple is None:
+        reason = "That takes token counts, and prices or a bill with token categories."
+        return nothing_to_draw(book, name, "The cost without a cache is unknown", reason, rows)
+    title = f"Without a cache it would have cost {text.multiple(multiple)} as much"
+    subtitle = " ".join(["Cache reads and writes repriced at the rate of uncached input.", *findings.split_basis(book)])
+    chart = Chart(book, name, title, subtitle, rows, 1.1)
+    labels = [text.money(amount, currency) for amount in (paid, without)]
+    _horizontal(chart.subplots(), ["With the cache", "Without a cache"], [paid, without], labels, [True, False])
+    return chart
+
+
+@styled()
+def gaps(book: Book) -> Chart:
+    """How far apart each pair of the reconciliation is."""
+    rows = book.rows("""
+        select
+            name,
+            gap,
+            unit,
+            coalesce(abs(gap) / nullif(greatest(abs(left_value), abs(right_value)), 0), 0) as gap_share
+        from reconciliation where gap is not null""")
+    if not rows.values:
+        return nothing_to_draw(
+            book, "gaps", "Nothing to reconcile", "The snapshot has no two figures for one thing.", rows
+        )
+    names, amounts, units, shares = zip(*rows.values, strict=True)
+    apart = sum(map(bool, amounts))
+    title = (
+        f"{apart} of {len(names)} cross-checks {'shows' if apart == 1 else 'show'} a gap"
+        if apart
+        else "Every cross-check agrees"
+    )
+    subtitle = "The gap between two figures that ought to agree, as a share of the larger."
+    chart = Chart(book, "gaps", title, subtitle, rows, 0.2 + 0.3 * len(names))
+    labels = [
+        f"{text.percent(share)}  ({text.in_unit(abs(gap), unit)}{'' if unit.isupper() else f' {unit}'})"
+        if gap
+        else "agree"
+        for gap, unit, share in zip(amounts, units, shares, strict=True)
+    ]
+    axes = chart.subplots()
+    _horizontal(axes, [text.pair_label(name) for name in names], shares, labels, [True] * len(names))
+    axes.set_xlim(0, 1.6 * max(*shares, 0.05))
+    return chart
+
+
+@styled()
+def bars(book: Book, query: str, title: str | None = None) -> Chart:
+    """A query's second column by its first, in the query's order. The default title names the largest."""
+    rows = book.rows(query)
+    if len(rows.columns) < 2 or not numeric_columns(rows)[1]:
+        raise InputError("query: a bar chart needs a label and then a number.\nWrite: select label, count(*) from ...")
+    by, measure = (column.replace("_", " ") for column in rows.columns[:2])
+    name = re.sub(r"\W+", "_", f"{measure} by {by}")[:80]
+    if all(row[1] is None for row in rows.values):
+        return nothing_to_draw(
+            book, name, f"No {measure} to show", "The query gives no numbers on this snapshot.", rows
+        )
+    shown = rows._replace(values=rows.values[:_MAX_BARS])
+    names, labels, *_ = zip(*tables.plain(shown).body, strict=True)
+    names = tuple(label if len(label) <= _MAX_LABEL else f"{label[: _MAX_LABEL - 1]}…" for label in names)
+    values = [row[1] for row in shown.values]
+    top = max(range(len(values)), key=lambda index: values[index] or 0)
+    cut = f" The first {_MAX_BARS} of {len(rows.values):,} rows." if len(rows.values) > _MAX_BARS else ""
+    title = title or f"{by.capitalize()} {names[top]} has the most {measure}{' shown' if cut else ''}: {labels[top]}"
+    chart = Chart(book, name, title, f"{measure.capitalize()} by {by}.{cut}", shown, 0.2 + 0.28 * len(values))
+    _horizontal(chart.subplots(), names, values, labels, [value == values[top] for value in values])
+    return chart
+
+
+def _horizontal(
+    axes: Axes,
+    names: Sequence[str],
+    values: Sequence[text.Number | None],
+    labels: Sequence[str],
+    points: Sequence[bool],
+) -> None:
+    """`points` says which bars the title is about."""
+    widths = [float(value or 0) for value in values]
+    drawn = axes.barh(range(len(names)), widths, 0.66, color=[ACCENT if point else GREY for point in points])
+    axes.bar_label(drawn, list(labels), padding=4)
+    axes.set_yticks(range(len(names)), names)
+    reach = max(map(abs, widths)) or 1
+    axes.set(xticks=[], xlim=(min(widths) - 0.2 * reach if min(widths) < 0 else 0, max(*widths, 0) + 0.2 * reach))
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    axes.spines["bottom"].set_visible(False)
+    axes.spines["left"].set_visible(min(widths) >= 0)

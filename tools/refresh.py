@@ -1,0 +1,49 @@
+"""Regenerate what is committed but derived: the demo's snapshot, the notebooks' outputs and two doc files."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import nbformat
+from nbclient import NotebookClient
+
+import tallybook
+from tallybook import figures
+from tallybook.demo import build_demo
+from tallybook.dictionary import data_dictionary
+from tallybook.places import SNAPSHOT_VARIABLE
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def refresh_snapshot(scratch: Path) -> None:
+    """Left alone while its rows are the same, so that the history does not fill with binary files."""
+    fresh, kept = build_demo(scratch, lambda _what, _done, _total: None), ROOT / "snapshots" / "demo"
+    if not kept.exists() or tallybook.open(kept).manifest.fingerprint != tallybook.open(fresh).manifest.fingerprint:
+        shutil.rmtree(kept, ignore_errors=True)
+        shutil.copytree(fresh, kept)
+
+
+def refresh_notebook(path: Path) -> None:
+    notebook = nbformat.reads(path.read_text(encoding="utf-8"), as_version=4)  # type: ignore[no-untyped-call]
+    NotebookClient(notebook, record_timing=False, resources={"metadata": {"path": path.parent}}).execute()
+    notebook.metadata["language_info"] = {"name": "python"}
+    nbformat.write(notebook, path)  # type: ignore[no-untyped-call]
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["HOME"] = scratch
+        os.environ.pop(SNAPSHOT_VARIABLE, None)
+        refresh_snapshot(Path(scratch))
+        for path in sorted((ROOT / "notebooks").glob("*.ipynb")):
+            refresh_notebook(path)
+        book = tallybook.open(ROOT / "snapshots" / "demo")
+        (ROOT / "docs" / "data-dictionary.md").write_text(data_dictionary(book), encoding="utf-8")
+        figures.day_by_day(book).save(scratch)
+        shutil.copyfile(Path(scratch, "day_by_day.png"), ROOT / "docs" / "day_by_day.png")
+
+
+if __name__ == "__main__":
+    main()
