@@ -21,7 +21,7 @@ import sqlite3, sys
 db = sqlite3.connect(sys.argv[1])
 db.execute("pragma wal_autocheckpoint = 0")
 for line in sys.stdin:
-    db.execute("insert into messages (session_id, role, content, timestamp) select id, 'user', 'x', ? from sessions", [line])
+    db.execute("insert into messages (session_id, role, timestamp) select id, 'user', ? from sessions", [line])
     db.execute("update sessions set message_count = message_count + 1")
     db.commit()
     print(flush=True)

@@ -99,7 +99,15 @@ def test_the_repository(sample, snap, tmp_path):
 
 @pytest.mark.parametrize(
     "name",
-    "clean excel_bom_crlf korean month_names semicolon_decimal_comma title_and_total two_keys_and_refund".split(" "),
+    [
+        "clean",
+        "excel_bom_crlf",
+        "korean",
+        "month_names",
+        "semicolon_decimal_comma",
+        "title_and_total",
+        "two_keys_and_refund",
+    ],
 )
 def test_typed_bills(sample, snap, name):
     book = snap("2026-09-17T00:00", billing=sample(f"bills/typed/{name}.csv"))

@@ -1,5 +1,6 @@
 """A bill that someone typed from a provider's console. See `docs/money.md`."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from datetime import date, timedelta
 from decimal import Decimal
 from difflib import get_close_matches
 from functools import cache, partial
+from itertools import pairwise
 from pathlib import Path
 
 from tallybook_collectors.base import Batch, Context, Note, day_start
@@ -35,6 +37,7 @@ _CATEGORIES = {plain_word(alias): kind for kind, aliases in _KINDS.items() for a
 _ANY_INPUT = ("input", "input_tokens", "prompt", "입력")
 _TOTAL = ("total", "totals", "sum", "grand_total", "합계", "총계")
 _NO_CATEGORY = ("usage", "all", "-", "_", *_TOTAL)
+_SPLIT_AMOUNT = re.compile(r"[^.,]{0,12}[0-9],[0-9]{1,3}(\.[0-9]+)?")
 _LAYOUT = Layout(
     {
         "date": ("day", "period", "날짜", "일자"),
@@ -126,7 +129,10 @@ def _charges(table: Table) -> list[_Charge]:
             continue
         is_total = plain_word(line.cells.get("date", "")) in _TOTAL
         days = None if is_total else table.read(line, "date", period)
-        if "cost" not in line.cells and days:
+        if spilled := table.separator == "," and _spilled(line):
+            what = f"{quoted(spilled)} may be one amount, split at its comma."
+            table.fault(line.number, "cost", f"{what} Put it in quotes, or write it with a decimal point.")
+        elif "cost" not in line.cells and days:
             table.fault(line.number, "cost", "is empty. Write 0 if nothing was billed, or remove the row if unknown.")
         elif (cost := table.read(line, "cost", partial(money, line))) and is_total:
             totals.append((line, *cost))
@@ -149,6 +155,14 @@ def _charges(table: Table) -> list[_Charge]:
         _check_total(table, line, value, [charge for charge in charges if currency in ("", charge.currency)])
     table.raise_faults()
     return charges
+
+
+def _spilled(line: Line) -> str | None:
+    """An unquoted `1,211.18` or `11,91` leaves its tail in the next column, where a word should be."""
+    for (column, cell), (_, following) in pairwise(line.cells.items()):
+        if column == "cost" and _SPLIT_AMOUNT.fullmatch(joined := f"{cell},{following}"):
+            return joined
+    return None
 
 
 def _category(cell: str, has_cached: bool) -> str | None:

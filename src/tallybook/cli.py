@@ -231,8 +231,8 @@ def _print_view(book: Book, name: str, form: str) -> None:
 
 
 def main() -> None:
-    # Ending by an exception, as Ctrl-C does, lets a collection clear its draft away.
-    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    for ending in (signal.SIGINT, signal.SIGTERM):  # by an exception, so that a collection clears its draft away
+        signal.signal(ending, lambda number, _frame: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     cli(prog_name="tallybook")

@@ -29,7 +29,7 @@ def collect(
     listed = read_price_list(prices, context.zone) if prices else []
     named = [source for source in SOURCES if sources.get(source.name)]
     skipped: Counter[tuple[str, str]] = Counter()
-    is_empty = True  # no source at all, or only the blank bill of a new workspace
+    has_lines = False
     with drafting(destination) as draft:
         for source in named:
             for batch in source.collector()(sources[source.name], context):
@@ -39,8 +39,8 @@ def collect(
                     skipped[source.name, batch.reason] += batch.records
                 else:
                     draft.add(batch)
-                    is_empty = is_empty and source.holds == "money" and not batch
-        if is_empty:
+                    has_lines = has_lines or bool(batch)
+        if not has_lines and all(source.holds == "money" for source in named):  # as in a new workspace
             raise InputError(f"There is nothing to collect.\n{_NAME_A_SOURCE}")
         draft.add(list(freeze_prices(_models_in_use(draft), listed)))
         resources = draft.write_tables()

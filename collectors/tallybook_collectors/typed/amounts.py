@@ -18,7 +18,7 @@ _SHARED_SIGNS = {
     "¥": ("JPY", "CNY"),
 }
 _WHOLE_UNITS = ("KRW", "JPY")
-_MONEY = r"[A-Za-z]{0,2}\$|[€£₩₹¥원円元]|달러|[A-Za-z]{3}"
+_MONEY = r"[A-Za-z]{0,2}\$|[€£₩₹¥원円元]|달러|[A-Z]{3}|(?i:usd|eur|gbp|krw|jpy|cny)"
 _AMOUNT = re.compile(
     rf"(?P<minus>[-+])? ?(?P<before>{_MONEY})? ?(?P<sign>[-+(])? ?"
     rf"(?P<digits>[0-9.,]*[0-9](?:[0-9.,' ]*[0-9])?)(?P<power>[eE][-+]?[0-9]{{1,2}})?"
@@ -54,10 +54,8 @@ def currency_of(signs: Iterable[str]) -> str:
 
 def currency_in(unit: str) -> str:
     """The currency that a header's unit names, if it names one."""
-    words = re.findall(r"[A-Za-z]{0,2}\$|[€£₩₹¥원円元]|달러|\b[A-Za-z]{3}\b", unit)
-    alone = len(words) == 1 and unit.strip() == words[0]
-    codes = [word for word in words if not word.isalpha() or not word.isascii() or word.isupper() or alone]
-    return next((word for word in codes if word.upper() not in ("VAT", "NET", "TAX", "GST")), "")
+    words = re.findall(rf"(?<![A-Za-z])(?:{_MONEY})(?![A-Za-z])", unit)
+    return next((word for word in words if word not in ("VAT", "NET", "TAX", "GST")), "")
 
 
 class AmountReader:

@@ -49,7 +49,7 @@ class DateReader:
         return when.date()
 
     def moment(self, cell: str) -> datetime:
-        text = _WEEKDAY.sub("", re.sub(r"\s*[년월年月]\s*", "-", cell.removeprefix("'"))).strip(" 일日.")
+        text = re.sub(r" ?[년월年月] ?", "-", _WEEKDAY.sub("", cell[:100].removeprefix("'"))).strip(" 일日.")
         if not 4 < len(text) < 60 or (text.isdigit() and len(text) != 8):
             raise _not_a_date(cell)
         day_first = self._order(cell, text)

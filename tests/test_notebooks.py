@@ -1,0 +1,74 @@
+"""The notebooks run on any snapshot, and nbval notices a changed number. `make test` runs nbval itself."""
+
+import ast
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import duckdb
+import pytest
+
+from conftest import DEMO, ROOT
+from tallybook.figures import Chart
+from tallybook.snapshot.manifest import encode_manifest, file_hash, read_manifest
+
+NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+
+
+def code_cells(notebook):
+    return [cell for cell in json.loads(notebook.read_text(encoding="utf-8"))["cells"] if cell["cell_type"] == "code"]
+
+
+@pytest.mark.parametrize("lacking", ["billing", "git", "prices", "hermes", "hermes git", "billing prices", "activity"])
+def test_every_notebook_runs_on_a_snapshot_that_lacks_something(store, repo, snap, monkeypatch, lacking):
+    store.session("2026-09-14T10:00").turn(tool="c")
+    repo.commit(13)
+    sources = {
+        "hermes": store,
+        "git": repo.path,
+        "billing": "date,cost\n2026-09-14,1.00",
+        "prices": "model,input,output\nbig,1,2",
+    }
+    cutoff = "2026-01-01T00:00" if lacking == "activity" else "2026-09-15T12:00"
+    book = snap(cutoff, **{kind: source for kind, source in sources.items() if kind not in lacking})
+    monkeypatch.setenv("TALLYBOOK_SNAPSHOT", str(book.path))
+    for notebook in NOTEBOOKS:
+        names = {}
+        for cell in code_cells(notebook):
+            *body, last = ast.parse("".join(cell["source"])).body
+            exec(compile(ast.Module(body, []), notebook.name, "exec"), names)
+            shown = eval(ast.unparse(last), names)
+            assert not re.search(r"\b(nan|None|NaT|<NA>|Synthetic)\b", repr(shown)), repr(shown)
+            if isinstance(shown, Chart):
+                assert shown._repr_png_()[0]
+
+
+@pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda path: path.stem)
+def test_outputs_are_committed_and_prose_holds_no_typed_number(notebook):
+    assert all(cell["outputs"] and cell["execution_count"] for cell in code_cells(notebook))
+    cells = json.loads(notebook.read_text(encoding="utf-8"))["cells"]
+    prose = "".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "markdown")
+    assert prose.splitlines()[0].endswith("?") and not re.search(r"\d", prose)
+    assert str(ROOT) not in notebook.read_text(encoding="utf-8")
+
+
+def test_nbval_fails_when_one_number_in_the_snapshot_changes(tmp_path):
+    """The changed snapshot is sealed again under its old fingerprint, so that only the figures can tell."""
+    (tmp_path / "tallybook.toml").touch()
+    copy = shutil.copytree(DEMO, tmp_path / "snapshots" / "demo")
+    changed = "select * replace (if(amount = 5.37, 5.38, amount)::decimal(28, 10) as amount)"
+    duckdb.connect().sql(f"{changed} from read_parquet($1)", params=[str(DEMO / "billing.parquet")]).write_parquet(
+        str(copy / "billing.parquet")
+    )
+    manifest = read_manifest(copy)
+    for resource in manifest.resources:
+        resource.hash = file_hash(copy / resource.path)
+    (copy / "datapackage.json").write_bytes(encode_manifest(manifest))
+    notebook = shutil.copy(NOTEBOOKS[1], tmp_path)
+    command = [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", "--color=no", notebook]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 1
+    assert "Cell 1: Cell outputs differ" in result.stdout and "Cell 2: Cell outputs differ" in result.stdout
+    assert "Cell execution caused an exception" not in result.stdout
