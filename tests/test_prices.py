@@ -8,7 +8,6 @@ from stores import totals, values
 from tallybook import InputError
 
 COSTS = "select estimated_cost from priced_usage order by occurred_at"
-MILLION = (10**6, 0, 0)
 
 
 @pytest.mark.parametrize(
@@ -52,6 +51,11 @@ def test_the_users_dated_rates_win_from_their_day(store, snap):
 def test_absent_cache_rates_are_the_input_rate(store, snap):
     store.session("2026-09-14T10:00").turn(tokens=(0, 10**6, 0), write=10**6)
     assert totals(snap(hermes=store, prices="model,input,cached_input,output\nbig,2.5,,1"), "estimated_cost") == 5
+
+
+def test_a_rate_that_matches_no_call_is_pointed_out(store, snap):
+    store.session("2026-09-14T10:00").turn()
+    assert snap(hermes=store, prices="model,input,output\nbig,1,1\nbgi,1,1").notes[-1].endswith("provider of bgi.")
 
 
 def test_free_is_zero_and_unknown_is_null(store, snap):

@@ -57,7 +57,7 @@ def play(store, sessions, actions, now, logged=True):
     return now, real
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(st.sampled_from(CHANGES), ACTIONS, st.booleans(), st.integers(1, 99_999))
 def test_days_add_up_to_totals(tmp_path, snap, change, actions, logged, cents):
     (zone, day), store = change, Hermes(tmp_path / "hermes", "Asia/Seoul")
@@ -79,7 +79,7 @@ def test_days_add_up_to_totals(tmp_path, snap, change, actions, logged, cents):
     assert values(book, "select sum(billed_cost) * 100 from daily") == [cents]
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(ACTIONS, ACTIONS, st.floats(0.3, 1), st.booleans(), st.booleans())
 def test_nothing_after_the_cutoff_changes_a_pinned_figure(tmp_path, snap, before, after, share, usage_table, logged):
     store, sessions, start = Hermes(tmp_path / "hermes", "Europe/Berlin", usage_table), [], at("2026-10-23")

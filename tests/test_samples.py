@@ -107,6 +107,7 @@ def test_the_repository(sample, snap, tmp_path):
         "semicolon_decimal_comma",
         "title_and_total",
         "two_keys_and_refund",
+        "wide",
     ],
 )
 def test_typed_bills(sample, snap, name):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from tallybook.prices import ModelUse, freeze_prices
+from tallybook.prices import ModelUse, freeze_prices, unused_rates
 from tallybook.snapshot.fingerprint import snapshot_fingerprint
 from tallybook.snapshot.manifest import Manifest, SkippedRecords, SourceKind
 from tallybook.snapshot.writer import Draft, drafting
@@ -42,7 +42,10 @@ def collect(
                     has_lines = has_lines or bool(batch)
         if not has_lines and all(source.holds == "money" for source in named):  # as in a new workspace
             raise InputError(f"There is nothing to collect.\n{_NAME_A_SOURCE}")
-        draft.add(list(freeze_prices(_models_in_use(draft), listed)))
+        uses = _models_in_use(draft)
+        draft.add(list(freeze_prices(uses, listed)))
+        if unused := unused_rates(uses, listed):
+            tell(f"{prices}: no call matches the model and provider of {', '.join(unused[:8])}.")
         resources = draft.write_tables()
         pinned = {resource.name: resource.fingerprint for resource in resources if resource.fingerprint}
         manifest = Manifest(

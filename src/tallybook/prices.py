@@ -45,6 +45,12 @@ def freeze_prices(uses: Iterable[ModelUse], listed: Sequence[ListedRate]) -> Ite
                     yield Price(use.provider, use.model, *span, smallest, top, **rates._asdict(), source=tariff.source)
 
 
+def unused_rates(uses: Iterable[ModelUse], listed: Sequence[ListedRate]) -> list[str]:
+    """The user's models that price nothing, as a misspelt one does."""
+    matched = {rate.model for use in uses for rate in _own_rates(use, listed)}
+    return sorted({rate.model for rate in listed} - matched)
+
+
 def _own_rates(use: ModelUse, listed: Sequence[ListedRate]) -> list[ListedRate]:
     """The user's rows for this model, the one that wins last: exact name, then provider, then latest date."""
     model, provider = use.model.casefold(), (use.provider or "").casefold()

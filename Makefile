@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: demo test lint refresh bench
+
+demo: .venv/run
+	$(BIN)/tallybook demo --out build/demo
+
+test: lint
+	$(BIN)/pytest
+	mkdir -p build/home
+	HOME="$(CURDIR)/build/home" TALLYBOOK_SNAPSHOT= $(BIN)/pytest --nbval --nbval-current-env notebooks
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+refresh: .venv/dev
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python tools/refresh.py
+
+bench: .venv/run
+	$(BIN)/python benchmarks/collect.py
+
+.venv/run: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/dev: .venv/run
+	$(INSTALL) --editable ".[dev]"
+	touch $@
