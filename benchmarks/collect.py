@@ -27,24 +27,28 @@ MAX_MEGABYTES = 500
 MAX_GROWTH = 11  # for ten times the size
 FETCH = """
 import sqlite3, sys
-for row in sqlite3.connect(sys.argv[1] + '/state.db').execute('select * from messages'):
+for row in sqlite3.connect('state.db').execute(f'select {sys.argv[1]} from messages'):
     pass
 """
+USED_COLUMNS = "id, session_id, role, content, tool_calls, tool_call_id, finish_reason, timestamp, compacted"
 
 
 class Case(NamedTuple):
+    """The target is set against the first baseline. The second does less, and is shown for comparison."""
+
     flag: str
     size: int
     write: Callable[[Path, int], Counter[str]]
-    baseline: list[str]
+    baselines: list[list[str]]
     max_ratio: float
 
 
-PYTHON_FETCH = [sys.executable, "-c", FETCH, "."]
+FETCHES = [[sys.executable, "-c", FETCH, columns] for columns in ("*", USED_COLUMNS)]
+LOGS = [["git", "log", "--format=%H %ct %at", *more] for more in (["--shortstat"], [])]
 CASES = {
-    "hermes": Case("--hermes", 3_000_000, partial(write_hermes, log_calls=DEFAULT_LOG_CALLS), PYTHON_FETCH, 6),
-    "hermes-full-log": Case("--hermes", 3_000_000, partial(write_hermes, log_calls=None), PYTHON_FETCH, 6),
-    "git": Case("--git", 100_000, write_git, ["git", "log", "--shortstat", "--format=%H %ct %at"], 1.5),
+    "hermes": Case("--hermes", 3_000_000, partial(write_hermes, log_calls=DEFAULT_LOG_CALLS), FETCHES, 6),
+    "hermes-full-log": Case("--hermes", 3_000_000, partial(write_hermes, log_calls=None), FETCHES, 6),
+    "git": Case("--git", 100_000, write_git, LOGS, 1.5),
 }
 
 
@@ -61,38 +65,23 @@ def run(command: list[str], folder: Path, home: Path) -> tuple[float, float]:
     return time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
-def measure(case: Case, size: int, runs: int) -> tuple[float, float, float]:
-    """Median seconds for the baseline and for Tallybook, and Tallybook's highest peak memory."""
+def measure(case: Case, size: int, runs: int) -> tuple[list[float], float]:
+    """Median seconds for Tallybook and for each baseline, and Tallybook's highest peak memory."""
     with tempfile.TemporaryDirectory() as scratch:
         home, source, out = Path(scratch), Path(scratch, "source"), Path(scratch, "snapshot")
         with ProcessPoolExecutor(1) as pool:  # a child's peak memory would start from this process's
             truth = pool.submit(case.write, source, size).result()
-        command = [
-            sys.executable,
-            "-m",
-            "tallybook",
-            "collect",
-            case.flag,
-            ".",
-            "--tz",
-            "UTC",
-            "--out",
-            str(out),
-        ]
-        plain, ours = [], []
+        ours = [sys.executable, "-m", "tallybook", "collect", case.flag, ".", "--tz", "UTC", "--out", str(out)]
+        rounds = []
         for _ in range(runs):
             shutil.rmtree(out, ignore_errors=True)
-            plain.append(run(case.baseline, source, home)[0])
-            ours.append(run(command, source, home))
+            rounds.append([run(command, source, home) for command in (ours, *case.baselines)])
         with ProcessPoolExecutor(1) as pool:
             found = pool.submit(totals, out, list(truth)).result()
-        if found != truth:
-            sys.exit(f"wrong totals: found {found}, expected {dict(truth)}")
-    return (
-        statistics.median(plain),
-        statistics.median(seconds for seconds, _ in ours),
-        max(peak for _, peak in ours),
-    )
+    if found != truth:
+        sys.exit(f"wrong totals: found {found}, expected {dict(truth)}")
+    medians = [statistics.median(seconds for seconds, _ in results) for results in zip(*rounds, strict=True)]
+    return medians, max(results[0][1] for results in rounds)
 
 
 def totals(snapshot: Path, names: list[str]) -> dict[str, int]:
@@ -105,16 +94,15 @@ def main() -> None:
     parser.add_argument("--scale", type=float, default=1)
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
-    print("| Case | Size | Baseline | Tallybook | Ratio | Peak memory |\n| --- | ---: | ---: | ---: | ---: | ---: |")
+    print("| Case | Size | Tallybook | Peak memory | Baseline | Ratio | Lighter baseline | Ratio |")
+    print(f"| --- |{' ---: |' * 7}")
     misses = []
     for name in options.cases:
         case, times = CASES[name], []
         for size in (int(case.size * options.scale / 10), int(case.size * options.scale)):
-            plain, ours, peak = measure(case, size, options.runs)
-            print(
-                f"| {name} | {size:,} | {plain:.2f} s | {ours:.2f} s | {ours / plain:.2f} | {peak:.0f} MB |",
-                flush=True,
-            )
+            (ours, plain, lighter), peak = measure(case, size, options.runs)
+            against = " | ".join(f"{seconds:.2f} s | {ours / seconds:.2f}" for seconds in (plain, lighter))
+            print(f"| {name} | {size:,} | {ours:.2f} s | {peak:.0f} MB | {against} |", flush=True)
             times.append(ours)
         limits = {
             "ratio": (ours / plain, case.max_ratio),

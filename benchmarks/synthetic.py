@@ -15,6 +15,10 @@ from tallybook_collectors.base import SECOND
 START = 1_735_689_600  # 2025-01-01 UTC
 DEFAULT_LOG_CALLS = 30_000  # about what Hermes's four 5 MB log files hold, among their other lines
 _TURNS = 10
+_UNUSED_COLUMNS = (  # the rest of Hermes 0.19's messages table
+    *("tool_name", "effect_disposition", "token_count", "reasoning", "reasoning_content", "reasoning_details"),
+    *("codex_reasoning_items", "codex_message_items", "platform_message_id", "observed", "api_content"),
+)
 _FILLER = "The cart adds up its items and applies the discount before tax. "
 
 Row = tuple[str, str, str, str | None, str | None, str | None, float]
@@ -26,7 +30,7 @@ def write_hermes(home: Path, messages: int, log_calls: int | None) -> Counter[st
     truth: Counter[str] = Counter()
     log: deque[str] = deque(maxlen=log_calls)
     with closing(sqlite3.connect(home / "state.db")) as db:
-        db.executescript(SCHEMA)
+        db.executescript(SCHEMA + "".join(f"alter table messages add column {name};" for name in _UNUSED_COLUMNS))
         for number in range(messages // 100):
             start = START + number * 1500
             session = f"{strftime('%Y%m%d_%H%M%S', gmtime(start))}_{number:06x}"

@@ -39,15 +39,17 @@ def concentration(days: Rows) -> tuple[str, list[date]] | None:
     active = sorted((row for row in rows if row[measure]), key=lambda row: -row[measure])
     top = active[: 2 if len(active) > 4 else 1]
     whole = sum(row[measure] for row in active)
+    verb = verbs[measure].replace("were", "was") if whole == 1 else verbs[measure]
     if len(active) > len(top) and active[len(top)][measure] == top[-1][measure]:  # no day stands out
-        return f"{counted(whole, MEASURES[measure])} {verbs[measure]} on {counted(len(active), 'day')}", []
+        return f"{counted(whole, MEASURES[measure])} {verb} on {counted(len(active), 'day')}", []
     share, busiest = percent(sum(row[measure] for row in top) / whole), sorted(row["day"] for row in top)
     with_year = rows[0]["day"].year != rows[-1]["day"].year
-    return f"{share} of {measure} {verbs[measure]} on {text.day_list(busiest, with_year)}", busiest
+    part = f"{share} of {measure}" if len(active) > 1 else counted(whole, MEASURES[measure])
+    return f"{part} {verb} on {text.day_list(busiest, with_year)}", busiest
 
 
 def daily_footnotes(book: Book) -> list[str]:
-    totals, days = book.row("from totals"), book.rows("from daily").dicts()
+    days = book.rows("from daily").dicts()
     notes = []
     if any(row["partial"] for row in days):
         whole = any(row["partial"] and row["billed_cost"] is not None for row in days)
@@ -65,7 +67,7 @@ def daily_footnotes(book: Book) -> list[str]:
         notes.append(f"Billed: {sums}. Currencies are not added together; the view daily_money has each by day.")
     if any(spread for _, _, spread in bills):
         notes.append("A charge for a range of days is spread evenly over them.")
-    return [*notes, *(unpriced(book) if totals["estimated_cost"] is not None else []), *limits(book)]
+    return [*notes, *unpriced(book), *limits(book)]
 
 
 def unpriced(book: Book) -> list[str]:
@@ -76,7 +78,7 @@ def unpriced(book: Book) -> list[str]:
         return []
     names = [name for name, _ in rows[:5]] + ([f"{len(rows) - 5} more"] if len(rows) > 5 else [])
     tokens = counted(sum(tokens for _, tokens in rows), "token")
-    return [f"Estimates leave out {tokens} with no price, on {text.listed(names)}. Rates can be given with --prices."]
+    return [f"Estimates leave out {tokens} with no price, on {text.listed(names)}."]
 
 
 def limits(book: Book) -> list[str]:
@@ -103,7 +105,7 @@ def cache_effect(book: Book) -> list[str]:
     totals = book.row("from totals")
     sentences = []
     if totals["cached_input_share"] is not None:
-        sentences.append(f"{percent(totals['cached_input_share'])} of input was read from the cache.")
+        sentences.append(f"{percent(totals['cached_input_share'])} of all input was read from the cache.")
     if totals["no_cache_multiple"] is not None:
         without, currency = totals["cost_without_cache"], totals["split_currency"]
         saved = without - totals["cost_with_cache"]

@@ -87,6 +87,11 @@ def _headline(header: list[str], body: list[list[str]], total: list[str] | None,
     return Table(header, body, [False] + [True] * (len(header) - 1), total, notes)
 
 
+def _price_hint(book: Book) -> list[str]:
+    hint = "To price a model, put its rates in prices.csv and collect with --prices."
+    return [hint] if book.row("from totals")["unpriced_tokens"] else []
+
+
 def daily(book: Book) -> Table:
     days, totals = book.rows("from daily").dicts(), book.row("from totals")
     counts = ("sessions", "messages", "tool_calls", "commits")
@@ -109,7 +114,9 @@ def daily(book: Book) -> Table:
 
     billed = {day for (day,) in book.rows("select day from daily_money").values}
     header = ["Day", "Sessions", "Messages", "Tool calls", "Commits", "Billed", "Estimated"]
-    return _headline(header, list(body()), cells("Total", totals), findings.daily_footnotes(book))
+    return _headline(
+        header, list(body()), cells("Total", totals), [*findings.daily_footnotes(book), *_price_hint(book)]
+    )
 
 
 def cache_split(book: Book) -> Table:
@@ -127,7 +134,7 @@ def cache_split(book: Book) -> Table:
     ]
     tokens = book.row("select sum(tokens) as tokens from cache_split")["tokens"]
     total = ["Total", text.count(tokens), "", text.money(totals["cost_with_cache"], totals["split_currency"]), ""]
-    notes = [*findings.split_basis(book), *findings.cache_effect(book)]
+    notes = [*findings.split_basis(book), *findings.cache_effect(book), *findings.limits(book), *_price_hint(book)]
     return _headline(["Kind", "Tokens", "Of tokens", "Cost", "Of cost"], body, total, notes)
 
 
@@ -147,7 +154,7 @@ def models(book: Book) -> Table:
         [text.inert(name), *map(text.count, counts), text.money(cost)] for name, *counts, cost in rows.values
     )
     header = ["Model", "Calls", "Input not cached", "Cached input", "Output", "Estimated"]
-    return _headline(header, body, total, findings.unpriced(book))
+    return _headline(header, body, total, [*findings.unpriced(book), *_price_hint(book)])
 
 
 def reconciliation(book: Book, gaps_only: bool = False) -> Table:

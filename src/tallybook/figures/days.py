@@ -32,9 +32,9 @@ def day_by_day(book: Book) -> Chart:
     if not days or not measures:
         return nothing_to_draw(book, "day_by_day", "No activity to show", "The snapshot has no day with any.", rows)
     finding, busiest = findings.concentration(rows) or ("Cost by day", [])
-    chart = Chart(
-        book, "day_by_day", finding, _subtitle(book, "Per day", days, measures), rows, 0.5 + 1.1 * len(measures)
-    )
+    left_out = findings.unpriced(book) if "estimated_cost" in measures else []
+    subtitle = " ".join([_subtitle(book, "Per day", days, measures), *left_out])
+    chart = Chart(book, "day_by_day", finding, subtitle, rows, 0.5 + 1.1 * len(measures))
     for axes, name in zip(chart.panels(len(measures)), measures, strict=True):
         label: Callable[[Any], str] = (lambda value: text.money(value, currency)) if name == cost else text.count
         colours = [ACCENT if day["day"] in busiest or not busiest else GREY for day in days]
@@ -145,7 +145,7 @@ def _bars(
 
 def _finish(axes: Axes, days: Sequence[Day], whole_numbers: bool) -> None:
     low, high = axes.dataLim.intervaly
-    axes.set_ylim(min(0, low * 1.3), high * 1.25 if high > 0 else 1)
+    axes.set_ylim(low - 0.3 * (max(high, 0) - low) if low < 0 else 0, high * 1.25 if high > 0 else 1)
     axes.yaxis.set_major_locator(MaxNLocator(3, integer=whole_numbers, steps=[1, 2, 5, 10]))
     axes.yaxis.set_major_formatter(FuncFormatter(compact))
     axes.grid(axis="y")

@@ -89,11 +89,12 @@ def gaps(book: Book) -> Chart:
     )
     subtitle = "The gap between two figures that ought to agree, as a share of the larger."
     chart = Chart(book, "gaps", title, subtitle, rows, 0.2 + 0.3 * len(names))
+    sizes = [
+        text.money(abs(gap), unit) if unit.isupper() else text.counted(abs(gap), unit.removesuffix("s"))
+        for gap, unit in zip(amounts, units, strict=True)
+    ]
     labels = [
-        f"{text.percent(share)}  ({text.in_unit(abs(gap), unit)}{'' if unit.isupper() else f' {unit}'})"
-        if gap
-        else "agree"
-        for gap, unit, share in zip(amounts, units, shares, strict=True)
+        f"{text.percent(share)}  ({size})" if share else "agree" for share, size in zip(shares, sizes, strict=True)
     ]
     axes = chart.subplots()
     _horizontal(axes, [text.pair_label(name) for name in names], shares, labels, [True] * len(names))
@@ -119,8 +120,10 @@ def bars(book: Book, query: str, title: str | None = None) -> Chart:
     values = [row[1] for row in shown.values]
     top = max(range(len(values)), key=lambda index: values[index] or 0)
     cut = f" The first {_MAX_BARS} of {len(rows.values):,} rows." if len(rows.values) > _MAX_BARS else ""
-    title = title or f"{by.capitalize()} {names[top]} has the most {measure}{' shown' if cut else ''}: {labels[top]}"
-    chart = Chart(book, name, title, f"{measure.capitalize()} by {by}.{cut}", shown, 0.2 + 0.28 * len(values))
+    subject = f"{measure.capitalize()} by {by}"
+    stands_out = values.count(values[top]) == 1 and not cut
+    finding = f"{by.capitalize()} {names[top]} has the most {measure}: {labels[top]}" if stands_out else subject
+    chart = Chart(book, name, title or finding, f"{subject}.{cut}", shown, 0.2 + 0.28 * len(values))
     _horizontal(chart.subplots(), names, values, labels, [value == values[top] for value in values])
     return chart
 

@@ -24,7 +24,20 @@ select
         concat_ws(
             ' ',
             reason,
-            if(unpriced_tokens > 0, format('{:,} tokens have no price and are left out of the cost.', unpriced_tokens), null)
+            if(
+                coalesce(sum(tokens) over (), 0) < (select sum(input_tokens + output_tokens) from stg_usage_days),
+                'Tokens that the bill does not cover are left out.',
+                null
+            ),
+            if(
+                unpriced_tokens > 0,
+                format(
+                    '{:,} tokens have no price and {}.',
+                    unpriced_tokens,
+                    if(basis = 'allocated', 'play no part in dividing it', 'are not in the cost')
+                ),
+                null
+            )
         ),
         ''
     ) as note
