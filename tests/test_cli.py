@@ -115,7 +115,7 @@ def test_outside_a_workspace_the_newest_snapshot_in_the_data_folder_is_used(home
 def test_a_workspace(home, run, tmp_path, monkeypatch):
     assert run("init", "study").exit_code == 0
     monkeypatch.chdir(tmp_path / "study" / "notebooks")
-    assert "comes with Tallybook" in repr(tallybook.open())
+    assert "Synthetic data" in repr(tallybook.open())
     assert_refused(run("collect"), "nothing to collect")
     with Path("../tallybook.toml").open("a") as config:
         config.write('hermes = "../hermes"\ncutoff = 2026-09-14\ntz = "UTC"\n')
@@ -123,9 +123,11 @@ def test_a_workspace(home, run, tmp_path, monkeypatch):
     assert "kept" in run("init", "..").stderr
     assert Path(run("collect").stdout).parent == tmp_path / "study" / "snapshots"
     assert totals(tallybook.open(), "messages, billed_cost") == (2, 2.5)
+    first = tallybook.open().path
     run("collect", "--cutoff", "2026-09-15")
     assert totals(tallybook.open(), "messages") == 4
-    monkeypatch.setenv("TALLYBOOK_SNAPSHOT", str(DEMO))
+    monkeypatch.setenv("TALLYBOOK_SNAPSHOT", str(first))
+    assert totals(tallybook.open(), "messages") == 2
     assert "named by TALLYBOOK_SNAPSHOT" in repr(tallybook.open())
 
 

@@ -90,6 +90,15 @@ def test_the_turn_that_sets_off_a_rotation_is_new_though_its_prompt_is_not(store
     assert totals(snap(hermes=store), "messages") == 8 + (4 if tool else 2)
 
 
+def test_a_rotation_that_waits_on_a_busy_database(store, snap):
+    parent = worked(store)
+    child = parent.compact(4, 4, into=parent.child("compression"))
+    for place, row in enumerate(child.live):
+        row["timestamp"] += place * 0.3
+    child.wait(4).turn("Step 1", "Did 1")
+    assert counts(snap(hermes=store)) == (14, 23, 3)
+
+
 def test_message_uids_settle_it_where_present(store, snap):
     session = worked(store)
     for number, row in enumerate(store.rows):

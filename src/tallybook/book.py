@@ -98,7 +98,9 @@ class Book:
         return "\n".join(map(inert, [*lines, *(self.manifest.synthetic or "").splitlines()]))
 
     def __repr__(self) -> str:
-        return self.describe(f"{self.name} ({self.chosen_as})" if self.chosen_as else self.name)
+        # The demo says what it is, and says the same however it was found, so that nbval can compare it.
+        chosen = self.chosen_as and not self.manifest.synthetic
+        return self.describe(f"{self.name} ({self.chosen_as})" if chosen else self.name)
 
     @contextmanager
     def _running(self, query: str) -> Iterator[duckdb.DuckDBPyConnection]:

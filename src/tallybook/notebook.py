@@ -42,7 +42,7 @@ def contents(book: Book) -> tables.Table:
             one.name,
             text.count(one.rows),
             "pinned" if one.fingerprint else "as collected",
-            TABLES[one.name].description,
+            TABLES[one.name].description.replace("`", ""),
         ]
         for one in book.manifest.resources
         if one.name in TABLES

@@ -57,7 +57,7 @@ def notebook_snapshot() -> tuple[Path, str]:
     workspace = find_workspace()
     if newest := workspace and newest_snapshot(workspace / "snapshots"):
         return newest, "the newest in the workspace"
-    return shipped("snapshots/demo"), "the one that comes with Tallybook"
+    return shipped("snapshots/demo"), "the demo"
 
 
 def shipped(name: str) -> Path:

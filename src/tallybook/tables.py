@@ -50,7 +50,8 @@ class Table:
 
     def _repr_html_(self) -> str:
         def row(cells: list[str], tag: str) -> str:
-            sides = ("right" if numeric else "left" for numeric in self.numeric)
+            sides = ["right" if numeric else "left" for numeric in self.numeric]
+            sides[0] += ";white-space:nowrap"
             parts = (
                 f'<{tag} style="text-align:{side}">{escape(value)}</{tag}>'
                 for value, side in zip(cells, sides, strict=True)

@@ -18,7 +18,8 @@ from tallybook_collectors.records import Instant
 
 BURST = SECOND // 10
 BULK = 5  # microseconds between rows that one statement inserted
-STALL = 5 * SECOND  # a branch is copied row by row, and may wait on the disk
+ROTATION_STALL = SECOND  # release 0.13 rotates row by row; its next write is a whole turn later
+BRANCH_STALL = 5 * SECOND  # a branch is copied row by row, and may wait on the disk
 
 
 class _History:
@@ -83,7 +84,7 @@ def _certain_copies(rows: list[Row], stamps: set[tuple[object, Instant]], histor
     return certain
 
 
-def _burst_end(rows: list[Row], anchor: int, certain: set[int], step: int) -> int:
+def _burst_end(rows: list[Row], anchor: int, certain: set[int], step: int, gap: int = BURST) -> int:
     """The last row, going by `step`, of the burst around `anchor`. Old times on copies do not break it."""
     at = None if anchor in certain else rows[anchor].at
     index = anchor
@@ -91,7 +92,7 @@ def _burst_end(rows: list[Row], anchor: int, certain: set[int], step: int) -> in
         row = rows[index + step]
         if index + step not in certain:
             # After rows that all kept their times, only a bulk insert or a summary shows a batch.
-            joins = (row.holds_summary or _in_bulk(rows, index + step)) if at is None else abs(row.at - at) < BURST
+            joins = (row.holds_summary or _in_bulk(rows, index + step)) if at is None else abs(row.at - at) < gap
             if not joins:
                 break
             at = row.at
@@ -107,10 +108,11 @@ def _batches(
     session: StoredSession, rows: list[Row], certain: set[int], history: _History
 ) -> Iterator[tuple[int, int]]:
     end = 0
-    if rows and session.kind in ("fork", "continuation"):
-        end = _burst_end(rows, 0, certain, 1) + 1
-        if session.kind == "fork":
-            end = max(end, _branch_end(rows, history))
+    if rows and session.kind == "fork":
+        end = max(_burst_end(rows, 0, certain, 1) + 1, _branch_end(rows, history))
+        yield 0, end
+    elif rows and session.kind == "continuation":
+        end = _burst_end(rows, 0, certain, 1, BURST if _in_bulk(rows, 0) else ROTATION_STALL) + 1
         yield 0, end
     for index, row in enumerate(rows):
         if index >= end and (row.holds_summary or _reopens(rows, index)):
@@ -128,7 +130,7 @@ def _branch_end(rows: list[Row], history: _History) -> int:
     """A branch's copies lose their finish reason, which shows how far they reach past a stall."""
     end = 0
     for index, row in enumerate(rows):
-        if row.finished or (index and row.at - rows[index - 1].at > STALL):
+        if row.finished or (index and row.at - rows[index - 1].at > BRANCH_STALL):
             break
         if row.role != "user" and history.count(row):
             end = index + 1
