@@ -80,6 +80,10 @@ def test_other_commands_refuse_clearly(run, arguments, message):
     assert_refused(run(*arguments), message)
 
 
+def test_a_pivot_is_a_query(run):
+    assert "14749" in run("sql", "pivot (select role from messages) on role", DEMO, "--format", "csv").stdout
+
+
 def test_a_bad_query(run):
     result = run("sql", "select nothing from daily", DEMO)
     assert result.exit_code == 2 and "error: query: " in result.stderr

@@ -72,7 +72,8 @@ def test_an_allocation_and_a_spread_add_up_exactly(billed):
 
 def test_a_range_past_the_cutoff_is_cut_and_its_categories_are_not_used(billed):
     book = billed("2026-09-14,2,", "2026-09-14..2026-09-20,7,output", "2026-09-15..2026-09-24,10,subscription")
-    assert basis(book) == ("allocated", "A category of the bill covers days outside the period.")
+    why = "A category of the bill covers days outside the period. Tokens that the bill does not cover are left out."
+    assert basis(book) == ("allocated", why)
     assert totals(book, "billed_cost") == 4
 
 

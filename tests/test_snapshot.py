@@ -9,6 +9,8 @@ import subprocess
 import sys
 from datetime import datetime
 from decimal import Decimal
+from importlib.resources import files
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -16,9 +18,10 @@ import tallybook
 from conftest import DEMO, ROOT
 from stores import totals, values
 from tallybook import InputError
+from tallybook.collect import collect
 from tallybook.snapshot.manifest import encode_manifest, read_manifest
 from tallybook.snapshot.schema import TABLES
-from tallybook_collectors.base import instant
+from tallybook_collectors.base import Context, instant
 
 COMMAND = [sys.executable, "-m", "tallybook", "collect", "--tz", "UTC", "--out", "place/out", "--hermes"]
 
@@ -68,6 +71,18 @@ def test_the_fingerprint_does_not_depend_on_how_rows_are_batched(store, snap, mo
     monkeypatch.setattr("tallybook.snapshot.writer._PART_BYTES", 500)
     assert snap(hermes=store).manifest.fingerprint == whole.manifest.fingerprint
     assert snap(hermes=store, tz="Africa/Abidjan").manifest.fingerprint != whole.manifest.fingerprint
+
+
+def test_days_follow_the_zone_rules_frozen_in_the_snapshot(store, tmp_path):
+    """These rules say that UTC is nine hours ahead, which no later reader's time zone data will."""
+    with files("tzdata").joinpath("zoneinfo/Asia/Seoul").open("rb") as rules:
+        zone = ZoneInfo.from_file(rules, key="UTC")
+    store.session("2026-09-14T20:00").turn()
+    (tmp_path / "bill.csv").write_text("date,cost\n2026-09-15,2")
+    context = Context(instant(datetime(2026, 9, 16, tzinfo=zone)), zone)
+    collect({"hermes": [store.write()], "billing": [tmp_path / "bill.csv"]}, context, tmp_path / "out")
+    days = values(tallybook.open(tmp_path / "out"), "select day(day), messages, calls, billed_cost, partial from daily")
+    assert days == [(15, 2, 1, 2, False)]
 
 
 def test_no_text_or_path_reaches_the_snapshot(store, repo, snap, tmp_path):

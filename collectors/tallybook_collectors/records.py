@@ -156,6 +156,16 @@ class Price(Record):
     source: Annotated[str, "Where the rate came from."]
 
 
+class UtcOffset(Record):
+    """One row per offset from UTC that the snapshot's zone had in the period. These decide the days."""
+
+    table = "utc_offsets"
+    unique = ("valid_from",)
+
+    valid_from: Annotated[Instant, "When it came into force, or the start of the time covered."]
+    offset_seconds: Annotated[int, "Local time minus UTC."]
+
+
 class MessageCounter(Record):
     """One row per session for which the agent keeps a count of messages."""
 

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
-from zoneinfo import ZoneInfo
 
 import duckdb
 
@@ -17,12 +16,14 @@ from tallybook.snapshot.manifest import check_files, read_manifest
 from tallybook.snapshot.schema import TABLES, Table
 from tallybook.text import inert
 from tallybook.times import local_text
+from tallybook.zones import local_day_macro
 from tallybook_collectors.base import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _READING = (duckdb.StatementType.SELECT, duckdb.StatementType.CREATE)
+_A_QUERY = re.compile(r"\s*(pivot|select|with|from)\b", re.IGNORECASE)
 _ASKS_FOR_CATALOG = re.compile(r"\b(show|information_schema|duckdb_\w+|sqlite_master|query\w*)\b", re.IGNORECASE)
 
 
@@ -47,11 +48,12 @@ class Book:
         with self._explained(str(path), "Restore the snapshot from a copy, or collect again."):
             self._db.execute(f"set timezone = {literal(self.manifest.timezone)}")
             self._db.execute(";".join([self._settings(), *map(self._table, TABLES.values())]))
+            offsets = self._db.execute("select epoch_us(valid_from), offset_seconds from utc_offsets order by all")
+            self._db.execute(local_day_macro(offsets.fetchall()))
             files = [path.resolve() / table.file for table in TABLES.values()]
             allowed = ", ".join(f"{literal(file)}, {file_literal(file)}" for file in files)
             self._db.execute(f"set allowed_paths = [{allowed}]; set enable_external_access = false")
             self._db.execute("set lock_configuration = true")
-        self.zone = ZoneInfo(self.manifest.timezone)
 
     @property
     def daily(self) -> pd.DataFrame:
@@ -90,8 +92,8 @@ class Book:
     @property
     def period(self) -> str:
         since, cutoff = self.manifest.since, self.manifest.cutoff
-        start = f"since {local_text(since, self.zone)}, " if since else ""
-        return f"{start}cutoff {local_text(cutoff, self.zone)}, {self.zone.key}"
+        start = f"since {local_text(since)}, " if since else ""
+        return f"{start}cutoff {local_text(cutoff)}, {self.manifest.timezone}"
 
     def describe(self, name: str) -> str:
         lines = [f"Snapshot {name}", f"Fingerprint {self.manifest.short_fingerprint}, {self.period}"]
@@ -105,8 +107,9 @@ class Book:
     @contextmanager
     def _running(self, query: str) -> Iterator[duckdb.DuckDBPyConnection]:
         with self._explained("query", "tallybook sql 'show tables' lists the tables and views."):
-            statements = self._db.extract_statements(query)
-            if not statements or any(statement.type not in _READING for statement in statements):
+            kinds = [statement.type for statement in self._db.extract_statements(query)]
+            is_pivot = kinds == [duckdb.StatementType.MULTI] and _A_QUERY.match(query)
+            if not is_pivot and (not kinds or any(kind not in _READING for kind in kinds)):
                 raise InputError("query: a snapshot can only be read.\nWrite a select, as in: select * from daily")
             words = set(re.findall(r"\w+", query.lower()))
             named = [name for name in views.definitions() if name in words or _ASKS_FOR_CATALOG.search(query)]

@@ -16,7 +16,7 @@ import click
 from tallybook import places, text
 from tallybook.text import inert
 from tallybook.workspace import copy_notebooks, init_workspace, read_settings, user_path
-from tallybook_collectors.base import Context, InputError, moment
+from tallybook_collectors.base import Context, InputError
 from tallybook_collectors.registry import SOURCES
 
 if TYPE_CHECKING:
@@ -104,7 +104,7 @@ def collect(**flags: Any) -> None:
     rows = {resource.name: resource.rows for resource in manifest.resources}
     nouns = {"sessions": "session", "messages": "message", "commits": "commit", "billing": "bill line"}
     found = [text.counted(rows[table], noun) for table, noun in nouns.items() if rows[table]]
-    tell(f"Collected {text.listed(found) or 'nothing'} before {local_text(moment(cutoff), zone)} ({zone.key}).")
+    tell(f"Collected {text.listed(found) or 'nothing'} before {local_text(manifest.cutoff)} ({zone.key}).")
     for skipped in manifest.skipped:
         tell(str(skipped))
     tell(f"Fingerprint {manifest.short_fingerprint}. To read it: tallybook daily{' DIR' if 'out' in settings else ''}")
@@ -151,7 +151,7 @@ def sql(query: str, snapshot: Path | None, form: str) -> None:
     from tallybook import tables
     from tallybook.formats import FORMATS
 
-    rows = _open(snapshot).rows(query)
+    rows = _open(snapshot).rows(query.encode(errors="replace").decode())
     click.echo(tables.plain(rows).text() if form == "table" else FORMATS[form](rows))
 
 

@@ -9,10 +9,15 @@ from tallybook.prices import ModelUse, freeze_prices, unused_rates
 from tallybook.snapshot.fingerprint import snapshot_fingerprint
 from tallybook.snapshot.manifest import Manifest, SkippedRecords, SourceKind
 from tallybook.snapshot.writer import Draft, drafting
+from tallybook.zones import freeze_offsets
 from tallybook_collectors.base import Context, InputError, Note, Skipped, moment
 from tallybook_collectors.price_list import read_price_list
+from tallybook_collectors.records import Instant
 from tallybook_collectors.registry import SOURCES
 
+_DATED_BY = {"sessions": "started_at", "commits": "committed_at"} | dict.fromkeys(
+    ("messages", "extra_rows", "model_usage"), "occurred_at"
+)
 _NAME_A_SOURCE = "Name a source, as in --hermes ~/.hermes or --git REPO, or in tallybook.toml."
 
 
@@ -46,6 +51,7 @@ def collect(
         draft.add(list(freeze_prices(uses, listed)))
         if unused := unused_rates(uses, listed):
             tell(f"{prices}: no call matches the model and provider of {', '.join(unused[:8])}.")
+        draft.add(freeze_offsets(context.zone, _first_instant(draft, context), context.cutoff))
         resources = draft.write_tables()
         pinned = {resource.name: resource.fingerprint for resource in resources if resource.fingerprint}
         manifest = Manifest(
@@ -71,3 +77,13 @@ def _models_in_use(draft: Draft) -> list[ModelUse]:
         group by provider, model
         order by provider, model"""
     return [ModelUse(*row) for row in draft.db.execute(query).fetchall()]
+
+
+def _first_instant(draft: Draft, context: Context) -> Instant:
+    if context.since is not None:
+        return context.since
+    firsts = (
+        f"(select epoch_us(min({column})) from {draft.rows_so_far(table)})" for table, column in _DATED_BY.items()
+    )
+    [(first,)] = draft.db.execute(f"select least({context.cutoff}, {', '.join(firsts)})").fetchall()
+    return int(first)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from datetime import date
-from decimal import ROUND_HALF_UP, Decimal
+from decimal import ROUND_HALF_UP, Decimal, localcontext
 
 UNKNOWN = "-"
 KIND_LABELS = {
@@ -43,7 +43,8 @@ def money(value: Number | None, currency: str | None = "USD") -> str:
         return UNKNOWN
     size = abs(Decimal(str(value)))
     places = 2 - min(0, size.adjusted() + 1) if 0 < size < Decimal("0.005") else 2
-    digits = f"{size.quantize(Decimal(10) ** -places, ROUND_HALF_UP):,f}"
+    with localcontext(rounding=ROUND_HALF_UP):
+        digits = f"{size:,.{places}f}"
     sign = "-" if value < 0 else ""
     return f"{sign}${digits}" if currency == "USD" else f"{sign}{digits} {currency or ''}".rstrip()
 

@@ -3,20 +3,20 @@
 import warnings
 from datetime import UTC, date, datetime, timedelta
 from difflib import get_close_matches
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
+from tallybook.zones import load_zone, zone_names
 from tallybook_collectors.base import InputError, day_start, instant, moment
 from tallybook_collectors.records import Instant
 
 _FORMS = "Write a date or time such as 2026-09-17, 2026-09-17T02:00 or 2026-09-17T02:00+09:00."
-_NOT_PLACES = {"localtime", "Factory", "posixrules"}
 
 
 def parse_zone(name: str | None) -> ZoneInfo:
     """An IANA zone, in any case; the machine's when there is no name."""
     if name is None:
         name = _machine_zone()
-    zones = {zone.casefold(): zone for zone in available_timezones() - _NOT_PLACES}
+    zones = {zone.casefold(): zone for zone in zone_names()}
     wanted = name.strip().casefold().replace(" ", "_")
     if wanted not in zones:
         close = [key for key in sorted(zones) if key.endswith(f"/{wanted}")] or get_close_matches(
@@ -24,7 +24,7 @@ def parse_zone(name: str | None) -> ZoneInfo:
         )
         example = zones[close[0]] if close else "Asia/Seoul or UTC"
         raise InputError(f'--tz: "{name}" is not a time zone.\nWrite an IANA name, such as {example}.')
-    return ZoneInfo(zones[wanted])
+    return load_zone(zones[wanted])
 
 
 def parse_period(
@@ -34,15 +34,14 @@ def parse_period(
     end = instant(now) if cutoff is None else min(instant(now), _parse_time("--cutoff", cutoff, zone, whole_day=True))
     start = None if since is None else _parse_time("--since", since, zone, whole_day=False)
     if start is not None and start >= end:
-        raise InputError(
-            f"--since: {since} is not before the cutoff, {local_text(moment(end), zone)}.\nGive an earlier time."
-        )
+        shown = local_text(moment(end).astimezone(zone))
+        raise InputError(f"--since: {since} is not before the cutoff, {shown}.\nGive an earlier time.")
     return end, start
 
 
-def local_text(when: datetime, zone: ZoneInfo) -> str:
+def local_text(when: datetime) -> str:
     """As short as it can be while giving the same instant to `--cutoff`."""
-    return when.astimezone(zone).isoformat(timespec="auto" if when.second or when.microsecond else "minutes")
+    return when.isoformat(timespec="auto" if when.second or when.microsecond else "minutes")
 
 
 def _machine_zone() -> str:

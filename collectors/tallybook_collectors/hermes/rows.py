@@ -118,7 +118,7 @@ def _read_calls(row: Row, stored: bytes, skipped: Counter[str]) -> None:
     ids = []
     for call in calls:
         if call.function:
-            call.name = call.function.name
+            call.name, call.function = call.function.name, None
         if call.id:
             ids.append(call.id)
     row.calls = calls

@@ -1,6 +1,7 @@
 """The demo: seeded, synthetic sources that the real collectors then read."""
 
 import shutil
+import sqlite3
 from datetime import timedelta
 from pathlib import Path
 from random import Random
@@ -33,7 +34,10 @@ def build_demo(out: Path, progress: Progress) -> Path:
     sources.mkdir(parents=True)
     (sources / _MARKER).write_text(f"{published.CREDIT}\nThe next demo replaces this folder.\n", encoding="utf-8")
     rng = Random(SEED)
-    write_hermes_home(sources / "hermes", write_script(rng))
+    try:
+        write_hermes_home(sources / "hermes", write_script(rng))
+    except sqlite3.OperationalError as error:
+        raise InputError(f"{sources}: cannot be written: {error}.\nFree some space, or give another --out.") from error
     write_git_history(sources / "hackathon", rng)
     (sources / "billing.csv").write_text(_bill(), encoding="utf-8")
     rates = ",".join([published.MODEL, *published.LIST_PRICES])

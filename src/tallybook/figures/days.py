@@ -103,7 +103,7 @@ def billed_and_estimated(book: Book) -> Chart:
 def _subtitle(book: Book, what: str, days: Sequence[Day], measures: Sequence[str]) -> str:
     partial = " A hatched day (*) is partial." if any(day["partial"] for day in days) else ""
     unknown = " × is unknown." if any(day[name] is None for day in days for name in measures) else ""
-    return f"{what}, {book.zone.key}.{partial}{unknown}"
+    return f"{what}, {book.manifest.timezone}.{partial}{unknown}"
 
 
 def _bars(

@@ -21,6 +21,7 @@ from tallybook_collectors.base import InputError
 from tallybook_collectors.records import Record
 
 _PART_BYTES = 8 << 20
+_SLICE = 10_000
 _PARTS_IN_FLIGHT = 3
 _DRAFT = ".tallybook-draft-"
 _ABANDONED_SECONDS = 24 * 3600
@@ -40,8 +41,8 @@ class Draft:
         self._running: deque[Future[RowSums]] = deque()
 
     def add(self, records: Sequence[Record]) -> None:
-        if records:
-            name, lines = records[0].table, self._encoder.encode_lines(records)
+        for start in range(0, len(records), _SLICE):
+            name, lines = records[0].table, self._encoder.encode_lines(records[start : start + _SLICE])
             self._buffers[name].append(lines)
             self._buffered[name] += len(lines)
             if self._buffered[name] > _PART_BYTES:

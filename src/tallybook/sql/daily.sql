@@ -1,7 +1,7 @@
 -- One row per local calendar day from the first activity to the cutoff, quiet days included.
 -- Zero means that nothing happened; null, that the source was not collected or cannot tell.
 with session_days as (
-    select started_at::date as day, count(*) as sessions
+    select local_day(started_at) as day, count(*) as sessions
     from sessions
     cross join stg_snapshot
     where started_at >= coalesce(since, started_at)
@@ -9,20 +9,20 @@ with session_days as (
 ),
 
 message_days as (
-    select occurred_at::date as day, count(*) as messages from messages group by day
+    select local_day(occurred_at) as day, count(*) as messages from messages group by day
 ),
 
 extra_days as (
-    select occurred_at::date as day, count(*) as extra_rows from extra_rows group by day
+    select local_day(occurred_at) as day, count(*) as extra_rows from extra_rows group by day
 ),
 
 tool_days as (
-    select occurred_at::date as day, count(*) as tool_calls from tool_calls group by day
+    select local_day(occurred_at) as day, count(*) as tool_calls from tool_calls group by day
 ),
 
 commit_days as (
     select
-        committed_at::date as day,
+        local_day(committed_at) as day,
         count(*) as commits,
         if(count(pushed) = count(*), count(*) filter (not pushed), null) as unpushed_commits
     from commits

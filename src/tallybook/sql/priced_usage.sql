@@ -32,7 +32,7 @@ select
     usage_rows.usage_id,
     usage_rows.session_id,
     usage_rows.occurred_at,
-    usage_rows.occurred_at::date as day,
+    local_day(usage_rows.occurred_at) as day,
     usage_rows.provider,
     usage_rows.model,
     usage_rows.purpose,

@@ -10,8 +10,9 @@ with lines as (
         lower(provider) as provider,
         lower(model) as model,
         key,
-        timezone(timezone, period_start)::date as first_day,
-        timezone(timezone, period_end - interval 1 microsecond)::date as last_day,
+        -- Read at noon, so that no revision of the zone's rules can move a line to another day.
+        timezone(timezone, period_start + interval 12 hour)::date as first_day,
+        timezone(timezone, period_end - interval 12 hour)::date as last_day,
         coalesce(category in ('uncached_input', 'cached_input', 'cache_write', 'output', 'other'), false)
             as is_token_category
     from billing

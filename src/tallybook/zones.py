@@ -1,0 +1,49 @@
+"""Time zone rules, frozen with the snapshot.
+
+Governments change them, and the operating system, Python and DuckDB each learn of it at another time. So
+they are read from one place when collecting, and a snapshot's days never depend on who opens it.
+"""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from importlib.resources import files
+from zoneinfo import ZoneInfo
+
+from tallybook_collectors.base import DAY, SECOND, moment
+from tallybook_collectors.records import Instant, UtcOffset
+
+
+def zone_names() -> list[str]:
+    return [name for name in files("tzdata").joinpath("zones").read_text().split() if name != "Factory"]
+
+
+def load_zone(name: str) -> ZoneInfo:
+    """From the tzdata package, where `ZoneInfo(name)` would prefer the system's, often older, rules."""
+    with files("tzdata").joinpath("zoneinfo", *name.split("/")).open("rb") as stream:
+        return ZoneInfo.from_file(stream, key=name)
+
+
+def freeze_offsets(zone: ZoneInfo, first: Instant, cutoff: Instant) -> list[UtcOffset]:
+    """The zone's offset from the UTC day before `first`, and each change of it up to the cutoff."""
+
+    def offset(at: Instant) -> int:
+        ahead = moment(at).astimezone(zone).utcoffset()
+        return int(ahead.total_seconds()) if ahead else 0
+
+    start = first // DAY * DAY - DAY
+    rows = [UtcOffset(start, offset(start))]
+    for day in range(start, cutoff, DAY):
+        if (new := offset(day + DAY)) != rows[-1].offset_seconds:
+            seconds = range(day, day + DAY + 1, SECOND)
+            change = seconds[bisect_left(seconds, True, key=lambda at: offset(at) == new)]
+            rows += [UtcOffset(change, new)] * (change <= cutoff)
+    return rows
+
+
+def local_day_macro(offsets: Sequence[tuple[Instant, int]]) -> str:
+    """SQL that defines `local_day(moment)` from the frozen offsets, oldest first; before them, by DuckDB's rules."""
+    cases = "".join(
+        f"when epoch_us(moment) >= {start} then make_timestamp(epoch_us(moment) + {seconds * SECOND})::date "
+        for start, seconds in reversed(offsets)
+    )
+    return f"create macro local_day(moment) as case when moment is null then null {cases}else moment::date end"
