@@ -4,7 +4,7 @@ import os
 import secrets
 import shutil
 import time
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
@@ -35,18 +35,16 @@ class Draft:
         self._scratch = folder / "scratch"
         self._scratch.mkdir()
         self._encoder = msgspec.json.Encoder()
-        self._buffers: dict[str, list[bytes]] = defaultdict(list)
-        self._buffered: Counter[str] = Counter()
+        self._buffers: dict[str, bytearray] = defaultdict(bytearray)
         self._parts: dict[str, dict[Path, Future[RowSums]]] = defaultdict(dict)
         self._running: deque[Future[RowSums]] = deque()
 
     def add(self, records: Sequence[Record]) -> None:
         for start in range(0, len(records), _SLICE):
-            name, lines = records[0].table, self._encoder.encode_lines(records[start : start + _SLICE])
-            self._buffers[name].append(lines)
-            self._buffered[name] += len(lines)
-            if self._buffered[name] > _PART_BYTES:
-                self._flush(name)
+            buffer = self._buffers[records[0].table]
+            buffer += self._encoder.encode_lines(records[start : start + _SLICE])
+            if len(buffer) > _PART_BYTES:
+                self._flush(records[0].table)
 
     def rows_so_far(self, name: str) -> str:
         """SQL, for `db`, that reads what has been added to a table."""
@@ -71,13 +69,12 @@ class Draft:
         while len(self._running) >= _PARTS_IN_FLIGHT:
             self._running.popleft().result()
         part = self._scratch / f"{name}-{len(self._parts[name])}.parquet"
-        self._parts[name][part] = self._pool.submit(self._convert, TABLES[name], self._buffers.pop(name, []), part)
-        self._buffered[name] = 0
+        part.with_suffix(".json").write_bytes(self._buffers.pop(name, b""))
+        self._parts[name][part] = self._pool.submit(self._convert, TABLES[name], part)
         self._running.append(self._parts[name][part])
 
-    def _convert(self, table: Table, buffer: list[bytes], part: Path) -> RowSums:
+    def _convert(self, table: Table, part: Path) -> RowSums:
         lines = part.with_suffix(".json")
-        lines.write_bytes(b"".join(buffer))
         spooled = ", ".join(f"{literal(column.name)}: {literal(column.type.spooled)}" for column in table.columns)
         stored = ", ".join(f'{c.type.stored.format(f"line.{c.name}")} as "{c.name}"' for c in table.columns)
         with closing(self.db.cursor()) as db:
