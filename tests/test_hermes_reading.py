@@ -132,6 +132,14 @@ def test_a_garbled_log_line_is_made_up_from_the_counter(store, snap, garble):
     assert [skipped.records for skipped in book.manifest.skipped] == [1]
 
 
+def test_a_store_with_no_usable_row_is_an_error_not_zero(store, snap):
+    store.session(START).turn()
+    for row in store.rows:
+        row["timestamp"] *= 1000
+    with pytest.raises(InputError, match="no row has Unix seconds in messages"):
+        snap(hermes=store)
+
+
 def test_a_loop_of_parents_ends(store, snap):
     parent = store.session(START).turn()
     parent.row["parent_session_id"] = parent.child().turn().id

@@ -16,6 +16,7 @@ from tallybook_collectors.base import MINUTE, SECOND, InputError, instant
 from tallybook_collectors.hermes.counters import MAIN, REVIEW
 from tallybook_collectors.hermes.values import stored_name
 
+# The time and session, then a well-formed call field by field, or else the text of another line that matters.
 _LINE = re.compile(
     rb"\n(\d{4}-\d\d-\d\d \d\d):([0-5]\d:[0-5]\d)[,.](\d{3}) [A-Z]++ (?:\[([^\]\s]++)\] )?[\w.]++: (?:"
     rb"API call #(\d{1,9}): model=([^=\n]*+=[^=\n]*?) in=(\d{1,12}|\?) out=(\d{1,12}|\?) total=\S++"

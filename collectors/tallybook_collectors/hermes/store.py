@@ -59,12 +59,13 @@ class Store:
                 if missing := required - self._columns[table]:
                     lacks = f"column {table}.{min(missing)}" if self._columns[table] else f"table {table}"
                     raise InputError(f"{path}: has no {lacks}, so it is not a Hermes database.\n{_REMEDY}")
+            self._require_usable("sessions", "started_at")
+            self._require_usable("messages", "timestamp")
             if self._blocks_writers() or not self._has_session_index():
                 self._switch_to_private_copy(resources)
         self._message_query = f"""
             select
-                case when timestamp + 0 > {EARLIEST} and timestamp + 0 < {LATEST}
-                    then cast(timestamp * {SECOND} + 0.5 as integer) end,
+                case when {_is_time("timestamp")} then cast(timestamp * {SECOND} + 0.5 as integer) end,
                 {self._known("messages", _MESSAGE_COLUMNS)}
             from messages where session_id = cast(? as text)"""
 
@@ -97,6 +98,17 @@ class Store:
             remedy = remedies.get(code, "Check that you may read it and its folder, or copy the whole folder.")
             raise InputError(f"{self.path}: cannot be read: {error}.\n{remedy}") from error
 
+    def _require_usable(self, table: str, time: str) -> None:
+        """One bad row is skipped, but skipping them all would pass for no activity."""
+        query = f"""
+            select
+                (select count(*) from (select 1 from {table} limit 2)),
+                exists (select 1 from {table} where {_is_time(time)})"""
+        if self._db.execute(query).fetchone() == (2, 0):
+            raise InputError(
+                f"{self.path}: no row has Unix seconds in {table}.{time}, as Hermes writes them.\n{_REMEDY}"
+            )
+
     def _known(self, table: str, columns: Sequence[str]) -> str:
         return ", ".join(column if column in self._columns[table] else "null" for column in columns)
 
@@ -118,6 +130,10 @@ class Store:
         self._db = copy
         if not self._has_session_index():
             copy.execute("create index tallybook_by_session on messages (session_id)")
+
+
+def _is_time(column: str) -> str:
+    return f"{column} + 0 > {EARLIEST} and {column} + 0 < {LATEST}"
 
 
 def _connect(path: Path) -> sqlite3.Connection:
