@@ -40,6 +40,10 @@ Progress = Callable[[str, int, int], None]
 """Called with what is being counted, how many are done and how many there are."""
 
 
+def no_progress(_what: str, _done: int, _total: int) -> None:
+    """The `Progress` for when nobody is watching."""
+
+
 def instant(moment: datetime) -> Instant:
     return (moment - EPOCH) // timedelta(microseconds=1)
 
@@ -62,7 +66,7 @@ class Context:
     since: Instant | None = None
     home: Path | None = None
     authors: Sequence[str] = ()
-    progress: Progress = lambda _what, _done, _total: None
+    progress: Progress = no_progress
 
     @property
     def window(self) -> range:

@@ -12,7 +12,7 @@ import duckdb
 
 from tallybook import views
 from tallybook.engine import connect, file_literal, literal, read_parquet
-from tallybook.snapshot.manifest import check_files, read_manifest
+from tallybook.snapshot.manifest import RESTORE, check_files, read_manifest
 from tallybook.snapshot.schema import TABLES, Table
 from tallybook.text import inert
 from tallybook.times import local_text
@@ -45,7 +45,7 @@ class Book:
         self.name = path.resolve().name
         self._ready: set[str] = set()
         self._db = connect()
-        with self._explained(str(path), "Restore the snapshot from a copy, or collect again."):
+        with self._explained(str(path), RESTORE):
             self._db.execute(f"set timezone = {literal(self.manifest.timezone)}")
             self._db.execute(";".join([self._settings(), *map(self._table, TABLES.values())]))
             offsets = self._db.execute("select epoch_us(valid_from), offset_seconds from utc_offsets order by all")

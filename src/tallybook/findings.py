@@ -71,9 +71,12 @@ def daily_footnotes(book: Book) -> list[str]:
 
 
 def unpriced(book: Book) -> list[str]:
-    rows = book.rows(
-        "select coalesce(model, '(unnamed)'), unpriced_tokens from models where unpriced_tokens > 0"
-    ).values
+    rows = book.rows("""
+        select coalesce(model, '(unnamed)'), sum(unpriced_tokens) as tokens
+        from stg_usage_days
+        group by model
+        having tokens > 0
+        order by sum(input_tokens + output_tokens) desc, model""").values
     if not rows:
         return []
     names = [name for name, _ in rows[:5]] + ([f"{len(rows) - 5} more"] if len(rows) > 5 else [])
@@ -146,7 +149,7 @@ def provenance(book: Book) -> list[str]:
     compared, apart = book.rows("select count(gap), count(*) filter (gap <> 0) from reconciliation").values[0]
     verb = "does" if apart == 1 else "do"
     return [
-        f"The sources are {text.listed(kinds)}, with {book.period}." if kinds else "The snapshot has no sources.",
+        f"The sources are {text.listed(kinds)}, with {book.period}.",
         f"Of {counted(compared, 'pair')} of figures that ought to agree, {apart} {verb} not.",
         *limits(book),
     ]

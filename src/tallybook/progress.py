@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from tallybook_collectors.base import Progress
+from tallybook_collectors.base import Progress, no_progress
 
 DELAY_SECONDS = 0.5
 
@@ -36,6 +36,6 @@ def progress_bar() -> Iterator[Progress]:
             close()
 
     try:
-        yield update if sys.stderr.isatty() else lambda _what, _done, _total: None
+        yield update if sys.stderr.isatty() else no_progress
     finally:
         close()

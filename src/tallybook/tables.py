@@ -95,7 +95,7 @@ def _price_hint(book: Book) -> list[str]:
 
 def daily(book: Book) -> Table:
     days, totals = book.rows("from daily").dicts(), book.row("from totals")
-    counts = ("sessions", "messages", "tool_calls", "commits")
+    counts = findings.MEASURES
 
     def cells(label: str, row: dict[str, Any]) -> list[str]:
         costs = (text.money(row["billed_cost"], row["billed_currency"]), text.money(row["estimated_cost"]))

@@ -36,7 +36,8 @@ def freeze_offsets(zone: ZoneInfo, first: Instant, cutoff: Instant) -> list[UtcO
         if (new := offset(day + DAY)) != rows[-1].offset_seconds:
             seconds = range(day, day + DAY + 1, SECOND)
             change = seconds[bisect_left(seconds, True, key=lambda at: offset(at) == new)]
-            rows += [UtcOffset(change, new)] * (change <= cutoff)
+            if change <= cutoff:
+                rows.append(UtcOffset(change, new))
     return rows
 
 

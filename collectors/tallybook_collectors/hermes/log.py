@@ -134,11 +134,10 @@ class Log:
             b"\n" + block
         ):
             start = _hour(hour)
-            if start is None or not key or (other and other.startswith(b"API call #")):
-                skipped["model call in the log that is garbled or names no session"] += other[:10] in (
-                    b"",
-                    b"API call #",
-                )
+            garbled_call = not number and other.startswith(b"API call #")
+            if start is None or not key or garbled_call:
+                if number or garbled_call:
+                    skipped["model call in the log that is garbled or names no session"] += 1
                 continue
             at = start + _within_hour(clock) + int(milli) * 1000
             packed, turns = self._sessions[key]

@@ -3,12 +3,13 @@
 from datetime import date, datetime
 from decimal import Decimal
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
+
+from tallybook.zones import load_zone
 
 CREDIT = """\
 Synthetic data, shaped to the figures in the write-up "Solar Pro 4 하나로 열흘"
 (ten days on Solar Pro 4 alone)."""
-ZONE = ZoneInfo("Asia/Seoul")
+ZONE = load_zone("Asia/Seoul")
 CUTOFF = datetime(2026, 9, 17, 2, tzinfo=ZONE)
 LAST_PUSH = datetime(2026, 9, 16, 23, 57, tzinfo=ZONE)
 MODEL, PROVIDER = "solar-pro4", "upstage"

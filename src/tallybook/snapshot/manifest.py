@@ -15,7 +15,7 @@ from tallybook_collectors.base import InputError
 
 FORMAT_VERSION = 1
 MANIFEST = "datapackage.json"
-_RESTORE = "Restore the snapshot from a copy, or collect again."
+RESTORE = "Restore the snapshot from a copy, or collect again."
 
 Moment = Annotated[datetime, msgspec.Meta(tz=True)]
 
@@ -93,10 +93,10 @@ def read_manifest(folder: Path) -> Manifest:
                 f"{folder}: is in format {version}, and this release reads {FORMAT_VERSION}.\nUpgrade Tallybook."
             )
         if content.pop("checksum", None) != _checksum(content):
-            raise InputError(f"{path}: does not match its own checksum.\n{_RESTORE}")
+            raise InputError(f"{path}: does not match its own checksum.\n{RESTORE}")
         return msgspec.convert(content, Manifest)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: is not a snapshot's manifest: {error}.\n{_RESTORE}") from error
+        raise InputError(f"{path}: is not a snapshot's manifest: {error}.\n{RESTORE}") from error
 
 
 def file_hash(path: Path) -> str:
@@ -115,7 +115,7 @@ def check_files(folder: Path, manifest: Manifest) -> None:
             elif file_hash(path) != resource.hash:
                 faults.append(f"{path}: was altered after it was collected.")
     if faults:
-        raise InputError("\n".join([*faults, _RESTORE]))
+        raise InputError("\n".join([*faults, RESTORE]))
 
 
 def _checksum(content: dict[str, Any]) -> str:
