@@ -32,6 +32,16 @@ def test_day_by_day(demo):
     assert "Synthetic" in chart.alt
 
 
+def test_a_bill_in_another_currency_keeps_its_cents(snap):
+    [axes] = figures.day_by_day(snap("2026-09-16T00:00", billing="date,cost\n2026-09-14,€0.29\n2026-09-15,€11.91")).axes
+    assert [label.get_text() for label in axes.texts] == ["0.29", "11.91"]
+    assert axes.get_title("left") == "Billed, EUR: 12.20 EUR in all"
+
+
+def test_a_large_whole_number_is_shown_exactly():
+    assert text.count(2**53 + 1) == "9,007,199,254,740,993"
+
+
 def test_tokens_and_money_by_day(demo):
     inputs, outputs = figures.tokens_by_day(demo).axes
     assert [sum(heights(inputs)), sum(heights(inputs, 1)), sum(heights(outputs))] == [166.6e6, 173.4e6, 18e6]

@@ -30,7 +30,7 @@ def inert(text: str) -> str:
 
 
 def count(value: Number | None) -> str:
-    return UNKNOWN if value is None else f"{value:,.0f}"
+    return UNKNOWN if value is None else f"{round(value):,}"
 
 
 def counted(value: Number, noun: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from datetime import date
+from functools import partial
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -36,11 +37,13 @@ def day_by_day(book: Book) -> Chart:
     subtitle = " ".join([_subtitle(book, "Per day", days, measures), *left_out])
     chart = Chart(book, "day_by_day", finding, subtitle, rows, 0.5 + 1.1 * len(measures))
     for axes, name in zip(chart.panels(len(measures)), measures, strict=True):
-        label: Callable[[Any], str] = (lambda value: text.money(value, currency)) if name == cost else text.count
         colours = [ACCENT if day["day"] in busiest or not busiest else GREY for day in days]
-        _bars(axes, days, name, colours, label if currency == "USD" else text.count)
+        # A currency code is too wide for a bar, and stands in the panel's title.
+        label = partial(text.money, currency="USD" if currency == "USD" else None) if name == cost else text.count
+        _bars(axes, days, name, colours, label)
         _finish(axes, days, whole_numbers=name != cost)
-        axes.set_title(f"{titles[name]}: {label(totals[name])} in all")
+        total = text.money(totals[name], currency) if name == cost else text.count(totals[name])
+        axes.set_title(f"{titles[name]}: {total} in all")
     return chart
 
 
@@ -101,9 +104,9 @@ def billed_and_estimated(book: Book) -> Chart:
 
 
 def _subtitle(book: Book, what: str, days: Sequence[Day], measures: Sequence[str]) -> str:
-    partial = " A hatched day (*) is partial." if any(day["partial"] for day in days) else ""
+    hatched = " A hatched day (*) is partial." if any(day["partial"] for day in days) else ""
     unknown = " × is unknown." if any(day[name] is None for day in days for name in measures) else ""
-    return f"{what}, {book.manifest.timezone}.{partial}{unknown}"
+    return f"{what}, {book.manifest.timezone}.{hatched}{unknown}"
 
 
 def _bars(
