@@ -147,7 +147,7 @@ def test_a_loop_of_parents_ends(store, snap):
 
 
 def test_a_locked_database_is_an_error(store, snap, monkeypatch):
-    monkeypatch.setattr("tallybook_collectors.hermes.store.BUSY_SECONDS", 0.05)
+    monkeypatch.setattr("tallybook_collectors.databases.BUSY_SECONDS", 0.05)
     with closing(sqlite3.connect(store.write() / "state.db")) as db:
         db.executescript("pragma journal_mode = delete; begin exclusive")
         with pytest.raises(InputError, match=r"state.db: cannot be read: database is locked.\nAnother program"):

@@ -1,12 +1,13 @@
 """What every collector is given, and what it hands back."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
+from tallybook_collectors.memory import Memory
 from tallybook_collectors.records import Instant, Record
 
 SECOND = 1_000_000
@@ -33,7 +34,21 @@ class Note(NamedTuple):
     text: str
 
 
-Batch = Sequence[Record] | Skipped | Note
+class Spooled(NamedTuple):
+    """Records of one table as JSON lines, the form in which they are cheapest to hand from process to process."""
+
+    table: str
+    lines: bytes
+
+
+class Worked(NamedTuple):
+    """The folders that a project's sessions worked in, which lead to its repositories. They are never stored."""
+
+    project: str | None
+    folders: frozenset[str]
+
+
+Batch = Sequence[Record] | Spooled | Skipped | Note | Worked
 """A sequence holds records of one type."""
 
 Progress = Callable[[str, int, int], None]
@@ -67,6 +82,9 @@ class Context:
     home: Path | None = None
     authors: Sequence[str] = ()
     progress: Progress = no_progress
+    memory: Memory = field(default_factory=Memory)
+    is_discovered: bool = False
+    """Whether the paths were found rather than named."""
 
     @property
     def window(self) -> range:

@@ -1,6 +1,7 @@
 """Names that are safe to store: short, valid text and never an absolute path."""
 
 import re
+import unicodedata
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 
@@ -25,4 +26,4 @@ def project_name(folder: str | None, home: Path | None) -> str | None:
     path = PureWindowsPath(folder)  # splits at either kind of slash
     if _A_HOME.fullmatch(path.as_posix()) or (home and path == PureWindowsPath(home)):
         return "~"
-    return safe_name(path.name)
+    return safe_name(unicodedata.normalize("NFC", path.name))  # macOS may spell Korean as separate letters

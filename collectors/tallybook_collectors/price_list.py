@@ -4,11 +4,11 @@ import re
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from tallybook_collectors.base import instant
 from tallybook_collectors.names import safe_name
+from tallybook_collectors.rates import ListedRate, Rates
 from tallybook_collectors.records import Instant
 from tallybook_collectors.typed.amounts import AmountReader, currency_in, currency_of
 from tallybook_collectors.typed.dates import DateReader
@@ -32,36 +32,6 @@ _LAYOUT = Layout(
     {"model", "input", "output"}.issubset,
     "model,input,cached_input,output",
 )
-
-
-class Rates(NamedTuple):
-    """USD per million tokens."""
-
-    input: Decimal
-    cached_input: Decimal
-    cache_write_5m: Decimal
-    cache_write_1h: Decimal
-    output: Decimal
-
-    @classmethod
-    def filled(
-        cls,
-        plain: Decimal,
-        read: Decimal | None,
-        write: Decimal | None,
-        write_1h: Decimal | None,
-        output: Decimal,
-    ) -> "Rates":
-        """An absent one-hour rate is the write rate, and an absent cache rate is the input rate."""
-        write = plain if write is None else write
-        return cls(plain, plain if read is None else read, write, write if write_1h is None else write_1h, output)
-
-
-class ListedRate(NamedTuple):
-    model: str
-    provider: str | None
-    start: Instant | None
-    rates: Rates
 
 
 def read_price_list(path: Path, zone: ZoneInfo) -> list[ListedRate]:

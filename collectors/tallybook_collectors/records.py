@@ -11,6 +11,7 @@ Instant = Annotated[int, "instant"]
 SessionId = Annotated[str, "The session that it belongs to."]
 Provider = Annotated[str | None, "The provider, as the agent names it."]
 Model = Annotated[str | None, "The model, as the agent names it."]
+ServiceTier = Annotated[str | None, "A way of serving that has its own rates, such as `fast`; null for the usual."]
 Purpose = Annotated[str, "`main`, or the agent's name for a side task, such as `compression`."]
 
 
@@ -43,7 +44,7 @@ class Message(Record):
     table = "messages"
     unique = ("message_id",)
 
-    message_id: Annotated[str, "Made from the session and the time of the message."]
+    message_id: Annotated[str, "The agent's id for it, or one made from its session and time."]
     session_id: SessionId
     occurred_at: Annotated[Instant, "When it was first stored."]
     role: Annotated[str, "`user`, `assistant` or `tool`."]
@@ -56,7 +57,7 @@ class ExtraRow(Record):
     table = "extra_rows"
     unique = ("row_id",)
 
-    row_id: Annotated[str, "Made from the session and the time of the row."]
+    row_id: Annotated[str, "The agent's id for it, or one made from its session and time."]
     session_id: SessionId
     occurred_at: Annotated[Instant, "The time that the row carries; a copy may keep its original's."]
     kind: Annotated[str, "`copy`, `summary` (of a compaction) or `other` (the agent's bookkeeping)."]
@@ -68,7 +69,7 @@ class ToolCall(Record):
     table = "tool_calls"
     unique = ("tool_call_id",)
 
-    tool_call_id: Annotated[str, "The reply's `message_id` and the call's place in it."]
+    tool_call_id: Annotated[str, "The agent's id for it, or the reply's `message_id` and its place there."]
     session_id: SessionId
     occurred_at: Annotated[Instant, "The time of the reply that made the call."]
     tool: Annotated[str | None, "The tool's name."]
@@ -81,7 +82,7 @@ class Usage(Record):
     table = "model_usage"
     unique = ("usage_id",)
 
-    usage_id: Annotated[str, "Made from the session, the time and, for a counter, its route."]
+    usage_id: Annotated[str, "The id of the reply, or one made from the session, the time and the route."]
     session_id: Annotated[str, "The session that made the call; the agent may since have deleted it."]
     occurred_at: Annotated[Instant, "When the call ended, or the time that its share was given."]
     provider: Provider
@@ -102,6 +103,7 @@ class Usage(Record):
     reasoning_tokens: Annotated[int | None, "The part of the output that was reasoning."] = None
     latency_ms: Annotated[int | None, "How long the call took."] = None
     stop_reason: Annotated[str | None, "Why the model stopped."] = None
+    service_tier: ServiceTier = None
 
 
 class Commit(Record):
@@ -140,7 +142,7 @@ class Price(Record):
     """One row per rate used, in USD per million tokens."""
 
     table = "prices"
-    unique = ("provider", "model", "valid_from", "min_input_tokens")
+    unique = ("provider", "model", "service_tier", "valid_from", "min_input_tokens")
 
     provider: Provider
     model: Model
@@ -154,6 +156,7 @@ class Price(Record):
     cache_write_1h: Annotated[Decimal, "The rate for one-hour cache writes."]
     output: Annotated[Decimal, "The rate for output."]
     source: Annotated[str, "Where the rate came from."]
+    service_tier: ServiceTier = None
 
 
 class UtcOffset(Record):

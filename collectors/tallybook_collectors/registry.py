@@ -1,9 +1,28 @@
-"""The kinds of source. A line here gives one its flag and its key in `tallybook.toml`."""
+"""The kinds of source. A line here gives one its flag, its key in `tallybook.toml` and its discovery."""
 
+from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
+from pathlib import Path
 from typing import NamedTuple, cast
 
 from tallybook_collectors.base import Collector
+
+
+class Machine(NamedTuple):
+    """All that discovery knows of the system. One set of rules serves Linux, macOS and Windows."""
+
+    home: Path
+    variables: Mapping[str, str]
+
+    def named(self, variable: str, inside: str = "", base: Path = Path()) -> list[Path]:
+        """The path that a variable gives, if it is set."""
+        value = self.variables.get(variable, "").strip()
+        if value == "~" or value.startswith(("~/", "~\\")):
+            return [self.home / value[2:] / inside]
+        return [base / value / inside] if value else []
+
+    def folder(self, variable: str, default: str) -> Path:
+        return next(iter(self.named(variable)), self.home / default)
 
 
 class Source(NamedTuple):
@@ -11,14 +30,52 @@ class Source(NamedTuple):
     holds: str  # "sessions", "commits" or "money"
     metavar: str
     help: str
+    places: Callable[[Machine], Sequence[Path]] = lambda _machine: ()
+    marks: Sequence[str] = ()
+    """Patterns, one of which matches inside a place that holds a store."""
+    is_final: bool = False
+    """Whether the collector itself leaves out copies and what lies outside the period."""
 
     def collector(self) -> Collector:
         """Import the module only now, so that no command pays for a source that it does not read."""
         return cast(Collector, import_module(f"tallybook_collectors.{self.name.replace('-', '_')}").collect)
 
 
+def _opencode_places(machine: Machine) -> list[Path]:
+    folder = machine.folder("XDG_DATA_HOME", ".local/share") / "opencode"
+    return machine.named("OPENCODE_DB", base=folder) or [folder]
+
+
 SOURCES = (
     Source("billing", "money", "FILE", "A bill: CSV with the columns date and cost."),
+    Source(
+        *("claude-code", "sessions", "P", "A Claude Code folder, such as ~/.claude, or a transcript."),
+        lambda m: (
+            m.named("CLAUDE_CONFIG_DIR") or [m.home / ".claude", m.folder("XDG_CONFIG_HOME", ".config") / "claude"]
+        ),
+        ("projects/**/*.jsonl",),
+    ),
+    Source(
+        *("codex", "sessions", "P", "A Codex folder, such as ~/.codex, or a rollout."),
+        lambda m: [m.folder("CODEX_HOME", ".codex")],
+        ("sessions/**/rollout-*", "archived_sessions/**/rollout-*"),
+    ),
+    Source(
+        *("gemini-cli", "sessions", "P", "A Gemini CLI folder, such as ~/.gemini, or a session file."),
+        lambda m: [m.folder("GEMINI_CLI_HOME", "") / base for base in (".gemini", ".cache/.gemini")],
+        ("tmp/*/chats/**/*.json*",),
+    ),
     Source("git", "commits", "REPO", "A git repository, or REPO@REV to read it from that revision."),
-    Source("hermes", "sessions", "P", "A Hermes Agent folder, such as ~/.hermes, or its state.db."),
+    Source(
+        *("hermes", "sessions", "P", "A Hermes Agent folder, such as ~/.hermes, or its state.db."),
+        lambda m: m.named("HERMES_HOME") or [m.home / ".hermes", *m.named("LOCALAPPDATA", "hermes")],
+        ("state.db", "profiles/*/state.db"),
+        is_final=True,
+    ),
+    Source(
+        *("opencode", "sessions", "P", "An OpenCode folder, such as ~/.local/share/opencode, or its database."),
+        _opencode_places,
+        ("opencode.db", "opencode-*.db", "storage/session/*/*.json"),
+    ),
 )
+AGENTS = tuple(source for source in SOURCES if source.holds == "sessions")

@@ -1,6 +1,7 @@
 """Ask git about one repository, in a way that changes nothing and runs nothing that the repository names."""
 
 import os
+import re
 import subprocess
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,7 @@ from typing import IO, Any, BinaryIO, cast
 from tallybook_collectors.base import InputError
 from tallybook_collectors.records import Instant
 
+LOG = ("log", "--no-show-signature", "--no-notes", "--no-color", "--encoding=UTF-8")
 _OPTIONS = ("--no-pager", "--no-replace-objects", "--no-optional-locks")
 _SETTINGS = (
     "core.fsmonitor=false",
@@ -46,6 +48,7 @@ class Repo:
         self.folder = (
             common.parent if common.name in (".git", ".bare") else common.with_name(common.name.removesuffix(".git"))
         )
+        self.common = common
         shallow = common / "shallow"
         self.shallow_edge = set(shallow.read_bytes().split()) if shallow.is_file() else set()
         self._config = self.ask("config", "--local", "--includes", "--list").lower().splitlines()
@@ -59,6 +62,23 @@ class Repo:
         """A bare clone has a remote but no record of what that holds."""
         fetches = any(line.startswith(b"remote.") and b":refs/remotes/" in line for line in self._config)
         return fetches or bool(self.ask("for-each-ref", "--count=1", "refs/remotes"))
+
+    def own_addresses(self) -> set[str]:
+        """The address that git would put on a commit here, and what `.mailmap` makes of it. It never guesses one."""
+        settings = ("-c", "user.useConfigOnly=true", "-c", "user.name=-")
+        with self.stream(*settings, "var", "GIT_AUTHOR_IDENT", allow=128) as output:
+            identity = output.read().decode(errors="replace").rpartition(">")[0]
+        if not identity.partition("<")[2]:
+            return set()
+        mapped = self.ask("check-mailmap", "--", f"{identity}>").decode(errors="replace")
+        return {address.casefold() for address in re.findall("<(.+?)>", f"{identity}> {mapped}")}
+
+    def state_files(self) -> list[Path]:
+        """Those that decide what is read here, beside the refs."""
+        entries = self.ask("config", "--list", "--show-origin", "--null").split(b"\0")[::2]
+        settings = {Path(os.fsdecode(entry[5:])) for entry in entries if entry.startswith(b"file:")}
+        shared = (self.common / name for name in ("packed-refs", "shallow", "reftable"))
+        return [self._git_dir / "HEAD", self._git_dir / "reftable", *shared, *sorted(settings)]
 
     def head(self) -> str | None:
         """The commit that REV or HEAD names; None in a repository with no commits."""
@@ -80,6 +100,13 @@ class Repo:
             for line in lines:
                 seconds, sha = line.split()
                 yield int(seconds) * 1_000_000, sha
+
+    def authorship(self, *revisions: str) -> Iterator[tuple[Instant, bytes, str]]:
+        """The same, with the author as `.mailmap` has it and as written."""
+        with self.stream(*LOG, "--format=%ct %H %aN <%aE> %an <%ae>", *revisions, "--") as lines:
+            for line in lines:
+                seconds, sha, author = line.split(b" ", 2)
+                yield int(seconds or 0) * 1_000_000, sha, author.decode(errors="replace").casefold()
 
     def ask(self, *arguments: str) -> bytes:
         with self.stream(*arguments) as output:

@@ -1,13 +1,14 @@
 """Hermes Agent: `state.db`, `logs/agent.log` and the same for each profile. See `docs/hermes.md`."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 
-from tallybook_collectors.base import Batch, Context, Note, Skipped
+from tallybook_collectors.base import Batch, Context, Note, Skipped, Worked
 from tallybook_collectors.hermes.clock import Clock
 from tallybook_collectors.hermes.copies import mark_copies
 from tallybook_collectors.hermes.log import Log, LoggedCall
@@ -16,8 +17,11 @@ from tallybook_collectors.hermes.sessions import StoredSession, read_sessions
 from tallybook_collectors.hermes.store import Store, find_databases
 from tallybook_collectors.hermes.transcript import Transcript
 from tallybook_collectors.hermes.usage import chain_usage
+from tallybook_collectors.memory import database_stamp, stamp_of
 from tallybook_collectors.names import project_name
 from tallybook_collectors.records import Instant, MessageCounter, Session
+
+_AT = attrgetter("at")
 
 
 @dataclass
@@ -38,9 +42,26 @@ def collect(paths: Sequence[Path], context: Context) -> Iterator[Batch]:
 
     Raises InputError if a store cannot be read; no rows always means no sessions.
     """
+    databases = find_databases(paths)
+    logs = stamp_of(file for database in databases for file in database.parent.glob("logs/agent.log*"))
+    stamp = (*map(database_stamp, databases), *sorted(logs))
+    if (remembered := context.memory.recall("hermes", stamp)) is not None:
+        yield from remembered
+        return
+    residue: dict[Skipped | Worked, None] = {}
+    latest = [modified // 1000 for _, _, modified, *_ in logs]
+    for batch in _read(databases, context, latest.append):
+        if isinstance(batch, Skipped | Worked):
+            residue[batch] = None
+        yield batch
+    if max(latest, default=0) < context.cutoff:
+        context.memory.keep("hermes", stamp, residue)
+
+
+def _read(databases: Sequence[Path], context: Context, saw: Callable[[Instant], None]) -> Iterator[Batch]:
     skipped: Counter[str] = Counter()
     with ExitStack() as resources:
-        stores = [Store(path, resources) for path in find_databases(paths)]
+        stores = [Store(path, resources) for path in databases]
         sessions = read_sessions(stores, skipped)
         if sessions.repeated:
             yield Note(f"{sessions.repeated:,} sessions are in several Hermes stores; each is read from the fullest.")
@@ -52,11 +73,13 @@ def collect(paths: Sequence[Path], context: Context) -> Iterator[Batch]:
             if own and not log.files:
                 yield Note(f"{store.path} has no logs/agent.log beside it; tokens are apportioned over replies.")
 
+        saw(max((session.started_at for family in sessions.families for session in family), default=0))
         families = [family for family in sessions.families if min(s.started_at for s in family) < context.cutoff]
         total, done = sum(session.rows for family in families for session in family), 0
         for family in families:
             rows = {session: read_rows(session, skipped) for session in family}
             mark_copies(rows)
+            saw(max(max(map(_AT, each), default=0) for each in rows.values()))
             for chain in _chains(rows):
                 yield from _chain_records(chain, homes, context, skipped)
             done += sum(session.rows for session in family)
@@ -100,6 +123,8 @@ def _chain_records(
         if inside or session.id in spent or session.started_at in context.window:
             parent, project = session.parent.id if session.parent else None, project_name(session.folder, context.home)
             yield [Session(session.id, "hermes", session.kind or "root", parent, project, session.started_at)]
+            if session.folder:
+                yield Worked(project, frozenset([session.folder]))
             yield [counter for counter in session.counters if (counter.first_seen_at or 0) < context.cutoff]
             if session.message_count is not None:
                 yield [MessageCounter(session.id, session.message_count, len(rows) - inside)]

@@ -1,16 +1,14 @@
 """Find Hermes databases and read each at one instant, without changing it."""
 
-import os
-import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing
 from pathlib import Path
 from typing import Any
 
 from tallybook_collectors.base import SECOND, InputError
+from tallybook_collectors.databases import blocks_writers, connect, explained, private_copy
 from tallybook_collectors.hermes.values import EARLIEST, LATEST
 
-BUSY_SECONDS = 5.0
 _REQUIRED = {
     "sessions": {"id", "started_at"},
     "messages": {"id", "session_id", "role", "content", "timestamp"},
@@ -49,7 +47,7 @@ class Store:
     def __init__(self, path: Path, resources: ExitStack) -> None:
         self.path = path
         with self.explained():
-            self._db = resources.enter_context(closing(_connect(path)))
+            self._db = resources.enter_context(closing(connect(path)))
             self._db.execute("begin")
             self._columns = {
                 table: {row[1].decode() for row in self._db.execute(f"pragma table_info({table})")}
@@ -61,7 +59,7 @@ class Store:
                     raise InputError(f"{path}: has no {lacks}, so it is not a Hermes database.\n{_REMEDY}")
             self._require_usable("sessions", "started_at")
             self._require_usable("messages", "timestamp")
-            if self._blocks_writers() or not self._has_session_index():
+            if blocks_writers(self._db) or not self._has_session_index():
                 self._switch_to_private_copy(resources)
         self._message_query = f"""
             select
@@ -82,21 +80,8 @@ class Store:
     def rows_by_session(self) -> dict[bytes | None, int]:
         return dict(self._db.execute("select session_id, count(*) from messages group by session_id"))
 
-    @contextmanager
-    def explained(self) -> Iterator[None]:
-        """Turn SQLite's errors into one that names this file and a remedy."""
-        try:
-            yield
-        except sqlite3.Error as error:
-            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-            remedies = {
-                sqlite3.SQLITE_BUSY: "Another program holds a lock on it. Let that finish, then try again.",
-                sqlite3.SQLITE_NOTADB: _REMEDY,
-                sqlite3.SQLITE_CORRUPT: "Restore it from a backup, or repair a copy with sqlite3's .recover.",
-                sqlite3.SQLITE_FULL: "Free some space in the temporary folder, then try again.",
-            }
-            remedy = remedies.get(code, "Check that you may read it and its folder, or copy the whole folder.")
-            raise InputError(f"{self.path}: cannot be read: {error}.\n{remedy}") from error
+    def explained(self) -> AbstractContextManager[None]:
+        return explained(self.path, _REMEDY)
 
     def _require_usable(self, table: str, time: str) -> None:
         """One bad row is skipped, but skipping them all would pass for no activity."""
@@ -112,9 +97,6 @@ class Store:
     def _known(self, table: str, columns: Sequence[str]) -> str:
         return ", ".join(column if column in self._columns[table] else "null" for column in columns)
 
-    def _blocks_writers(self) -> bool:
-        return bool(self._db.execute("pragma journal_mode").fetchone()[0] != b"wal")
-
     def _has_session_index(self) -> bool:
         query = """
             select 1 from pragma_index_list('messages') as list, pragma_index_info(list.name) as part
@@ -122,27 +104,10 @@ class Store:
         return self._db.execute(query).fetchone() is not None
 
     def _switch_to_private_copy(self, resources: ExitStack) -> None:
-        """Let go of the source at once. SQLite's unnamed database leaves no file behind, even when killed."""
-        copy = resources.enter_context(closing(sqlite3.connect("", isolation_level=None)))
-        copy.text_factory = bytes
-        self._db.backup(copy)
-        self._db.close()
-        self._db = copy
+        self._db = resources.enter_context(closing(private_copy(self._db)))
         if not self._has_session_index():
-            copy.execute("create index tallybook_by_session on messages (session_id)")
+            self._db.execute("create index tallybook_by_session on messages (session_id)")
 
 
 def _is_time(column: str) -> str:
     return f"{column} + 0 > {EARLIEST} and {column} + 0 < {LATEST}"
-
-
-def _connect(path: Path) -> sqlite3.Connection:
-    # A reader of a WAL database creates side files. Where it cannot and there are none, no writer is
-    # at work and no row waits in a WAL, which is the one case in which `immutable` loses nothing.
-    real = path.resolve()
-    has_journal = any(Path(f"{real}-{suffix}").exists() for suffix in ("wal", "journal"))
-    frozen = not has_journal and not os.access(real.parent, os.W_OK)
-    uri = f"{real.as_uri()}?mode=ro{'&immutable=1' if frozen else ''}"
-    connection = sqlite3.connect(uri, uri=True, timeout=BUSY_SECONDS, isolation_level=None)
-    connection.text_factory = bytes
-    return connection

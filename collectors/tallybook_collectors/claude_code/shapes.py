@@ -1,0 +1,116 @@
+"""The parts of Claude Code's records that are read. The parser skips the rest, which is most of the bytes."""
+
+from typing import Any
+
+from msgspec import UNSET, Struct, UnsetType
+
+from tallybook_collectors.transcripts.lines import Parser
+from tallybook_collectors.transcripts.values import Count, Id, Time
+
+BOOKKEEPING = frozenset((
+    *("api-request-blob", "api-request-route", "api-request-shape", "atis-latch", "attachment", "call-started"),
+    *("cost-state", "last-prompt", "mode", "queue-operation", "tools-used"),
+    *("agent-color", "agent-name", "agent-setting", "ai-title", "attribution-snapshot", "content-replacement"),
+    *("custom-title", "file-history-snapshot", "permission-mode", "pr-link", "progress", "summary", "tag"),
+    "worktree-state",
+))  # fmt: skip
+
+
+class Shape(Struct, gc=False):
+    pass
+
+
+class Lifetimes(Shape):
+    ephemeral_5m_input_tokens: Count | None = None
+    ephemeral_1h_input_tokens: Count | None = None
+
+
+class OutputDetails(Shape):
+    thinking_tokens: Count | None = None
+
+
+class Tokens(Shape):
+    input_tokens: Count | None = None
+    cache_read_input_tokens: Count | None = None
+    cache_creation_input_tokens: Count | None = None
+    cache_creation: Lifetimes | None = None
+    output_tokens: Count | None = None
+    output_tokens_details: OutputDetails | None = None
+    speed: str | None = None
+    iterations: "list[Tokens] | None" = None
+    type: str | None = None  # of an iteration
+    model: str | None = None
+
+
+class Block(Shape):
+    type: str | None = None
+    text: str | None = None
+    id: Id | None = None
+    name: str | None = None
+    tool_use_id: Id | None = None
+    is_error: bool | None = None
+
+
+class Body(Shape):
+    id: Id | None = None
+    model: str | None = None
+    content: str | list[Block] | None = None
+    stop_reason: str | UnsetType | None = UNSET
+    usage: Tokens | None = None
+
+
+class Request(Shape):
+    model: str | None = None
+
+
+class ForkedFrom(Shape, rename="camel"):
+    session_id: Id | None = None
+
+
+class Line(Shape, rename="camel"):
+    parent_uuid: Id | None = None
+    is_sidechain: bool | None = None
+    cwd: str | None = None
+    session_id: Id | None = None
+    type: str | None = None
+    message: Body | str | None = None
+    uuid: Id | None = None
+    timestamp: Time | float | None = None  # a number in some bookkeeping
+    agent_id: Id | None = None
+    subtype: str | None = None
+    is_meta: bool | None = None
+    is_compact_summary: bool | None = None
+    is_api_error_message: bool | None = None
+    api_error: Any = None
+    request_session_id: Id | None = None
+    forked_from: ForkedFrom | None = None
+    params: Request | None = None
+
+
+class Answer(Shape):
+    requestId: Id | None = None
+    stop_reason: str | None = None
+    usage: Tokens | None = None
+
+
+class SideCall(Shape):
+    source: str | None = None
+    sent: Request | None = None
+    came: Answer | None = None
+
+
+class SideCallLine(Shape, rename="camel"):
+    """A line of `calls.jsonl.record`."""
+
+    type: str | None = None
+    uuid: Id | None = None
+    parent_uuid: Id | None = None
+    timestamp: Time | None = None
+    session_id: Id | None = None
+    cwd: str | None = None
+    attachment: SideCall | None = None
+
+
+_ESSENTIAL = r"^\.(type|timestamp|message|message\.id)$|\.usage$|put_tokens$"
+LINES = Parser(Line, _ESSENTIAL)
+SIDE_CALL_LINES = Parser(SideCallLine, _ESSENTIAL)

@@ -1,0 +1,56 @@
+"""The parts of a Gemini CLI session that are read."""
+
+from typing import Any
+
+from msgspec import Raw, Struct, field
+
+from tallybook_collectors.transcripts.lines import Parser
+from tallybook_collectors.transcripts.values import Count, Id, Time
+
+
+class Tokens(Struct):
+    input: Count | None = None
+    output: Count | None = None
+    cached: Count | None = None
+    thoughts: Count | None = None
+    tool: Count | None = None
+
+
+class Tool(Struct):
+    id: Id | None = None
+    name: str | None = None
+    status: str | None = None
+    timestamp: Time | None = None
+    result: Any = None
+
+
+class Part(Struct, rename="camel"):
+    text: str | None = None
+    function_response: Raw = Raw()
+
+
+class Change(Struct, rename="camel"):
+    messages: list[Raw] | None = None
+    remove_ids: list[Any] | None = None
+
+
+class Line(Struct, rename="camel"):
+    """A header, a message or a change. The one object of an older file is a header with `messages`."""
+
+    session_id: Id | None = None
+    start_time: Time | None = None
+    kind: str | None = None
+    messages: list[Raw] | None = None
+    id: Id | None = None
+    timestamp: Time | None = None
+    type: str | None = None
+    content: str | Part | list[Part | str] | None = None
+    model: str | None = None
+    tokens: Tokens | None = None
+    tool_calls: list[Tool] | None = None
+    set: Change | None = field(default=None, name="$set")
+    patch: Change | None = field(default=None, name="$patch")
+    rewind_to: Any = field(default=None, name="$rewindTo")
+
+
+LINES = Parser(Line, r"^\.(id|timestamp|type|tokens)\b")

@@ -1,0 +1,116 @@
+"""What the agents that keep a file for each session have in common. See `docs/adding-a-source.md`."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from tallybook_collectors.base import Batch, Context, InputError, Note, Spooled
+from tallybook_collectors.memory import Stamp
+from tallybook_collectors.transcripts.files import complaint, reason_for, reported, walk
+from tallybook_collectors.transcripts.reading import Reading, Residue, leftovers, pack, require_recognised, spooled
+from tallybook_collectors.transcripts.workers import in_parallel
+
+_TASK_BYTES = 8 << 20
+
+
+class Format(NamedTuple):
+    agent: str
+    title: str
+    home: str
+    folders: Sequence[str]
+    """Patterns for the folders, inside the agent's own, that hold its session files."""
+    wanted: Callable[[str], object]
+    """Whether a file of this name is one."""
+    read: Callable[[Path, Reading], None]
+    beside: Callable[[Path], Sequence[Path]] | None = None
+    """What else belongs to a session file that is named by itself."""
+    depends_on: Callable[[str], Stamp] | None = None
+    """A stamp of the other files that `read` looks at."""
+
+    @property
+    def remedy(self) -> str:
+        return f"Give --{self.agent} the agent's folder, such as {self.home}, or a session file in it."
+
+
+class _Outcome(NamedTuple):
+    residue: Residue
+    is_lasting: bool
+    note: str | None
+
+
+def collect_files(form: Format, paths: Sequence[Path], context: Context) -> Iterator[Batch]:
+    """Read the files that `context.memory` does not know. Raises InputError for a store with nothing usable."""
+    errors: list[OSError] = []
+    stores = {path: _find(form, path, errors.append) for path in paths}
+    yield from reported(errors)
+    yield from (Note(f"{path} holds no sessions yet.") for path, files in stores.items() if not files)
+    stamps = {
+        file: stamp + form.depends_on(file) if form.depends_on else stamp
+        for files in stores.values()
+        for file, stamp in files.items()
+    }
+    residues: dict[str, Residue] = {file: context.memory.recall(file, stamp) for file, stamp in stamps.items()}
+    sizes = {file: stamps[file][0] for file, residue in residues.items() if residue is None}
+    tasks, total, done = _tasks(sizes), sum(sizes.values()), 0
+    work = partial(_read, form, context.window, context.home)
+    for files, (rows, outcomes) in zip(tasks, in_parallel(work, tasks), strict=True):
+        yield from rows
+        for file, outcome in zip(files, outcomes, strict=True):
+            residues[file] = outcome.residue
+            if outcome.is_lasting:
+                context.memory.keep(file, stamps[file], outcome.residue)
+            if outcome.note:
+                yield Note(outcome.note)
+        done += sum(sizes[file] for file in files)
+        context.progress(form.title, done, total)
+    for path, files_there in stores.items():
+        require_recognised(path, (residues[file] for file in files_there), form.title, form.remedy)
+    yield from leftovers(residues.values())
+
+
+def _find(form: Format, named: Path, on_error: Callable[[OSError], None]) -> dict[str, Stamp]:
+    if not named.exists():
+        raise InputError(f"{named}: no such file or folder.\n{form.remedy}")
+    path = named.resolve()
+    if path.is_dir():
+        tops = [top for pattern in form.folders for top in sorted(path.glob(pattern)) if top.is_dir()]
+    else:
+        tops = [path, *filter(Path.exists, form.beside(path))] if form.beside else []
+    errors: list[OSError] = []
+    files = {
+        file: stamp for top in tops or [path] for file, stamp in walk(str(top), form.wanted, errors.append).items()
+    }
+    if not files and (errors or not tops):
+        found = complaint(errors[0].filename, errors[0]) if errors else f"{named}: holds no {form.title} sessions."
+        raise InputError(f"{found}\n{form.remedy}")
+    for error in errors:
+        on_error(error)
+    return files
+
+
+def _tasks(sizes: dict[str, int]) -> list[list[str]]:
+    tasks: list[list[str]] = []
+    room = 0
+    for file, size in sizes.items():
+        if room <= 0:
+            tasks.append([])
+            room = _TASK_BYTES
+        tasks[-1].append(file)
+        room -= size
+    return tasks
+
+
+def _read(form: Format, window: range, home: Path | None, files: list[str]) -> tuple[list[Spooled], list[_Outcome]]:
+    tables: dict[str, bytearray] = defaultdict(bytearray)
+    outcomes = []
+    for file in files:
+        reading, note = Reading(window.stop), None
+        try:
+            form.read(Path(file), reading)
+        except OSError as error:
+            reading, note = Reading(window.stop, is_pending=True), complaint(file, error)
+            reading.skipped[reason_for(error)] += 1
+        outcomes.append(_Outcome(pack(reading, form.agent, window, home, tables), not reading.is_pending, note))
+    return spooled(tables), outcomes

@@ -1,0 +1,47 @@
+"""Find an agent's session files, and account for those that cannot be read."""
+
+import os
+import stat
+from collections.abc import Callable, Iterable, Iterator
+
+from tallybook_collectors.base import Batch, Note, Skipped
+from tallybook_collectors.memory import Stamp, file_stamp
+
+VANISHED = "file that vanished while it was being collected"
+UNREADABLE = "file or folder that could not be read"
+
+
+def walk(folder: str, wanted: Callable[[str], object], on_error: Callable[[OSError], None]) -> dict[str, Stamp]:
+    """The ordinary files at any depth whose names are wanted. Links are followed, each folder once."""
+    seen: set[tuple[int, int]] = set()
+
+    def visit(path: str) -> Iterator[tuple[str, Stamp]]:
+        try:
+            status = os.stat(path)  # noqa: PTH116 - making a Path of each costs more than the rest of an update
+            if stat.S_ISREG(status.st_mode):
+                yield path, file_stamp(status)
+            elif stat.S_ISDIR(status.st_mode) and (status.st_dev, status.st_ino) not in seen:
+                if status.st_ino:
+                    seen.add((status.st_dev, status.st_ino))
+                with os.scandir(path) as entries:
+                    inside = [entry.path for entry in entries if wanted(entry.name) or entry.is_dir()]
+                for child in sorted(inside):
+                    yield from visit(child)
+        except OSError as error:
+            on_error(error)
+
+    return dict(visit(folder))
+
+
+def reason_for(error: OSError) -> str:
+    return VANISHED if isinstance(error, FileNotFoundError) else UNREADABLE
+
+
+def complaint(file: object, error: OSError) -> str:
+    return f"{file}: cannot be read: {error.strerror or error}."
+
+
+def reported(errors: Iterable[OSError]) -> Iterator[Batch]:
+    for error in errors:
+        yield Skipped(reason_for(error), 1)
+        yield Note(complaint(error.filename, error))

@@ -1,0 +1,113 @@
+"""JSON records from a stream, a block at a time. A bad record costs no other, and is counted."""
+
+import codecs
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import IO, Generic, TypeVar
+
+import msgspec
+
+MAX_LINE_BYTES = 128 << 20
+TOO_LONG = f"record of more than {MAX_LINE_BYTES >> 20} MiB"
+NOT_JSON = "record that is half-written or not JSON"
+WRONG_TYPE = "record with an id, time or count of an unexpected type"
+WRONG_FIELD = "minor field of an unexpected type, whose record still counts"
+
+_BLOCK_BYTES = 1 << 20
+_MAX_REPAIRS = 16
+_MAX_OPENINGS = 200
+_FAULT_PATH = re.compile(r" - at `\$(.+)`$")
+_STEP = re.compile(r"\.([^.\[]+)|\[(\d+)\]")
+_OPENING = re.compile(rb'\{"')
+_FAULTS = (ValueError, RecursionError)
+
+T = TypeVar("T")
+
+
+class Parser(Generic[T]):
+    """For records of one type. A field of another type is left out, unless its name matches `essential`."""
+
+    def __init__(self, record: type[T], essential: str) -> None:
+        self._decoder = msgspec.json.Decoder(record)
+        self._essential = re.compile(essential)
+
+    def lines(self, stream: IO[bytes], skipped: Counter[str]) -> Iterator[list[T]]:
+        for block in _blocks(stream, skipped):
+            try:
+                records = self._decoder.decode_lines(block)
+            except _FAULTS:
+                lines = (line for line in bytes(block).split(b"\n") if line.strip())
+                records = [record for line in lines if (record := self._line(line, skipped)) is not None]
+            yield records
+
+    def one(self, data: bytes | msgspec.Raw, skipped: Counter[str]) -> T | None:
+        try:
+            return self._decoder.decode(data)
+        except _FAULTS:
+            return self._repaired(bytes(data), skipped)
+
+    def _line(self, line: bytes, skipped: Counter[str]) -> T | None:
+        """A writer that was killed leaves half a line, and the next one appends its first record to that."""
+        before = skipped[NOT_JSON]
+        record = self.one(line, skipped)
+        if skipped[NOT_JSON] > before:
+            for opening in islice(_OPENING.finditer(line, 1), _MAX_OPENINGS):
+                with suppress(*_FAULTS):
+                    return self._decoder.decode(memoryview(line)[opening.start() :])
+        return record
+
+    def _repaired(self, data: bytes, skipped: Counter[str]) -> T | None:
+        """The standard library reads what msgspec refuses: lone surrogates and control characters in text."""
+        try:
+            content = json.loads(data.decode("utf-8-sig", errors="replace"), strict=False, parse_constant=str)
+            for repairs in range(_MAX_REPAIRS):
+                try:
+                    record = self._decoder.decode(json.dumps(content, ensure_ascii=False).encode(errors="replace"))
+                except msgspec.ValidationError as error:
+                    if not self._drop(content, str(error)):
+                        break
+                else:
+                    skipped[WRONG_FIELD] += repairs
+                    return record
+        except _FAULTS:
+            skipped[NOT_JSON] += 1
+        else:
+            skipped[WRONG_TYPE] += 1
+        return None
+
+    def _drop(self, content: object, complaint: str) -> bool:
+        path = _FAULT_PATH.search(complaint)
+        if not path or self._essential.search(path[1]):
+            return False
+        *way, last = (name or int(index) for name, index in _STEP.findall(path[1]))
+        for step in way:
+            content = content[step]  # type: ignore[index]
+        del content[last]  # type: ignore[attr-defined]
+        return True
+
+
+def _blocks(stream: IO[bytes], skipped: Counter[str]) -> Iterator[bytes | memoryview]:
+    """Whole lines. No more than the limit of an overlong one is ever held."""
+    start: list[bytes] = []  # of the line that the last block cut
+    size = 0
+    block = stream.read(_BLOCK_BYTES).removeprefix(codecs.BOM_UTF8)
+    while block:
+        first, last = block.find(b"\n") + 1 if size else 0, block.rfind(b"\n") + 1
+        if last:
+            if size + first > MAX_LINE_BYTES:
+                skipped[TOO_LONG] += 1
+            elif size:
+                yield b"".join([*start, block[:first]])
+            yield memoryview(block)[first:last]
+            start, size = [], 0
+        size += len(block) - last
+        start = [*start, block[last:]] if size <= MAX_LINE_BYTES else []
+        block = stream.read(_BLOCK_BYTES)
+    if size > MAX_LINE_BYTES:
+        skipped[TOO_LONG] += 1
+    elif size:
+        yield b"".join(start)

@@ -1,0 +1,24 @@
+"""The types that a value in an agent's JSON must have to be used."""
+
+from datetime import datetime
+from typing import Annotated
+
+from msgspec import Meta
+
+from tallybook_collectors.base import SECOND
+from tallybook_collectors.names import MAX_NAME
+from tallybook_collectors.records import Instant
+
+Count = Annotated[int, Meta(ge=0, lt=10**13)]
+Id = Annotated[str, Meta(max_length=MAX_NAME)]
+Time = Annotated[datetime, Meta(tz=True)]
+Milliseconds = Annotated[int, Meta(gt=10**12, lt=10**14)]
+
+EARLIEST = 10**9 * SECOND  # in 2001; an earlier time comes from a clock that was never set
+
+
+def instant_of(time: datetime | None) -> Instant | None:
+    if time is None:
+        return None
+    at = round(time.timestamp() * SECOND)
+    return at if at > EARLIEST else None

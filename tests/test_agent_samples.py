@@ -1,0 +1,64 @@
+"""Stores that Claude Code, Codex, OpenCode and Gemini CLI wrote, against their known answers."""
+
+import json
+import subprocess
+import sys
+from decimal import Decimal
+
+import pytest
+
+from conftest import ROOT
+from stores import values
+
+LATER = "2027-06-01T00:00"
+STORES = [
+    *("claude-code/2.1.358", "claude-code/2.1.63"),
+    *("codex/0.128.0", "codex/0.177.4", "codex/migrated-0.128.0"),
+    *("gemini-cli/0.37.2", "gemini-cli/0.72.0"),
+    *("opencode/1.1.53", "opencode/1.19.5", "opencode/upgraded-2.2.5"),
+]
+COUNTS = {
+    "sessions": "sessions where kind <> 'subagent'",
+    "forked_sessions": "sessions where kind = 'fork'",
+    "subagent_sessions": "sessions where kind = 'subagent'",
+    "human_prompts": "messages where is_prompt",
+    "model_calls": "model_usage where calls",
+    "tool_calls": "tool_calls",
+    "tool_errors": "tool_calls where failed",
+    "compactions": "extra_rows where kind = 'summary'",
+}
+TOKENS = {
+    "calls": "calls",
+    "input_uncached": "uncached_input_tokens",
+    "cache_read": "cache_read_tokens",
+    "cache_write_5m": "cache_write_5m_tokens",
+    "cache_write_1h": "cache_write_1h_tokens",
+    "output": "output_tokens",
+    "reasoning": "coalesce(reasoning_tokens, 0)",
+}
+
+
+def collected(sample, snap, name, cutoff=LATER):
+    return snap(cutoff, **{name.split("/")[0]: sample(f"{name}/store")})
+
+
+@pytest.mark.parametrize("name", STORES)
+def test_a_store_matches_its_truth(sample, snap, name):
+    truth, book = json.loads(sample(f"{name}/truth.json").read_text()), collected(sample, snap, name)
+    counts = {key: values(book, f"select count(*) from {rows}")[0] for key, rows in COUNTS.items()}
+    assert counts == {key: truth[key] for key in COUNTS}
+    tokens = values(book, f"select model, {', '.join(TOKENS.values())} from models where calls > 0")
+    assert {model: rest for model, *rest in tokens} == {
+        model: [kinds[kind] for kind in TOKENS] for model, kinds in truth["tokens_by_model"].items()
+    }
+    assert book.manifest.skipped == []
+
+
+@pytest.mark.parametrize(
+    "case", ["streamed-reply", "no-request-id", "side-question", "advisor-model", "one-hour-cache", "half-written-line"]
+)
+def test_a_reported_fault_does_not_occur(sample, snap, case):
+    expected = json.loads(sample("reported/expected.json").read_text(), parse_float=Decimal)[case]
+    book = snap(LATER, **{"claude-code": sample(f"reported/{case}")})
+    sums = ", ".join("count(*)" if name == "models" else f"sum({name})" for name in expected)
+    assert book.rows(f"select {sums} from models").values == [tuple(expected.values())]
