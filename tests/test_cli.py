@@ -68,7 +68,7 @@ def test_bad_input_gives_one_message_and_no_snapshot(home, run, tmp_path, argume
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["collect"], "Name a source"),
+        (["collect"], "Found no agent's sessions"),
         (["daily"], "tallybook demo"),
         (["cache", "nowhere"], "no such folder"),
         (["daily", "."], "not a snapshot"),

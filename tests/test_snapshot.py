@@ -18,7 +18,7 @@ import tallybook
 from conftest import DEMO, ROOT
 from stores import totals, values
 from tallybook import InputError
-from tallybook.collect import collect
+from tallybook.collect import Order, collect
 from tallybook.snapshot.manifest import encode_manifest, read_manifest
 from tallybook.snapshot.schema import TABLES
 from tallybook_collectors.base import Context, instant
@@ -68,7 +68,7 @@ def test_the_fingerprint_does_not_depend_on_how_rows_are_batched(store, snap, mo
     for hour in range(10, 16):
         store.session(f"2026-09-14T{hour}:00").turn(tool="c")
     whole = snap(hermes=store)
-    monkeypatch.setattr("tallybook.snapshot.writer._PART_BYTES", 500)
+    monkeypatch.setattr("tallybook.snapshot.draft._PART_BYTES", 500)
     assert snap(hermes=store).manifest.fingerprint == whole.manifest.fingerprint
     assert snap(hermes=store, tz="Africa/Abidjan").manifest.fingerprint != whole.manifest.fingerprint
 
@@ -80,7 +80,7 @@ def test_days_follow_the_zone_rules_frozen_in_the_snapshot(store, tmp_path):
     store.session("2026-09-14T20:00").turn()
     (tmp_path / "bill.csv").write_text("date,cost\n2026-09-15,2")
     context = Context(instant(datetime(2026, 9, 16, tzinfo=zone)), zone)
-    collect({"hermes": [store.write()], "billing": [tmp_path / "bill.csv"]}, context, tmp_path / "out")
+    collect(Order({"hermes": [store.write()], "billing": [tmp_path / "bill.csv"]}), context, tmp_path / "out")
     days = values(tallybook.open(tmp_path / "out"), "select day(day), messages, calls, billed_cost, partial from daily")
     assert days == [(15, 2, 1, 2, False)]
 

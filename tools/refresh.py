@@ -20,7 +20,7 @@ ROOT = Path(__file__).resolve().parents[1]
 
 def refresh_snapshot(scratch: Path) -> None:
     """Left alone while its rows are the same, so that the history does not fill with binary files."""
-    fresh, kept = build_demo(scratch, no_progress), ROOT / "snapshots" / "demo"
+    fresh, kept = build_demo("hackathon", scratch, no_progress), ROOT / "snapshots" / "demo"
     if not kept.exists() or tallybook.open(kept).manifest.fingerprint != tallybook.open(fresh).manifest.fingerprint:
         shutil.rmtree(kept, ignore_errors=True)
         shutil.copytree(fresh, kept)

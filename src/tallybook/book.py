@@ -1,30 +1,25 @@
-"""An open snapshot: its tables and views in DuckDB. Nothing here reads a source, the clock or the network."""
+"""An open snapshot. Nothing here reads a source, the clock or the network."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import duckdb
-
-from tallybook import views
-from tallybook.engine import connect, file_literal, literal, read_parquet
-from tallybook.snapshot.manifest import RESTORE, check_files, read_manifest
-from tallybook.snapshot.schema import TABLES, Table
-from tallybook.text import inert
+from tallybook.scope import WHOLE, Scope
+from tallybook.snapshot.manifest import MANIFEST, check_files, read_manifest
+from tallybook.text import inert, listed
 from tallybook.times import local_text
-from tallybook.zones import local_day_macro
 from tallybook_collectors.base import InputError
+from tallybook_collectors.memory import stamp_of
 
 if TYPE_CHECKING:
     import pandas as pd
+    from duckdb import DuckDBPyConnection
 
-_READING = (duckdb.StatementType.SELECT, duckdb.StatementType.CREATE)
-_A_QUERY = re.compile(r"\s*(pivot|select|with|from)\b", re.IGNORECASE)
-_ASKS_FOR_CATALOG = re.compile(r"\b(show|information_schema|duckdb_\w+|sqlite_master|query\w*)\b", re.IGNORECASE)
+    from tallybook.database import Database
 
 
 class Rows(NamedTuple):
@@ -38,22 +33,15 @@ class Rows(NamedTuple):
 
 
 class Book:
-    def __init__(self, path: Path, chosen_as: str | None = None) -> None:
-        self.path, self.chosen_as = path, chosen_as
+    def __init__(self, path: Path, chosen_as: str | None = None, scope: Scope = WHOLE) -> None:
+        self.path, self.chosen_as, self.scope = path, chosen_as, scope
+        self._place = path.resolve()
+        self._opened = self._identity()
         self.manifest = read_manifest(path)
         check_files(path, self.manifest)
-        self.name = path.resolve().name
-        self._ready: set[str] = set()
-        self._db = connect()
-        with self._explained(str(path), RESTORE):
-            self._db.execute(f"set timezone = {literal(self.manifest.timezone)}")
-            self._db.execute(";".join([self._settings(), *map(self._table, TABLES.values())]))
-            offsets = self._db.execute("select epoch_us(valid_from), offset_seconds from utc_offsets order by all")
-            self._db.execute(local_day_macro(offsets.fetchall()))
-            files = [path.resolve() / table.file for table in TABLES.values()]
-            allowed = ", ".join(f"{literal(file)}, {file_literal(file)}" for file in files)
-            self._db.execute(f"set allowed_paths = [{allowed}]; set enable_external_access = false")
-            self._db.execute("set lock_configuration = true")
+        self.name = self._place.name
+        self.answers: dict[str, Rows] | None = None
+        """Where it is set, results that `rows` gives again without running their queries."""
 
     @property
     def daily(self) -> pd.DataFrame:
@@ -81,8 +69,13 @@ class Book:
             return result.df()
 
     def rows(self, query: str) -> Rows:
+        if self.answers and query in self.answers:
+            return self.answers[query]
         with self._running(query) as result:
-            return Rows([column[0] for column in result.description], result.fetchall())
+            rows = Rows([column[0] for column in result.description], result.fetchall())
+        if self.answers is not None:
+            self.answers[query] = rows
+        return rows
 
     def row(self, query: str) -> dict[str, Any]:
         """The result of a query that gives exactly one row."""
@@ -93,7 +86,8 @@ class Book:
     def period(self) -> str:
         since, cutoff = self.manifest.since, self.manifest.cutoff
         start = f"since {local_text(since)}, " if since else ""
-        return f"{start}cutoff {local_text(cutoff)}, {self.manifest.timezone}"
+        only = f", only {listed(self.manifest.projects)}" if self.manifest.projects else ""
+        return f"{start}cutoff {local_text(cutoff)}, {self.manifest.timezone}{only}"
 
     def describe(self, name: str) -> str:
         lines = [f"Snapshot {name}", f"Fingerprint {self.manifest.short_fingerprint}, {self.period}"]
@@ -104,46 +98,21 @@ class Book:
         chosen = self.chosen_as and not self.manifest.synthetic
         return self.describe(f"{self.name} ({self.chosen_as})" if chosen else self.name)
 
-    @contextmanager
-    def _running(self, query: str) -> Iterator[duckdb.DuckDBPyConnection]:
-        with self._explained("query", "tallybook sql 'show tables' lists the tables and views."):
-            kinds = [statement.type for statement in self._db.extract_statements(query)]
-            is_pivot = kinds == [duckdb.StatementType.MULTI] and _A_QUERY.match(query)
-            if not is_pivot and (not kinds or any(kind not in _READING for kind in kinds)):
-                raise InputError("query: a snapshot can only be read.\nWrite a select, as in: select * from daily")
-            words = set(re.findall(r"\w+", query.lower()))
-            named = [name for name in views.definitions() if name in words or _ASKS_FOR_CATALOG.search(query)]
-            for name in views.needed_for(named):
-                if name not in self._ready:
-                    # Each small view is worked out once. One with a row per call stays a view, to save memory.
-                    kind = "view" if name == "priced_usage" else "table"
-                    self._db.execute(f"create {kind} {name} as\n{views.definitions()[name]}")
-                    self._ready.add(name)
-            yield self._db.execute(query)
+    @cached_property
+    def _database(self) -> Database:
+        from tallybook.database import Database
+
+        return Database(self._place, self.manifest, self.scope)
 
     @contextmanager
-    def _explained(self, place: str, remedy: str) -> Iterator[None]:
+    def _running(self, query: str) -> Iterator[DuckDBPyConnection]:
+        """The rolling snapshot can be replaced under an open notebook, which would mix old and new figures."""
         try:
-            yield
-        except duckdb.Error as error:
-            raise InputError(f"{place}: {error}\n{remedy}") from None
+            with self._database.running(query) as result:
+                yield result
+        finally:
+            if self._identity() != self._opened:
+                raise InputError(f"{self.path}: was replaced or removed after it was opened.\nOpen it again.")
 
-    def _settings(self) -> str:
-        manifest = self.manifest
-        return f"""
-            create view stg_snapshot as select
-                {literal(manifest.cutoff)}::timestamptz as cutoff,
-                {literal(manifest.since)}::timestamptz as since,
-                {manifest.holds("sessions")} as has_sessions,
-                {manifest.holds("commits")} as has_commits,
-                {sum(skipped.records for skipped in manifest.skipped)}::bigint as skipped_records"""
-
-    def _table(self, table: Table) -> str:
-        """A table or column that the snapshot lacks reads as not collected."""
-        resource = next((resource for resource in self.manifest.resources if resource.name == table.name), None)
-        stored = {field.name for field in resource.schema.fields} if resource else set()
-        cells = (
-            f'{f"stored.{c.name}" if c.name in stored else "null"}::{c.type.sql} as "{c.name}"' for c in table.columns
-        )
-        source = f"from {read_parquet(self.path.resolve() / table.file)} as stored" if resource else "where false"
-        return f"create view {table.name} as select {', '.join(cells)} {source}"
+    def _identity(self) -> object:
+        return [(size, modified) for _, size, modified, *_ in stamp_of([self._place / MANIFEST])]

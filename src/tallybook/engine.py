@@ -1,12 +1,19 @@
 """DuckDB, set up to download nothing and to depend on nothing about the machine."""
 
+from __future__ import annotations
+
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import duckdb
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
 
 
-def connect(**settings: str) -> duckdb.DuckDBPyConnection:
+def connect(**settings: str) -> DuckDBPyConnection:
+    import duckdb
+
     offline = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false"}
     db = duckdb.connect(config={**offline, "python_enable_replacements": "false", "temp_directory": "", **settings})
     db.execute("set global timezone = 'UTC'; set global calendar = 'gregorian'")
@@ -18,6 +25,11 @@ def connect(**settings: str) -> duckdb.DuckDBPyConnection:
 def literal(value: object) -> str:
     """Text for SQL. Bound parameters would do, but DuckDB imports pandas to read them, which takes 0.5 s."""
     return "null" if value is None else "'" + str(value).replace("'", "''") + "'"
+
+
+def one_of(column: str, values: Iterable[str]) -> str:
+    listed = ", ".join(map(literal, values))
+    return f"{column} in ({listed})" if listed else "false"
 
 
 def file_literal(path: Path) -> str:

@@ -1,20 +1,12 @@
 """Sentences worked out from a snapshot. Each is said only where the data supports it."""
 
-from collections.abc import Sequence
 from datetime import date
-from html import escape
 
 from tallybook import text
 from tallybook.book import Book, Rows
 from tallybook.text import count, counted, money, percent
 
 MEASURES = {"sessions": "session", "messages": "message", "tool_calls": "tool call", "commits": "commit"}
-
-
-def as_html(sentences: Sequence[str], before: str = "") -> str:
-    """The classes keep Jupyter from setting what lies between two dollar signs as mathematics."""
-    paragraphs = "".join(f"\n<p>{escape(text.inert(sentence), quote=False)}</p>" for sentence in sentences)
-    return f'<div class="mathjax_ignore tex2jax_ignore">{before}{paragraphs}\n</div>'
 
 
 def activity(book: Book) -> list[str]:
@@ -48,16 +40,18 @@ def concentration(days: Rows) -> tuple[str, list[date]] | None:
     return f"{part} {verb} on {text.day_list(busiest, with_year)}", busiest
 
 
-def daily_footnotes(book: Book) -> list[str]:
-    days = book.rows("from daily").dicts()
+def daily_footnotes(book: Book, has_unknowns: bool = True) -> list[str]:
+    days, every = book.rows("from stg_periods").dicts(), book.scope.every
     notes = []
     if any(row["partial"] for row in days):
-        whole = any(row["partial"] and row["billed_cost"] is not None for row in days)
-        notes.append(f"* Only part of this day is in the period{'; its bill is kept whole' if whole else ''}.")
-    if any(row[name] is None for row in days for name in (*MEASURES, "billed_cost", "estimated_cost")):
+        whole = every == "day" and any(row["partial"] and row["billed_cost"] is not None for row in days)
+        notes.append(f"* Only part of this {every} is in the period{'; its bill is kept whole' if whole else ''}.")
+    shown = (*MEASURES, "billed_cost", "estimated_cost")
+    if has_unknowns and any(row[name] is None for row in days for name in shown):
         notes.append(f'"{text.UNKNOWN}" is unknown, not zero: no bill, no price, or a source not collected.')
     if unpushed := [row for row in days if row["unpushed_commits"]]:
-        when = f" ({', '.join(str(row['day']) for row in unpushed)})" if len(unpushed) <= 3 else ""
+        dates = sorted({str(row["day"]) for row in unpushed})
+        when = f" ({', '.join(dates)})" if len(dates) <= 3 and every in ("hour", "day") else ""
         notes.append(f"Not pushed: {counted(sum(row['unpushed_commits'] for row in unpushed), 'commit')}{when}.")
     bills = book.rows("""
         select billed_currency, sum(billed_cost), count(*) filter (billed_is_spread)
@@ -84,10 +78,15 @@ def unpriced(book: Book) -> list[str]:
     return [f"Estimates leave out {tokens} with no price, on {text.listed(names)}."]
 
 
+def price_hint(book: Book) -> list[str]:
+    hint = "To price a model, put its rates in prices.csv and collect with --prices."
+    return [hint] if book.row("from stg_sums")["unpriced_tokens"] else []
+
+
 def limits(book: Book) -> list[str]:
     """What keeps a figure from being exact or repeatable."""
     notes = []
-    if unpinned := book.row("from totals")["unpinned_tokens"]:
+    if unpinned := book.row("from stg_sums")["unpinned_tokens"]:
         notes.append(
             f"Not pinned: {counted(unpinned, 'token')}, a share of counters that kept growing after the cutoff."
         )

@@ -1,8 +1,9 @@
 """What the notebooks use to show prose and tables. The output is the same on every run."""
 
-from tallybook import findings, tables, text
+from tallybook import tables, text
 from tallybook.book import Book
 from tallybook.snapshot.schema import TABLES
+from tallybook.table import Table
 from tallybook.views import PUBLIC_VIEWS, grain
 
 _MAX_ROWS = 200
@@ -16,7 +17,7 @@ class Prose:
         return "\n".join(map(text.inert, self.sentences))
 
     def _repr_html_(self) -> str:
-        return findings.as_html(self.sentences)
+        return text.as_html(self.sentences)
 
 
 def say(*parts: list[str]) -> Prose:
@@ -24,7 +25,7 @@ def say(*parts: list[str]) -> Prose:
     return Prose([sentence for part in parts for sentence in part] or ["The snapshot has nothing on this."])
 
 
-def show(book: Book, query: str) -> tables.Table:
+def show(book: Book, query: str) -> Table:
     """A query's result as a table to read. For one to work with, use `book.sql`."""
     rows = book.rows(query)
     table = tables.plain(rows._replace(values=rows.values[:_MAX_ROWS]))
@@ -35,7 +36,7 @@ def show(book: Book, query: str) -> tables.Table:
     return table
 
 
-def contents(book: Book) -> tables.Table:
+def contents(book: Book) -> Table:
     """The snapshot's tables, with their sizes and whether the cutoff fixes them."""
     body = [
         [
@@ -47,8 +48,8 @@ def contents(book: Book) -> tables.Table:
         for one in book.manifest.resources
         if one.name in TABLES
     ]
-    return tables.Table(["Table", "Rows", "State", "Holds"], body, [False, True, False, False])
+    return Table(["Table", "Rows", "State", "Holds"], body, [False, True, False, False])
 
 
-def views() -> tables.Table:
-    return tables.Table(["View", "Holds"], [[name, grain(name)] for name in PUBLIC_VIEWS], [False, False])
+def views() -> Table:
+    return Table(["View", "Holds"], [[name, grain(name)] for name in PUBLIC_VIEWS], [False, False])

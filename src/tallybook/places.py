@@ -10,6 +10,14 @@ from tallybook_collectors.base import InputError
 
 CONFIG = "tallybook.toml"
 SNAPSHOT_VARIABLE = "TALLYBOOK_SNAPSHOT"
+DEMOS = {"hackathon": "snapshots/demo", "agents": "snapshots/demo-agents"}
+
+
+def user_path(text: str) -> Path:
+    try:
+        return Path(text).expanduser()
+    except RuntimeError:  # ~name, for no such user, is an ordinary name
+        return Path(text)
 
 
 def find_workspace() -> Path | None:
@@ -22,6 +30,20 @@ def data_folder() -> Path:
     import platformdirs
 
     return platformdirs.user_data_path("tallybook", appauthor=False)
+
+
+def cache_folder() -> Path:
+    import platformdirs
+
+    return platformdirs.user_cache_path("tallybook", appauthor=False)
+
+
+def rolling_snapshot() -> Path:
+    return data_folder() / "snapshots" / "rolling"
+
+
+def rolling_lock() -> Path:
+    return data_folder() / "rolling.lock"
 
 
 def snapshots_folder() -> Path:
@@ -45,9 +67,8 @@ def default_snapshot() -> Path:
     folder = snapshots_folder()
     if found := newest_snapshot(folder) or (not find_workspace() and newest_snapshot(data_folder() / "demo")):
         return found
-    raise InputError(
-        f"There is no snapshot in {folder}.\nName one, make one with tallybook collect, or try tallybook demo."
-    )
+    remedy = "Name one, make one with tallybook or tallybook collect, or try tallybook demo."
+    raise InputError(f"There is no snapshot in {folder}.\n{remedy}")
 
 
 def notebook_snapshot() -> tuple[Path, str]:

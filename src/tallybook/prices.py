@@ -3,14 +3,16 @@
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from functools import cache
+from importlib import import_module
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
-from tallybook_collectors.base import DAY, MINUTE, moment
-from tallybook_collectors.price_list import ListedRate, Rates
+from tallybook_collectors.base import DAY, MINUTE, Context, moment
+from tallybook_collectors.rates import ListedRate, Rates
 from tallybook_collectors.records import Instant, Price
 
 _USER = "prices.csv"
+_DAYS_AHEAD = 30
 _FREE = Rates(*[Decimal(0)] * 5)
 _LIBRARY_KEYS = ("input_mtok", "cache_read_mtok", "cache_write_mtok", "cache_write_1h_mtok", "output_mtok")
 
@@ -18,6 +20,7 @@ _LIBRARY_KEYS = ("input_mtok", "cache_read_mtok", "cache_write_mtok", "cache_wri
 class ModelUse(NamedTuple):
     provider: str | None
     model: str
+    service_tier: str | None
     first_at: Instant
     last_at: Instant
 
@@ -27,22 +30,42 @@ class _Tariff(NamedTuple):
     tiers: tuple[tuple[int, Rates], ...]  # each with the smallest input that it covers
 
 
-def freeze_prices(uses: Iterable[ModelUse], listed: Sequence[ListedRate]) -> Iterator[Price]:
+_Span = tuple[Instant, Instant, _Tariff]
+
+
+def freeze_prices(uses: Iterable[ModelUse], listed: Sequence[ListedRate], context: Context) -> Iterator[Price]:
     """Rows for the UTC days on which each model was in use. A model without a rate gets none."""
     for use in uses:
         start, end = use.first_at // DAY * DAY, use.last_at // DAY * DAY + DAY
-        own = _own_rates(use, listed)
-        edges = {start, end, *(rate.start for rate in own if rate.start and start < rate.start < end)}
-        if not any((rate.start or 0) <= start for rate in own):
-            edges.update(range(start, end, _step(use)))
-        spans = [(low, high, _tariff(use, own, low)) for low, high in pairwise(sorted(edges))]
-        for tariff, group in groupby(spans, key=lambda span: span[2]):
-            if tariff:
-                same = list(group)
-                tops = [*(smallest - 1 for smallest, _ in tariff.tiers[1:]), None]
-                for (smallest, rates), top in zip(tariff.tiers, tops, strict=True):
-                    span = (same[0][0], same[-1][1])
-                    yield Price(use.provider, use.model, *span, smallest, top, **rates._asdict(), source=tariff.source)
+        # The library takes longer to load than an update does, so its rates are remembered a little ahead.
+        key, stamp = f"prices {use[:3]}", (start, tuple(listed))
+        spans: list[_Span]
+        reach, spans = context.memory.recall(key, stamp) or (0, [])
+        if reach < end:
+            reach = max(end, context.cutoff // DAY * DAY + _DAYS_AHEAD * DAY)
+            spans = list(_spans(use, _own_rates(use, listed), start, reach))
+            context.memory.keep(key, stamp, (reach, spans))
+        for low, high, tariff in spans:
+            tops = [*(smallest - 1 for smallest, _ in tariff.tiers[1:]), None]
+            for (smallest, rates), top in zip(tariff.tiers, tops, strict=True):
+                if low < end:
+                    span, origin = (low, min(high, end), smallest, top), {"source": tariff.source, **rates._asdict()}
+                    yield Price(use.provider, use.model, *span, **origin, service_tier=use.service_tier)
+
+
+def load_library() -> None:
+    import_module("genai_prices.data")
+
+
+def _spans(use: ModelUse, own: Sequence[ListedRate], start: Instant, end: Instant) -> Iterator[_Span]:
+    edges = {start, end, *(rate.start for rate in own if rate.start and start < rate.start < end)}
+    if not any((rate.start or 0) <= start for rate in own):
+        edges.update(range(start, end, _step(use)))
+    steps = [(low, high, _tariff(use, own, low)) for low, high in pairwise(sorted(edges))]
+    for tariff, group in groupby(steps, key=lambda step: step[2]):
+        if tariff:
+            same = list(group)
+            yield same[0][0], same[-1][1], tariff
 
 
 def unused_rates(uses: Iterable[ModelUse], listed: Sequence[ListedRate]) -> list[str]:
@@ -69,7 +92,7 @@ def _tariff(use: ModelUse, own: Sequence[ListedRate], at: Instant) -> _Tariff | 
     if not (found := _library_model(use.provider, use.model)):
         return None
     source, model = found
-    price = model.get_prices(moment(at))
+    price = model.get_prices(moment(at), {"speed": use.service_tier} if use.service_tier else None)
     values = [getattr(price, key) for key in _LIBRARY_KEYS]
     if values[0] is None and any(vars(price).values()):
         return None  # charged by the request, the second or the image

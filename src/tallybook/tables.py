@@ -1,67 +1,20 @@
 """Tables for reading, in a terminal or a notebook: headline columns, rounded money and a total row."""
 
-import shutil
-import textwrap
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from datetime import datetime
 from decimal import Decimal
-from html import escape
 from itertools import groupby
 from typing import Any
 
 from tallybook import findings, text
 from tallybook.book import Book, Rows
 from tallybook.formats import cell, numeric_columns
+from tallybook.periods import daily, period_rows
+from tallybook.table import Table
 
-_FOLD_QUIET_DAYS = 8
+__all__ = ["cache_split", "daily", "exact_rows", "models", "plain", "reconciliation", "view"]
+
 _PLAIN_NUMBERS = ("year", "id")
-
-
-@dataclass
-class Table:
-    header: list[str]
-    body: list[list[str]]
-    numeric: list[bool]
-    total: list[str] | None = None
-    notes: list[str] = field(default_factory=list)
-
-    def __repr__(self) -> str:
-        return self.text(100)
-
-    def text(self, width: int | None = None) -> str:
-        import wcwidth
-
-        width = width or min(shutil.get_terminal_size().columns, 100)
-        rows = [self.header, *self.body, *filter(None, [self.total])]
-        sizes = [max(map(wcwidth.width, column)) for column in zip(*rows, strict=True)]
-        if len(rows) == 2 and sum(sizes) + 2 * len(sizes) > width:  # one wide row reads better on its side
-            turned = [list(pair) for pair in zip(*rows, strict=True)]
-            return Table(["column", "value"], turned, [False, True]).text(width)
-
-        def line(cells: list[str]) -> str:
-            pads = (wcwidth.rjust if numeric else wcwidth.ljust for numeric in self.numeric)
-            return "  ".join(pad(value, size) for pad, value, size in zip(pads, cells, sizes, strict=True)).rstrip()
-
-        rule = line(["-" * size for size in sizes])
-        lines = [line(self.header), rule, *map(line, self.body), *([rule, line(self.total)] if self.total else [])]
-        notes = [textwrap.fill(text.inert(note), width, break_on_hyphens=False) for note in self.notes]
-        return "\n".join([*lines, *([""] if notes else []), *notes])
-
-    def _repr_html_(self) -> str:
-        def row(cells: list[str], tag: str) -> str:
-            sides = ["right" if numeric else "left" for numeric in self.numeric]
-            sides[0] += ";white-space:nowrap"
-            parts = (
-                f'<{tag} style="text-align:{side}">{escape(value)}</{tag}>'
-                for value, side in zip(cells, sides, strict=True)
-            )
-            return f"<tr>{''.join(parts)}</tr>\n"
-
-        foot = f"<tfoot>{row(self.total, 'th')}</tfoot>" if self.total else ""
-        body = "".join(row(cells, "td") for cells in self.body)
-        table = f"<table>\n<thead>{row(self.header, 'th')}</thead><tbody>\n{body}</tbody>{foot}</table>"
-        return findings.as_html(self.notes, before=table)
 
 
 def plain(rows: Rows) -> Table:
@@ -84,45 +37,36 @@ def _shown(value: object, column: str) -> str:
     return value.isoformat(" ", "seconds") if isinstance(value, datetime) else cell(value)
 
 
-def _headline(header: list[str], body: list[list[str]], total: list[str] | None, notes: list[str]) -> Table:
-    return Table(header, body, [False] + [True] * (len(header) - 1), total, notes)
-
-
-def _price_hint(book: Book) -> list[str]:
-    hint = "To price a model, put its rates in prices.csv and collect with --prices."
-    return [hint] if book.row("from totals")["unpriced_tokens"] else []
-
-
-def daily(book: Book) -> Table:
-    days, totals = book.rows("from daily").dicts(), book.row("from totals")
-    counts = findings.MEASURES
-
-    def cells(label: str, row: dict[str, Any]) -> list[str]:
-        costs = (text.money(row["billed_cost"], row["billed_currency"]), text.money(row["estimated_cost"]))
-        return [label, *(text.count(row[name]) for name in counts), *costs]
-
-    def is_quiet(row: dict[str, Any]) -> bool:
-        idle = not any(row[name] for name in (*counts, "calls", "output_tokens", "partial"))
-        return idle and row["day"] not in billed
-
-    def body() -> Iterator[list[str]]:
-        for quiet, group in groupby(days, is_quiet):
-            run = list(group)
-            if quiet and len(run) >= _FOLD_QUIET_DAYS:
-                yield [f"({len(run):,} quiet days)", *[""] * 6]
-            else:
-                yield from (cells(f"{row['day']}{'*' if row['partial'] else ''}", row) for row in run)
-
-    billed = {day for (day,) in book.rows("select day from daily_money").values}
-    header = ["Day", "Sessions", "Messages", "Tool calls", "Commits", "Billed", "Estimated"]
-    return _headline(
-        header, list(body()), cells("Total", totals), [*findings.daily_footnotes(book), *_price_hint(book)]
-    )
+def _headline(header: list[str], body: list[list[str]], totals: list[list[str]], notes: list[str]) -> Table:
+    return Table(header, body, [False] + [True] * (len(header) - 1), totals, notes, names=0)
 
 
 def cache_split(book: Book) -> Table:
     kinds, totals = book.rows("from cache_split").dicts(), book.row("from totals")
+    tokens = [row["tokens"] for row in kinds if row["tokens"] is not None]
+    cost = text.money(totals["cost_with_cache"], totals["split_currency"])
+    total = ["Total", text.count(sum(tokens) if tokens else None), "", cost, ""]
+    notes = [
+        *findings.split_basis(book),
+        *findings.cache_effect(book),
+        *findings.limits(book),
+        *findings.price_hint(book),
+    ]
+    header = ["Kind", "Tokens", "Of tokens", "Cost", "Of cost"]
+    if not (by := book.scope.by):
+        return _headline(header, _kinds(kinds), [total], notes)
+    parts = groupby(book.rows("from stg_cache_parts").dicts(), key=lambda row: row["part"])
     body = [
+        ["" if place else text.inert(part or text.UNNAMED), *cells]
+        for part, rows in parts
+        for place, cells in enumerate(_kinds(list(rows)))
+    ]
+    notes.insert(0, f"Shares are within each {by}.")
+    return Table([by.title(), *header], body, [False, False, *[True] * 4], [["Total", "", *total[1:]]], notes, names=0)
+
+
+def _kinds(rows: list[dict[str, Any]]) -> list[list[str]]:
+    return [
         [
             text.KIND_LABELS[row["kind"]],
             text.count(row["tokens"]),
@@ -130,13 +74,9 @@ def cache_split(book: Book) -> Table:
             text.money(row["cost"], row["currency"]),
             text.percent(row["cost_share"]),
         ]
-        for row in kinds
+        for row in rows
         if row["kind"] not in ("cache_write", "other") or row["tokens"] or row["cost"]
     ]
-    tokens = book.row("select sum(tokens) as tokens from cache_split")["tokens"]
-    total = ["Total", text.count(tokens), "", text.money(totals["cost_with_cache"], totals["split_currency"]), ""]
-    notes = [*findings.split_basis(book), *findings.cache_effect(book), *findings.limits(book), *_price_hint(book)]
-    return _headline(["Kind", "Tokens", "Of tokens", "Cost", "Of cost"], body, total, notes)
 
 
 def models(book: Book) -> Table:
@@ -155,7 +95,7 @@ def models(book: Book) -> Table:
         [text.inert(name), *map(text.count, counts), text.money(cost)] for name, *counts, cost in rows.values
     )
     header = ["Model", "Calls", "Input not cached", "Cached input", "Output", "Estimated"]
-    return _headline(header, body, total, [*findings.unpriced(book), *_price_hint(book)])
+    return _headline(header, body, [total], [*findings.unpriced(book), *findings.price_hint(book)])
 
 
 def reconciliation(book: Book, gaps_only: bool = False) -> Table:
@@ -165,7 +105,7 @@ def reconciliation(book: Book, gaps_only: bool = False) -> Table:
         [text.pair_label(row["name"]), *(text.in_unit(row[name], row["unit"]) for name in figures)] for row in pairs
     ]
     notes = [f"{text.pair_label(row['name'])}: {row['explanation']}" for row in pairs if row["gap"] != 0]
-    return _headline(["Ought to agree", "Left", "Right", "Gap"], body, None, notes)
+    return _headline(["Ought to agree", "Left", "Right", "Gap"], body, [], notes)
 
 
 _HEADLINES: dict[str, Callable[[Book], Table]] = {
@@ -178,3 +118,10 @@ _HEADLINES: dict[str, Callable[[Book], Table]] = {
 
 def view(book: Book, name: str) -> Table:
     return _HEADLINES[name](book) if name in _HEADLINES else plain(book.rows(f"from {name}"))
+
+
+def exact_rows(book: Book, name: str) -> Rows:
+    """Every column of a view, grouped as the book's scope asks."""
+    if name == "cache_split" and book.scope.by:
+        return book.rows(f"select part as {book.scope.by}, * exclude (part) from stg_cache_parts")
+    return period_rows(book) if name == "daily" else book.rows(f"from {name}")

@@ -6,6 +6,7 @@ from datetime import date
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 
 UNKNOWN = "-"
+UNNAMED = "(unnamed)"
 KIND_LABELS = {
     "uncached_input": "Uncached input",
     "cached_input": "Cached input",
@@ -29,8 +30,25 @@ def inert(text: str) -> str:
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
+def as_html(sentences: Sequence[str], before: str = "") -> str:
+    """The classes keep Jupyter from setting what lies between two dollar signs as mathematics."""
+    from html import escape
+
+    paragraphs = "".join(f"\n<p>{escape(inert(sentence), quote=False)}</p>" for sentence in sentences)
+    return f'<div class="mathjax_ignore tex2jax_ignore">{before}{paragraphs}\n</div>'
+
+
 def count(value: Number | None) -> str:
     return UNKNOWN if value is None else f"{round(value):,}"
+
+
+def compact(value: int | None) -> str:
+    """Three digits of a large count, as in 12.3M."""
+    if value is None or value < 10_000:
+        return count(value)
+    rounded = float(f"{value:.3g}")
+    power = min((len(str(int(rounded))) - 1) // 3, 4)
+    return f"{rounded / 1000**power:#.3g}".rstrip(".") + " kMBT"[power] if rounded < 1e15 else count(value)
 
 
 def counted(value: Number, noun: str) -> str:

@@ -2,7 +2,6 @@
 
 import warnings
 from datetime import UTC, date, datetime, timedelta
-from difflib import get_close_matches
 from zoneinfo import ZoneInfo
 
 from tallybook.zones import load_zone, zone_names
@@ -19,6 +18,8 @@ def parse_zone(name: str | None) -> ZoneInfo:
     zones = {zone.casefold(): zone for zone in zone_names()}
     wanted = name.strip().casefold().replace(" ", "_")
     if wanted not in zones:
+        from difflib import get_close_matches
+
         close = [key for key in sorted(zones) if key.endswith(f"/{wanted}")] or get_close_matches(
             wanted, zones, cutoff=0.8
         )
@@ -37,6 +38,15 @@ def parse_period(
         shown = local_text(moment(end).astimezone(zone))
         raise InputError(f"--since: {since} is not before the cutoff, {shown}.\nGive an earlier time.")
     return end, start
+
+
+def parse_range(since: str | None, until: str | None, zone: ZoneInfo) -> tuple[Instant | None, Instant | None]:
+    """For a part of a snapshot. As with a cutoff, a bare date for the end counts through that day."""
+    start = None if since is None else _parse_time("--since", since, zone, whole_day=False)
+    end = None if until is None else _parse_time("--until", until, zone, whole_day=True)
+    if start is not None and end is not None and start >= end:
+        raise InputError(f"--since: {since} is not before --until, {until}.\nGive an earlier time.")
+    return start, end
 
 
 def local_text(when: datetime) -> str:

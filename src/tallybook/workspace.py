@@ -6,11 +6,11 @@ from datetime import date
 from difflib import get_close_matches
 from pathlib import Path
 
-from tallybook.places import CONFIG, shipped
+from tallybook.places import CONFIG, shipped, user_path
 from tallybook_collectors.base import InputError
 from tallybook_collectors.registry import SOURCES
 
-_REPEATED = ("author", *(source.name for source in SOURCES))
+_REPEATED = ("agent", "project", "author", *(source.name for source in SOURCES))
 _SINGLE = ("cutoff", "since", "tz", "out", "prices")
 _PATHS = ("out", "prices", *(source.name for source in SOURCES))
 _FILES = {
@@ -18,6 +18,12 @@ _FILES = {
 # Each key stands in for the flag of `tallybook collect` with the same name; a flag that is given wins.
 # Paths are relative to this file. Remove the # before the lines that you need.
 
+# The agents and their repositories are found by themselves. To keep only some of the work:
+# agent = ["claude-code", "codex"]
+# project = ["my-project"]
+
+# Or name the sources, which turns the finding off:
+# claude-code = ["~/.claude"]
 # hermes = ["~/.hermes"]
 # git = ["~/code/my-project"]
 # author = ["me@example.com"]
@@ -63,13 +69,6 @@ def read_settings(workspace: Path) -> dict[str, str | list[str]]:
             texts = [str(workspace / user_path(text)) for text in texts]
         settings[key] = texts if key in _REPEATED else texts[0]
     return settings
-
-
-def user_path(text: str) -> Path:
-    try:
-        return Path(text).expanduser()
-    except RuntimeError:  # ~name, for no such user, is an ordinary name
-        return Path(text)
 
 
 def init_workspace(folder: Path) -> dict[Path, bool]:

@@ -6,20 +6,24 @@ they are read from one place when collecting, and a snapshot's days never depend
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from importlib.resources import files
+from pathlib import Path
 from zoneinfo import ZoneInfo
+
+import tzdata  # type: ignore[import-untyped]
 
 from tallybook_collectors.base import DAY, SECOND, moment
 from tallybook_collectors.records import Instant, UtcOffset
 
+_RULES = Path(tzdata.__file__).parent
+
 
 def zone_names() -> list[str]:
-    return [name for name in files("tzdata").joinpath("zones").read_text().split() if name != "Factory"]
+    return [name for name in _RULES.joinpath("zones").read_text().split() if name != "Factory"]
 
 
 def load_zone(name: str) -> ZoneInfo:
     """From the tzdata package, where `ZoneInfo(name)` would prefer the system's, often older, rules."""
-    with files("tzdata").joinpath("zoneinfo", *name.split("/")).open("rb") as stream:
+    with _RULES.joinpath("zoneinfo", *name.split("/")).open("rb") as stream:
         return ZoneInfo.from_file(stream, key=name)
 
 
@@ -41,10 +45,12 @@ def freeze_offsets(zone: ZoneInfo, first: Instant, cutoff: Instant) -> list[UtcO
     return rows
 
 
-def local_day_macro(offsets: Sequence[tuple[Instant, int]]) -> str:
-    """SQL that defines `local_day(moment)` from the frozen offsets, oldest first; before them, by DuckDB's rules."""
+def zone_macros(offsets: Sequence[tuple[Instant, int]]) -> str:
+    """SQL that defines `local_time` and `local_day` from the frozen offsets, oldest first; before them, by DuckDB's."""
     cases = "".join(
-        f"when epoch_us(moment) >= {start} then make_timestamp(epoch_us(moment) + {seconds * SECOND})::date "
+        f"when epoch_us(moment) >= {start} then make_timestamp(epoch_us(moment) + {seconds * SECOND}) "
         for start, seconds in reversed(offsets)
     )
-    return f"create macro local_day(moment) as case when moment is null then null {cases}else moment::date end"
+    return f"""
+        create macro local_time(moment) as case when moment is null then null {cases}else moment::timestamp end;
+        create macro local_day(moment) as local_time(moment)::date"""

@@ -6,7 +6,7 @@ from datetime import timedelta
 from pathlib import Path
 from random import Random
 
-from tallybook.collect import collect
+from tallybook.collect import Order, collect
 from tallybook.demo import published
 from tallybook.demo.git_history import write_git_history
 from tallybook.demo.hermes_home import write_hermes_home
@@ -18,7 +18,7 @@ SEED = 20260917
 _MARKER = "SYNTHETIC.txt"
 
 
-def build_demo(out: Path, progress: Progress) -> Path:
+def build_demo(name: str, out: Path, progress: Progress) -> Path:
     """Write `out/sources` and `out/snapshot`, and return the latter. Only an earlier demo is replaced."""
     sources, snapshot = out / "sources", out / "snapshot"
     earlier = {
@@ -42,17 +42,9 @@ def build_demo(out: Path, progress: Progress) -> Path:
     (sources / "billing.csv").write_text(_bill(), encoding="utf-8")
     rates = ",".join([published.MODEL, *published.LIST_PRICES])
     (sources / "prices.csv").write_text(f"model,input,cached_input,output\n{rates}\n", encoding="utf-8")
-    collect(
-        {
-            "hermes": [sources / "hermes"],
-            "git": [sources / "hackathon"],
-            "billing": [sources / "billing.csv"],
-        },
-        Context(instant(published.CUTOFF), published.ZONE, progress=progress),
-        snapshot,
-        prices=sources / "prices.csv",
-        synthetic=published.CREDIT,
-    )
+    paths = {"hermes": [sources / "hermes"], "git": [sources / "hackathon"], "billing": [sources / "billing.csv"]}
+    order = Order(paths, sources / "prices.csv", synthetic=published.CREDIT)
+    collect(order, Context(instant(published.CUTOFF), published.ZONE, progress=progress), snapshot)
     return snapshot
 
 

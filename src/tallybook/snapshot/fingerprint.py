@@ -3,8 +3,6 @@
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 
-import duckdb
-
 from tallybook.snapshot.schema import Column
 from tallybook_collectors.records import Instant
 
@@ -16,19 +14,29 @@ def sha256(data: bytes) -> str:
     return f"sha256:{hashlib.sha256(data).hexdigest()}"
 
 
-def row_sums(db: duckdb.DuckDBPyConnection, source: str, columns: Sequence[Column]) -> RowSums:
+def row_digest(columns: Sequence[Column]) -> str:
+    """SQL for the first 128 bits of a row's SHA-256. DuckDB reads hexadecimal fastest as a UUID."""
     cells = (column.type.canonical.format(f'"{column.name}"') for column in sorted(columns))
-    line = ", ".join(f"coalesce({cell}, '')" for cell in cells)
-    query = f"""
-        select count(*), sum(('0x' || digest[1:16])::ubigint), sum(('0x' || digest[17:32])::ubigint)
-        from (select sha256(concat_ws('|', {line})) as digest from {source})"""
-    [(rows, high, low)] = db.execute(query).fetchall()
-    return rows, high or 0, low or 0
+    line = ", '|', ".join(cells)
+    return f"left(sha256(concat({line})), 32)::uuid::uhugeint"
 
 
-def table_fingerprint(columns: Sequence[Column], parts: Iterable[RowSums]) -> str:
-    """`parts` are the sums of any division of the table's rows."""
-    sums = map(sum, zip((0, 0, 0), *parts, strict=True))
+def sums_query(source: str, columns: Sequence[Column]) -> str:
+    return f"""
+        select count(*), coalesce(sum((digest >> 64)::ubigint), 0), coalesce(sum((digest & {2**64 - 1})::ubigint), 0)
+        from (select {row_digest(columns)} as digest from {source})"""
+
+
+def sums_of(digests: Sequence[int]) -> RowSums:
+    return len(digests), sum(digest >> 64 for digest in digests), sum(digest % 2**64 for digest in digests)
+
+
+def added(parts: Iterable[RowSums]) -> RowSums:
+    rows, high, low = map(sum, zip((0, 0, 0), *parts, strict=True))
+    return rows, high, low
+
+
+def table_fingerprint(columns: Sequence[Column], sums: RowSums) -> str:
     return sha256("|".join([*sorted(column.name for column in columns), *map(str, sums)]).encode())
 
 

@@ -9,8 +9,9 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Struct
 
+from tallybook.engine import read_parquet
 from tallybook.snapshot.fingerprint import sha256
-from tallybook.snapshot.schema import TABLES
+from tallybook.snapshot.schema import TABLES, Table
 from tallybook_collectors.base import InputError
 
 FORMAT_VERSION = 1
@@ -63,6 +64,7 @@ class Manifest(Struct, kw_only=True):
     timezone: str
     synthetic: str | None  # for made-up data, what it imitates
     sources: list[SourceKind]
+    projects: list[str] | None = None  # where the collection was limited to some
     skipped: list[SkippedRecords]
     fingerprint: str
     resources: list[Resource]
@@ -116,6 +118,15 @@ def check_files(folder: Path, manifest: Manifest) -> None:
                 faults.append(f"{path}: was altered after it was collected.")
     if faults:
         raise InputError("\n".join([*faults, RESTORE]))
+
+
+def stored_rows(folder: Path, manifest: Manifest, table: Table) -> str:
+    """SQL that reads a table. A table or column that the snapshot lacks reads as not collected."""
+    resource = next((resource for resource in manifest.resources if resource.name == table.name), None)
+    stored = {field.name for field in resource.schema.fields} if resource else set()
+    cells = (f'{f"stored.{c.name}" if c.name in stored else "null"}::{c.type.sql} as "{c.name}"' for c in table.columns)
+    source = f"from {read_parquet(folder.resolve() / table.file)} as stored" if resource else "where false"
+    return f"select {', '.join(cells)} {source}"
 
 
 def _checksum(content: dict[str, Any]) -> str:

@@ -1,25 +1,27 @@
 """The snapshot's tables, derived from the record types."""
 
 from decimal import Decimal
-from inspect import getdoc
 from typing import Any, NamedTuple, get_args, get_origin
 
 from tallybook_collectors.records import RECORD_TYPES, Record
 
 
 class ColumnType(NamedTuple):
-    """`spooled`, `stored` and `canonical` are SQL; in the last two, `{}` stands for the column."""
+    """`spooled`, `stored` and `canonical` are SQL; in the last two, `{}` stands for the column.
+
+    `canonical` is what a fingerprint hashes: arguments for `concat`, to which null is nothing.
+    """
 
     sql: str
     frictionless: str
     spooled: str
     stored: str = "{}"
-    canonical: str = "{0}::varchar"
+    canonical: str = "{0}"
 
 
 MONEY = "decimal(28, 10)"
-TEXT = ColumnType("varchar", "string", "varchar", canonical="strlen({0}) || ':' || {0}")
-INSTANT = ColumnType("timestamptz", "datetime", "bigint", "make_timestamptz({})", "epoch_us({0})::varchar")
+TEXT = ColumnType("varchar", "string", "varchar", canonical="strlen({0}), ':' || {0}")
+INSTANT = ColumnType("timestamptz", "datetime", "bigint", "make_timestamptz({})", "epoch_us({0})")
 _TYPES = {
     str: TEXT,
     int: ColumnType("bigint", "integer", "bigint"),
@@ -57,7 +59,8 @@ def _table(record: type[Record]) -> Table:
     columns = (
         Column(name, _column_type(hints[name]), hints[name].__metadata__[-1]) for name in record.__struct_fields__
     )
-    return Table(record.table, getdoc(record) or "", tuple(columns), record.unique, record.pinned)
+    return Table(record.table, record.__doc__ or "", tuple(columns), record.unique, record.pinned)
 
 
 TABLES = {record.table: _table(record) for record in RECORD_TYPES}
+BY_SESSION = tuple(name for name, table in TABLES.items() if any(c.name == "session_id" for c in table.columns))

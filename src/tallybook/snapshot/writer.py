@@ -1,131 +1,95 @@
 """Write a snapshot, which appears whole or not at all."""
 
 import os
-import secrets
 import shutil
+import sys
 import time
-from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
-import duckdb
-import msgspec
-
-from tallybook.engine import connect, file_literal, literal, read_parquet
-from tallybook.snapshot.fingerprint import RowSums, row_sums, table_fingerprint
+from tallybook.engine import literal
+from tallybook.snapshot.draft import Draft
+from tallybook.snapshot.fingerprint import RowSums, table_fingerprint
 from tallybook.snapshot.manifest import MANIFEST, Field, Manifest, Resource, Schema, encode_manifest, file_hash
 from tallybook.snapshot.schema import TABLES, Table
 from tallybook_collectors.base import InputError
-from tallybook_collectors.records import Record
 
-_PART_BYTES = 8 << 20
-_SLICE = 10_000
-_PARTS_IN_FLIGHT = 3
 _DRAFT = ".tallybook-draft-"
 _ABANDONED_SECONDS = 24 * 3600
+# Most columns hold few values, and ids hold no value twice: a larger dictionary only costs time.
+_PARQUET = "format parquet, compression zstd, compression_level 1, dictionary_size_limit 4000, write_bloom_filter false"
 
 
-class Draft:
-    """Takes records in any number, holding few in memory. A second thread converts and fingerprints them."""
+def write_tables(draft: Draft) -> list[Resource]:
+    sums = {name: draft.sums(name) for name in TABLES}
+    largest_first = sorted(TABLES.values(), key=lambda table: -sums[table.name][0])
+    jobs = {table.name: draft.pool.submit(partial(_write, draft, table, sums[table.name])) for table in largest_first}
+    return [jobs[name].result() for name in TABLES]
 
-    def __init__(self, folder: Path, db: duckdb.DuckDBPyConnection, pool: ThreadPoolExecutor) -> None:
-        self.folder, self.db, self._pool = folder, db, pool
-        self._scratch = folder / "scratch"
-        self._scratch.mkdir()
-        self._encoder = msgspec.json.Encoder()
-        self._buffers: dict[str, bytearray] = defaultdict(bytearray)
-        self._parts: dict[str, dict[Path, Future[RowSums]]] = defaultdict(dict)
-        self._running: deque[Future[RowSums]] = deque()
 
-    def add(self, records: Sequence[Record]) -> None:
-        for start in range(0, len(records), _SLICE):
-            buffer = self._buffers[records[0].table]
-            buffer += self._encoder.encode_lines(records[start : start + _SLICE])
-            if len(buffer) > _PART_BYTES:
-                self._flush(records[0].table)
+def write_manifest(draft: Draft, manifest: Manifest) -> None:
+    (draft.folder / MANIFEST).write_bytes(encode_manifest(manifest))
+    _sync(draft.folder / MANIFEST)
 
-    def rows_so_far(self, name: str) -> str:
-        """SQL, for `db`, that reads what has been added to a table."""
-        if self._buffers[name] or not self._parts[name]:
-            self._flush(name)
-        for sums in self._parts[name].values():
-            sums.result()
-        return read_parquet(*self._parts[name])
 
-    def write_tables(self) -> list[Resource]:
-        self.db.execute("set threads = 2")  # until now the collector needed the other core
-        return [self._write(table) for table in TABLES.values()]
+def _write(draft: Draft, table: Table, sums: RowSums) -> Resource:
+    path = draft.folder / table.file
+    with draft.cursor() as db:
+        db.execute(f"copy (select * exclude (part) from {table.name}) to {literal(path)} ({_PARQUET})")
+    _sync(path)
+    return Resource(
+        name=table.name,
+        path=table.file,
+        format="parquet",
+        rows=sums[0],
+        bytes=path.stat().st_size,
+        hash=file_hash(path),
+        fingerprint=table_fingerprint(table.columns, sums) if table.pinned else None,
+        schema=Schema([Field(column.name, column.type.frictionless) for column in table.columns], [list(table.unique)]),
+    )
 
-    def write_manifest(self, manifest: Manifest) -> None:
-        shutil.rmtree(self._scratch)
-        (self.folder / MANIFEST).write_bytes(encode_manifest(manifest))
-        for path in self.folder.iterdir():
-            with path.open("rb+") as stream:
-                os.fsync(stream.fileno())
 
-    def _flush(self, name: str) -> None:
-        while len(self._running) >= _PARTS_IN_FLIGHT:
-            self._running.popleft().result()
-        part = self._scratch / f"{name}-{len(self._parts[name])}.parquet"
-        part.with_suffix(".json").write_bytes(self._buffers.pop(name, b""))
-        self._parts[name][part] = self._pool.submit(self._convert, TABLES[name], part)
-        self._running.append(self._parts[name][part])
+def _sync(path: Path) -> None:
+    with path.open("rb+") as stream:
+        os.fsync(stream.fileno())
 
-    def _convert(self, table: Table, part: Path) -> RowSums:
-        lines = part.with_suffix(".json")
-        spooled = ", ".join(f"{literal(column.name)}: {literal(column.type.spooled)}" for column in table.columns)
-        stored = ", ".join(f'{c.type.stored.format(f"line.{c.name}")} as "{c.name}"' for c in table.columns)
-        with closing(self.db.cursor()) as db:
-            source = f"read_ndjson({file_literal(lines)}, columns = {{{spooled}}}, hive_partitioning = false) as line"
-            db.execute(
-                f"copy (select {stored} from {source}) to {literal(part)} (format parquet, compression uncompressed)"
-            )
-            lines.unlink()
-            return row_sums(db, read_parquet(part), table.columns)
 
-    def _write(self, table: Table) -> Resource:
-        path, source = self.folder / table.file, self.rows_so_far(table.name)
-        self.db.execute(f"copy (from {source}) to {literal(path)} (format parquet, compression zstd)")
-        sums = [part.result() for part in self._parts[table.name].values()]
-        fields = [Field(column.name, column.type.frictionless) for column in table.columns]
-        return Resource(
-            name=table.name,
-            path=table.file,
-            format="parquet",
-            rows=sum(rows for rows, _, _ in sums),
-            bytes=path.stat().st_size,
-            hash=file_hash(path),
-            fingerprint=table_fingerprint(table.columns, sums) if table.pinned else None,
-            schema=Schema(fields, [list(table.unique)]),
-        )
+def require_unused(destination: Path) -> None:
+    if destination.exists() and (not destination.is_dir() or any(destination.iterdir())):
+        raise InputError(f"{destination}: already exists, and a snapshot is never replaced.\nGive --out a new folder.")
 
 
 @contextmanager
-def drafting(destination: Path) -> Iterator[Draft]:
+def drafting(destination: Path, make_way: Callable[[Path], None] = Path.rmdir) -> Iterator[Draft]:
     """A hidden folder beside `destination`, which takes its name only once the block has succeeded."""
-    if destination.exists() and (not destination.is_dir() or any(destination.iterdir())):
-        raise InputError(f"{destination}: already exists, and a snapshot is never replaced.\nGive --out a new folder.")
     target = destination.resolve()
-    folder = target.with_name(f"{_DRAFT}{secrets.token_hex(6)}")
+    folder = target.with_name(f"{_DRAFT}{os.urandom(6).hex()}")
     try:
-        folder.mkdir(parents=True)
+        (folder / "scratch").mkdir(parents=True)
         _clear_abandoned(target.parent)
-        db = connect(memory_limit="200MB", threads="1", temp_directory=str(folder / "scratch"))
-        with closing(db), ThreadPoolExecutor(1) as pool:
-            yield Draft(folder, db, pool)
+        with closing(Draft(folder, folder / "scratch")) as draft:
+            yield draft
+        shutil.rmtree(folder / "scratch")
         if target.exists():
-            target.rmdir()
+            make_way(target)
         folder.rename(target)
-    except (OSError, duckdb.IOException) as error:
-        if isinstance(error, OSError) and error.filename and _DRAFT not in str(error.filename) and folder.exists():
-            raise  # a source's fault
-        cause = error.strerror if isinstance(error, OSError) else str(error).rpartition(": ")[2]
-        remedy = "Free some space, or give --out a folder that you may write to."
+    except Exception as error:
+        if not (cause := _writing_fault(error, folder)):
+            raise
+        remedy = "Free some space, or choose a folder that you may write to."
         raise InputError(f"{destination}: cannot be written: {cause}.\n{remedy}") from error
     finally:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def _writing_fault(error: Exception, folder: Path) -> str | None:
+    if isinstance(error, OSError):
+        is_a_sources = error.filename and _DRAFT not in str(error.filename) and folder.exists()
+        return None if is_a_sources else error.strerror
+    duckdb = sys.modules.get("duckdb")
+    return str(error).rpartition(": ")[2] if duckdb and isinstance(error, duckdb.OperationalError) else None
 
 
 def _clear_abandoned(parent: Path) -> None:

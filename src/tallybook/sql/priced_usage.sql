@@ -10,13 +10,14 @@ with usage_rows as (
 ),
 
 periods as (
-    select distinct provider, model, valid_from, valid_to from prices
+    select distinct provider, model, service_tier, valid_from, valid_to from prices
 ),
 
 per_token as (
     select
         provider,
         model,
+        service_tier,
         valid_from,
         min_input_tokens,
         max_input_tokens,
@@ -56,10 +57,12 @@ from usage_rows
 asof left join periods
     on coalesce(usage_rows.provider, '') = coalesce(periods.provider, '')
     and usage_rows.model = periods.model
+    and coalesce(usage_rows.service_tier, '') = coalesce(periods.service_tier, '')
     and usage_rows.occurred_at >= periods.valid_from
 left join per_token
     on coalesce(periods.provider, '') = coalesce(per_token.provider, '')
     and periods.model = per_token.model
+    and coalesce(periods.service_tier, '') = coalesce(per_token.service_tier, '')
     and periods.valid_from = per_token.valid_from
     and usage_rows.occurred_at < periods.valid_to
     and usage_rows.input_tokens // greatest(usage_rows.calls, 1)

@@ -30,6 +30,7 @@ obstacles as (
     select
         *,
         case
+            when (select hides_bill from stg_snapshot) then 'A bill is per key, and has no split by agent, model or project.'
             when not has_bill then 'There is no bill for usage.'
             when mixes_currencies then 'The bill is in several currencies.'
             when has_rivals then 'It is unclear whose bill it is: name one of ' || names || ' in a provider column.'

@@ -1,6 +1,8 @@
--- One row per local day, provider and model.
+-- One row per local day, provider and model, and per hour and part where a command asks for those.
 select
     day,
+    hour_of(occurred_at) as hour,
+    part_of(session_id, model) as part,
     provider,
     model,
     sum(calls)::bigint as calls,
@@ -21,4 +23,4 @@ select
     sum(estimated_cost) as estimated_cost,
     sum(cost_without_cache) as cost_without_cache
 from priced_usage
-group by day, provider, model
+group by day, hour, part, provider, model

@@ -1,0 +1,144 @@
+"""`tallybook collect`, and bare `tallybook`."""
+
+import os
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tallybook import places, text
+from tallybook.cli.common import Command, tell
+from tallybook.cli.printing import opened, remembering, view_text
+from tallybook.places import user_path
+from tallybook_collectors.base import Context, InputError, instant
+from tallybook_collectors.registry import AGENTS, SOURCES, Machine, Source
+
+zone_option = click.option(
+    "--tz", metavar="ZONE", help="The zone of the days, such as Asia/Seoul. Default: this machine's."
+)
+
+
+def source_options(command: Command) -> Command:
+    for source in reversed(SOURCES):
+        command = click.option(f"--{source.name}", multiple=True, metavar=source.metavar, help=source.help)(command)
+    return command
+
+
+@click.command()
+@click.option("--agent", multiple=True, metavar="NAME", help="Only this agent, wherever it is found; or all.")
+@click.option("--project", multiple=True, metavar="NAME", help="Only the sessions in folders of this name.")
+@source_options
+@click.option("--author", multiple=True, metavar="WHO", help="Only commits whose author's name or address holds this.")
+@click.option("--prices", metavar="FILE", help="Your own rates: CSV with model, input, cached_input and output.")
+@click.option("--cutoff", metavar="T", help="Count what came before this time, or through this date. Default: now.")
+@click.option("--since", metavar="T", help="Count from this time or date on.")
+@zone_option
+@click.option("--out", metavar="DIR", help="The new snapshot's folder.")
+def collect(**flags: Any) -> None:
+    """Read the sources up to a cutoff into a new snapshot.
+
+    With no source named, it finds the agents and their repositories. Prints the snapshot's folder. Flags for
+    sources, agents and projects repeat. Each flag has a key in tallybook.toml.
+    """
+    from tallybook.collect import Order, collect
+    from tallybook.progress import progress_bar
+    from tallybook.times import local_text, parse_period, parse_zone
+    from tallybook.workspace import read_settings
+
+    given = {name.replace("_", "-"): value for name, value in flags.items() if value not in (None, ())}
+    if blank := [name for name, value in given.items() if value == "" or (isinstance(value, tuple) and "" in value)]:
+        raise InputError(f"--{blank[0]}: is empty.\nGive it a value, or leave it out.")
+    workspace = places.find_workspace()
+    settings: dict[str, Any] = {**(read_settings(workspace) if workspace else {}), **given}
+    now, zone = datetime.now(UTC), parse_zone(settings.get("tz"))
+    cutoff, since = parse_period(settings.get("cutoff"), settings.get("since"), zone, now)
+    destination = user_path(settings["out"]) if "out" in settings else places.new_snapshot_path(now)
+    prices = user_path(settings["prices"]) if "prices" in settings else None
+    sources, has_searched = _sources(settings, given)
+    order = Order(sources, prices, settings.get("project", ()), has_searched and "git" not in sources)
+    with progress_bar() as progress:
+        context = Context(cutoff, zone, since, Path.home(), settings.get("author", ()), progress)
+        manifest = collect(order, context, destination, tell)
+    rows = {resource.name: resource.rows for resource in manifest.resources}
+    nouns = {"sessions": "session", "messages": "message", "commits": "commit", "billing": "bill line"}
+    found = [text.counted(rows[table], noun) for table, noun in nouns.items() if rows[table]]
+    tell(f"Collected {text.listed(found) or 'nothing'} before {local_text(manifest.cutoff)} ({zone.key}).")
+    for skipped in manifest.skipped:
+        tell(str(skipped))
+    if not manifest.holds("sessions") and not has_searched:
+        tell("No agent was read, since naming a source turns discovery off. To find them too, add --agent all.")
+    tell(f"Fingerprint {manifest.short_fingerprint}. To read it: tallybook daily{' DIR' if 'out' in settings else ''}")
+    click.echo(text.inert(str(destination)))
+
+
+def update_and_print(tz: str | None, form: str) -> None:
+    from tallybook import rolling, tables
+    from tallybook.collect import Order
+    from tallybook.lock import held
+    from tallybook.progress import progress_bar
+    from tallybook.times import parse_zone
+
+    zone, folder = parse_zone(tz), places.rolling_snapshot()
+    stores = _discover(AGENTS, is_needed=not rolling.exists(folder))
+    with held(places.rolling_lock(), tell):
+        with progress_bar() as progress:
+            context = Context(instant(datetime.now(UTC)), zone, home=Path.home(), progress=progress)
+            rolling.update(folder, Order(stores, finds_repositories=True), context, tell)
+        book = opened(folder)
+        with remembering(book):
+            if form == "table":
+                days, split = tables.daily(book), tables.cache_split(book)
+                days.notes = [note for note in days.notes if note not in split.notes]
+                output = f"\n{days.text()}\n\n{split.text()}"
+            else:
+                output = view_text(book, "daily", form)
+    click.echo(output)
+
+
+def _sources(settings: Mapping[str, Any], flags: Mapping[str, Any]) -> tuple[dict[str, list[Path]], bool]:
+    """The paths by kind, and whether agents were searched for. A workspace's own bill does not stop the search."""
+    named = {
+        source.name: list(map(user_path, settings[source.name])) for source in SOURCES if settings.get(source.name)
+    }
+    chosen = _agents(settings.get("agent", ()))
+    if any(agent.name in named for agent in AGENTS):
+        if chosen != list(AGENTS) and (missing := [agent.name for agent in chosen if agent.name not in named]):
+            raise InputError(
+                f"--agent: {missing[0]} is not among the named sources, and naming one turns discovery off.\n"
+                f"Add --{missing[0]} P, or name no agent's folder."
+            )
+        unwanted = {agent.name for agent in AGENTS if chosen and agent not in chosen}
+        return {name: paths for name, paths in named.items() if name not in unwanted}, False
+    if not chosen and any(name in flags or name != "billing" for name in named):
+        return named, False
+    if chosen and chosen != list(AGENTS):
+        return named | {name: paths for agent in chosen for name, paths in _discover([agent], True).items()}, True
+    return named | _discover(AGENTS, is_needed=bool(chosen) or not named), True
+
+
+def _agents(names: Sequence[str]) -> list[Source]:
+    from tallybook.scope import folded, matching
+
+    spelled = [folded(name).replace("_", "-").replace(" ", "-") for name in names]
+    chosen = matching("agent", spelled, ["all", *(agent.name for agent in AGENTS)])
+    return [agent for agent in AGENTS if agent.name in chosen or "all" in chosen]
+
+
+def _discover(agents: Sequence[Source], is_needed: bool) -> dict[str, list[Path]]:
+    from tallybook.discovery import find_stores, where_looked
+
+    machine = Machine(Path.home(), os.environ)
+    stores = find_stores(agents, machine)
+    for name, paths in stores.items():
+        tell(f"Found {name:<12} {', '.join(map(str, paths))}")
+    if not stores:
+        looked = f"Found no agent's sessions. Looked in:\n{where_looked(agents, machine)}"
+        if is_needed:
+            raise InputError(
+                f"{looked}\nTo see what Tallybook does, run: tallybook demo\n"
+                f"For a store elsewhere: tallybook collect --{agents[0].name} FOLDER."
+            )
+        tell(looked)
+    return stores

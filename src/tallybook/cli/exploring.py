@@ -1,0 +1,82 @@
+"""The commands that set a user up: a workspace, the notebooks and the demos."""
+
+import os
+import sys
+from pathlib import Path
+
+import click
+
+from tallybook import places
+from tallybook.cli.common import format_option, snapshot_argument, tell
+from tallybook.cli.printing import opened, view_text
+from tallybook.places import user_path
+from tallybook_collectors.base import InputError
+
+
+@click.command()
+@click.argument("folder", metavar="[DIR]", default=".", type=user_path)
+def init(folder: Path) -> None:
+    """Make a workspace: settings, a bill, prices and the notebooks.
+
+    Files that exist are kept.
+    """
+    from tallybook.workspace import init_workspace
+
+    for path, is_new in init_workspace(folder).items():
+        tell(f"{'wrote' if is_new else 'kept '} {path}")
+    tell(f"Look over {folder / places.CONFIG} and type in the bill. Then, in that folder: tallybook collect")
+
+
+@click.command()
+@snapshot_argument
+def lab(snapshot: Path | None) -> None:
+    """Open the notebooks in JupyterLab."""
+    from importlib.util import find_spec
+
+    from tallybook.workspace import copy_notebooks
+
+    if find_spec("jupyterlab") is None:
+        raise InputError("JupyterLab is not installed.\nInstall Tallybook's lab extra, or run: pip install jupyterlab")
+    workspace = places.find_workspace()
+    # In a workspace the notebooks find the newest snapshot themselves, also one collected later.
+    if snapshot := snapshot or (None if workspace else places.newest_snapshot(places.snapshots_folder())):
+        os.environ[places.SNAPSHOT_VARIABLE] = str(opened(snapshot).path.resolve())
+    folder = (workspace or places.data_folder()) / "notebooks"
+    if not workspace or not any(folder.glob("*.ipynb")):
+        copy_notebooks(folder)
+    tell(f"The notebooks are in {folder}. Their saved outputs may be of a demo: choose Run > Run All Cells.")
+    os.chdir(workspace or folder)
+    start = ["--LabApp.default_url=/lab/tree/notebooks"] if workspace else []
+    os.execv(sys.executable, [sys.executable, "-P", "-m", "jupyterlab", *start])
+
+
+@click.command()
+@click.argument("name", required=False, default="hackathon", type=click.Choice(list(places.DEMOS)), metavar="[NAME]")
+@click.option("--out", metavar="DIR", type=user_path, help="Where to write sources/ and snapshot/.")
+@format_option
+def demo(name: str, out: Path | None, form: str) -> None:
+    """Build synthetic sources, collect them and print the tables.
+
+    NAME is hackathon, with one agent and a bill, or agents, with several agents and projects. Another --format
+    gives the daily table alone.
+    """
+    from tallybook import tables
+    from tallybook.demo import build_demo
+    from tallybook.progress import progress_bar
+
+    with progress_bar() as progress:
+        book = opened(build_demo(name, out or places.data_folder() / "demo", progress))
+    if form != "table":
+        click.echo(view_text(book, "daily", form))
+        return
+    shown = {"Day by day": tables.daily(book), "Where the money went": tables.cache_split(book)}
+    if book.manifest.holds("money"):
+        shown["What does not add up"] = tables.reconciliation(book, gaps_only=True)
+    else:
+        shown["Who did the work"] = tables.agents(book)
+    for title, table in shown.items():
+        click.echo(f"\n{title} (synthetic data)\n\n{table.text()}")
+    tell("\nFor your own numbers, run: tallybook")
+
+
+COMMANDS = (init, lab, demo)

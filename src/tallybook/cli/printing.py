@@ -1,0 +1,155 @@
+"""The commands that print from a snapshot."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tallybook import places
+from tallybook.cli.common import Command, format_option, snapshot_argument, tell
+from tallybook.scope import PARTS, PERIODS, Scope
+from tallybook_collectors.base import InputError, instant
+
+if TYPE_CHECKING:
+    from tallybook.book import Book
+
+
+def scope_options(command: Command) -> Command:
+    options = [
+        click.option("--by", type=click.Choice(PARTS, case_sensitive=False), help="Give each of these its own rows."),
+        *(
+            click.option(f"--{part}", f"{part}s", multiple=True, metavar="NAME", help=f"Only this {part}.")
+            for part in PARTS
+        ),
+        click.option("--since", metavar="T", help="From this time or date on."),
+        click.option("--until", metavar="T", help="Before this time, or through this date."),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+@click.command()
+@snapshot_argument
+@scope_options
+@click.option("--every", type=click.Choice(PERIODS, case_sensitive=False), default="day", help="The period of a row.")
+@format_option
+def daily(snapshot: Path | None, form: str, **flags: Any) -> None:
+    """Sessions, messages, tool calls, commits and cost by day."""
+    _print(snapshot, lambda book: view_text(book, "daily", form), flags)
+
+
+@click.command()
+@snapshot_argument
+@scope_options
+@format_option
+def cache(snapshot: Path | None, form: str, **flags: Any) -> None:
+    """What the prompt cache took and saved."""
+    _print(snapshot, lambda book: view_text(book, "cache_split", form), flags)
+
+
+@click.command()
+@click.argument("view")
+@snapshot_argument
+@format_option
+def show(view: str, snapshot: Path | None, form: str) -> None:
+    """Print a view, such as totals, models or reconciliation, or a table."""
+    from tallybook.snapshot.schema import TABLES
+    from tallybook.views import PUBLIC_VIEWS
+
+    name = view.lower().replace("-", "_")
+    if name not in (*PUBLIC_VIEWS, *TABLES):
+        raise InputError(f'There is no view "{view}".\nViews: {", ".join(PUBLIC_VIEWS)}. Tables: {", ".join(TABLES)}.')
+    _print(snapshot, lambda book: view_text(book, name, form))
+
+
+@click.command()
+@click.argument("query")
+@snapshot_argument
+@format_option
+def sql(query: str, snapshot: Path | None, form: str) -> None:
+    """Run a DuckDB query on a snapshot."""
+    from tallybook import tables
+    from tallybook.formats import FORMATS
+
+    def result(book: Book) -> str:
+        rows = book.rows(query.encode(errors="replace").decode())
+        return tables.plain(rows).text() if form == "table" else FORMATS[form](rows)
+
+    _print(snapshot, result)
+
+
+COMMANDS = (daily, cache, show, sql)
+
+
+def view_text(book: Book, name: str, form: str) -> str:
+    from tallybook import tables
+    from tallybook.formats import FORMATS
+
+    return tables.view(book, name).text() if form == "table" else FORMATS[form](tables.exact_rows(book, name))
+
+
+def opened(snapshot: Path | None) -> Book:
+    from tallybook.book import Book
+
+    book = Book(snapshot or places.default_snapshot())
+    tell(book.describe(str(book.path)))
+    return book
+
+
+@contextmanager
+def remembering(book: Book) -> Iterator[None]:
+    """A snapshot never changes, so its small results are kept: starting DuckDB takes longer than all the rest."""
+    from tallybook import cache
+
+    asked = repr((book.manifest, book.scope))
+    name = f"answers-{hashlib.sha256(asked.encode()).hexdigest()[:16]}"
+    book.answers = answers = cache.load(name, asked) or {}
+    known = len(answers)
+    yield
+    if len(answers) > known:
+        cache.save(name, asked, answers)
+
+
+def _print(snapshot: Path | None, render: Callable[[Book], str], flags: dict[str, Any] | None = None) -> None:
+    with _turn(snapshot):
+        book = opened(snapshot)
+        if flags is not None:
+            book.scope = _scope(book, **flags)
+        with nullcontext() if flags is None else remembering(book):
+            output = render(book)
+    click.echo(output)
+
+
+@contextmanager
+def _turn(snapshot: Path | None) -> Iterator[None]:
+    """Keep an update from replacing the rolling snapshot while it may be being read."""
+    from tallybook.lock import held_if_possible
+
+    is_rolling = snapshot.resolve() == places.rolling_snapshot().resolve() if snapshot else not places.find_workspace()
+    with held_if_possible(places.rolling_lock(), tell) if is_rolling else nullcontext():
+        yield
+
+
+def _scope(book: Book, since: str | None, until: str | None, **flags: Any) -> Scope:
+    from tallybook.times import local_text, parse_range, parse_zone
+
+    manifest = book.manifest
+    start, end = (
+        (None, None) if since is None and until is None else parse_range(since, until, parse_zone(manifest.timezone))
+    )
+    if start is not None and start >= instant(manifest.cutoff):
+        cutoff = local_text(manifest.cutoff)
+        raise InputError(
+            f"--since: {since} is not before the snapshot's cutoff, {cutoff}.\nCollect again to count later work."
+        )
+    if end is not None and manifest.since and end <= instant(manifest.since):
+        raise InputError(
+            f"--until: {until} is before the snapshot begins, {local_text(manifest.since)}.\nGive a later time."
+        )
+    return Scope(since=start, until=end, **flags)

@@ -1,0 +1,141 @@
+"""A snapshot's rows while they are being gathered, in DuckDB tables that spill to disk."""
+
+from __future__ import annotations
+
+import threading
+from collections import defaultdict, deque
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from tallybook.engine import connect, file_literal, literal
+from tallybook.snapshot.fingerprint import RowSums, added, row_digest, sums_of, sums_query
+from tallybook.snapshot.manifest import Manifest, stored_rows
+from tallybook.snapshot.schema import TABLES, Table
+from tallybook_collectors.records import Record
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+KEPT = "(part = 0)"
+"""SQL that is true of a row from an earlier snapshot. Every other batch of rows has a `part` of its own."""
+
+_PART_BYTES = 4 << 20
+_SLICE = 10_000
+_JOBS_IN_FLIGHT = 3
+
+
+class Draft:
+    """Takes records in any number, holding few in memory. Other threads load and fingerprint them meanwhile."""
+
+    def __init__(self, folder: Path, scratch: Path) -> None:
+        self.folder, self._scratch = folder, scratch
+        self.pool = ThreadPoolExecutor(2)
+        self._db: DuckDBPyConnection | None = None
+        self._connecting = threading.Lock()
+        self._encoder = msgspec.json.Encoder()
+        self._buffers: dict[str, bytearray] = defaultdict(bytearray)
+        self._sums: dict[str, list[RowSums]] = defaultdict(list)
+        self._parts = count(1)
+        self._running: deque[Future[None]] = deque()
+
+    def add(self, records: Sequence[Record]) -> None:
+        for start in range(0, len(records), _SLICE):
+            self.add_lines(records[0].table, self._encoder.encode_lines(records[start : start + _SLICE]))
+
+    def add_lines(self, name: str, lines: bytes) -> None:
+        self._buffers[name] += lines
+        if len(self._buffers[name]) > _PART_BYTES:
+            self._flush(name)
+
+    def keep(self, folder: Path, manifest: Manifest, names: Sequence[str], sums: Mapping[str, RowSums]) -> None:
+        """Take in tables of an earlier snapshot. Those with known `sums` need not be fingerprinted again."""
+        for resource in sorted(manifest.resources, key=lambda resource: -resource.bytes):
+            if resource.name in names and resource.rows:
+                rows = stored_rows(folder, manifest, TABLES[resource.name])
+                self._running.append(self.pool.submit(self._insert, resource.name, rows, 0, sums.get(resource.name)))
+
+    def query(self, sql: str) -> list[tuple[Any, ...]]:
+        """On everything that has been added."""
+        self._settle()
+        return self._connection().execute(sql).fetchall()
+
+    def insert(self, name: str, rows: str) -> None:
+        self._settle()
+        self._insert(name, rows, next(self._parts))
+
+    def remove(self, conditions: Mapping[str, str]) -> None:
+        """From each table, the rows that meet its condition, which must not read another of them."""
+        self._settle()
+        self._running += (self.pool.submit(self._remove, TABLES[name], where) for name, where in conditions.items())
+        self._settle()
+
+    def sums(self, name: str) -> RowSums:
+        self._settle()
+        return added(self._sums[name])
+
+    def cursor(self) -> closing[DuckDBPyConnection]:
+        return closing(self._connection().cursor())
+
+    def meanwhile(self, job: Callable[[], object]) -> None:
+        self.pool.submit(job)
+
+    def close(self) -> None:
+        self.pool.shutdown(cancel_futures=True)
+        if self._db:
+            self._db.close()
+
+    def _connection(self) -> DuckDBPyConnection:
+        """Made late, so that a collector can fork its workers first, and so that they need not wait for it."""
+        with self._connecting:
+            if self._db is None:
+                self._db = connect(memory_limit="200MB", threads="1", temp_directory=str(self._scratch))
+                self._db.execute(";".join(map(_definition, TABLES.values())))
+            return self._db
+
+    def _settle(self) -> None:
+        for name in sorted(self._buffers, key=lambda name: -len(self._buffers[name])):
+            self._flush(name)
+        while self._running:
+            self._running.popleft().result()
+
+    def _flush(self, name: str) -> None:
+        while sum(not job.done() for job in self._running) >= _JOBS_IN_FLIGHT or (
+            self._running and self._running[0].done()
+        ):
+            self._running.popleft().result()
+        part = next(self._parts)
+        lines = self._scratch / f"{part}.json"
+        lines.write_bytes(self._buffers.pop(name))
+        self._running.append(self.pool.submit(self._load, TABLES[name], lines, part))
+
+    def _load(self, table: Table, lines: Path, part: int) -> None:
+        spooled = ", ".join(f"{literal(column.name)}: {literal(column.type.spooled)}" for column in table.columns)
+        stored = ", ".join(column.type.stored.format(f"line.{column.name}") for column in table.columns)
+        source = f"read_ndjson({file_literal(lines)}, columns = {{{spooled}}}, hive_partitioning = false) as line"
+        self._insert(table.name, f"select {stored} from {source}", part)
+        lines.unlink()
+
+    def _insert(self, name: str, rows: str, part: int, sums: RowSums | None = None) -> None:
+        with self.cursor() as db:
+            db.execute(f"insert into {name} select *, {part} from ({rows})")
+            if sums is None:
+                [sums] = db.execute(sums_query(f"{name} where part = {part}", TABLES[name].columns)).fetchall()
+        self._sums[name].append(sums)
+
+    def _remove(self, table: Table, where: str) -> None:
+        with self.cursor() as db:
+            db.execute(f"delete from {table.name} where {where} returning {row_digest(table.columns)}")
+            while digests := db.fetchmany(_SLICE):
+                rows, high, low = sums_of([digest for (digest,) in digests])
+                self._sums[table.name].append((-rows, -high, -low))
+
+
+def _definition(table: Table) -> str:
+    columns = ", ".join(f'"{column.name}" {column.type.sql}' for column in table.columns)
+    return f"create table {table.name} ({columns}, part integer)"

@@ -1,0 +1,35 @@
+-- One row per part, such as an agent, and kind of token. A bill has no parts, so the costs are estimates.
+with kinds as (
+    select
+        part,
+        unnest([1, 2, 3, 4, 5]) as place,
+        unnest(['uncached_input', 'cached_input', 'cache_write', 'output', 'other']) as kind,
+        unnest([
+            sum(uncached_input_tokens),
+            sum(cache_read_tokens),
+            sum(cache_write_5m_tokens + cache_write_1h_tokens),
+            sum(output_tokens),
+            null
+        ])::bigint as tokens,
+        unnest([
+            sum(uncached_input_cost), sum(cached_input_cost), sum(cache_write_cost), sum(output_cost),
+            0 * sum(estimated_cost)
+        ]) as cost,
+        sum(unpriced_tokens)::bigint as unpriced_tokens,
+        sum(input_tokens + output_tokens) as size
+    from stg_usage_days
+    group by part
+)
+
+select
+    part,
+    kind,
+    tokens,
+    cost,
+    cost / nullif(sum(cost) over (partition by part), 0) as cost_share,
+    'estimated' as basis,
+    'USD' as currency,
+    tokens / nullif(sum(tokens) over (partition by part), 0) as token_share,
+    if(unpriced_tokens > 0, format('{:,} tokens have no price and are not in the cost.', unpriced_tokens), null) as note
+from kinds
+order by size desc nulls last, part, place

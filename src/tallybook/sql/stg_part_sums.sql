@@ -1,0 +1,14 @@
+-- One row per part, such as an agent, the costliest first.
+select
+    part,
+    sum(sessions)::bigint as sessions,
+    sum(messages)::bigint as messages,
+    sum(tool_calls)::bigint as tool_calls,
+    sum(commits)::bigint as commits,
+    sum(calls)::bigint as calls,
+    sum(input_tokens)::bigint as input_tokens,
+    sum(output_tokens)::bigint as output_tokens,
+    if(sum(calls) > 0, sum(estimated_cost) filter (calls > 0 or output_tokens > 0), sum(estimated_cost)) as estimated_cost
+from stg_periods
+group by part
+order by estimated_cost desc nulls last, part
