@@ -1,13 +1,10 @@
 """Stores that Claude Code, Codex, OpenCode and Gemini CLI wrote, against their known answers."""
 
 import json
-import subprocess
-import sys
 from decimal import Decimal
 
 import pytest
 
-from conftest import ROOT
 from stores import values
 
 LATER = "2027-06-01T00:00"
@@ -62,3 +59,27 @@ def test_a_reported_fault_does_not_occur(sample, snap, case):
     book = snap(LATER, **{"claude-code": sample(f"reported/{case}")})
     sums = ", ".join("count(*)" if name == "models" else f"sum({name})" for name in expected)
     assert book.rows(f"select {sums} from models").values == [tuple(expected.values())]
+
+
+def test_the_generated_corpus_matches_day_by_day(sample, snap, tmp_path):
+    generator = ROOT.parent / "shared" / "tools" / "make_claude_corpus.py"
+    options = ["--mb", "6", "--files", "60", "--days", "9", "--resume", "0.3"]
+    truth = json.loads(subprocess.check_output([sys.executable, generator, tmp_path / "corpus", *options]))
+    columns = {
+        "api_calls": "calls",
+        "input": "uncached_input_tokens",
+        "cache_read": "cache_read_tokens",
+        "cache_write_5m": "cache_write_5m_tokens",
+        "cache_write_1h": "cache_write_1h_tokens",
+        "output": "output_tokens",
+        "tool_calls": "tool_calls",
+        "usd": "estimated_cost",
+    }
+    for part, cutoff in {"all": LATER, "before_cutoff": truth["args"]["cutoff"]}.items():
+        book = snap(cutoff, truth["args"]["tz"], **{"claude-code": tmp_path / "corpus" / ".claude"})
+        days = values(book, f"select day::text, {', '.join(columns.values())} from daily where calls > 0")
+        assert {day: [*counts, float(cost)] for day, *counts, cost in days} == {
+            day: pytest.approx([figures.get(name, 0) for name in columns], abs=1e-6, rel=0)
+            for day, figures in truth[part]["days"].items()
+            if figures.get("api_calls")
+        }

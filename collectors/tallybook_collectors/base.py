@@ -35,10 +35,11 @@ class Note(NamedTuple):
 
 
 class Spooled(NamedTuple):
-    """Records of one table as JSON lines, the form in which they are cheapest to hand from process to process."""
+    """Records of one table in a file of JSON lines, the cheapest way to hand them from process to process."""
 
     table: str
-    lines: bytes
+    file: str
+    size: int
 
 
 class Worked(NamedTuple):
@@ -85,6 +86,8 @@ class Context:
     memory: Memory = field(default_factory=Memory)
     is_discovered: bool = False
     """Whether the paths were found rather than named."""
+    spool: Path | None = None
+    """The folder for `Spooled` files, which whoever takes them deletes. By default, the temporary one."""
 
     @property
     def window(self) -> range:

@@ -51,11 +51,13 @@ def collect(order: Order, context: Context, destination: Path, tell: Tell = lamb
 
 
 def fill(draft: Draft, order: Order, context: Context, tell: Tell, earlier: Earlier | None = None) -> Manifest:
+    context = replace(context, spool=draft.scratch)
     listed = _price_list(order.prices, context)
     gathered = _Gathered(draft, tell, wants_library=not order.prices and not context.memory.known)
     named = [source for source in SOURCES if order.sources.get(source.name)]
     for source in named:
         gathered.run(source, order.sources[source.name], context)
+    draft.start_loading()
     if order.finds_repositories and (repositories := gathered.repositories(order.projects, context)):
         gathered.run(_GIT, repositories, replace(context, is_discovered=True))
         named += [_GIT] if "repositories" in gathered.tables else []
@@ -75,7 +77,7 @@ def fill(draft: Draft, order: Order, context: Context, tell: Tell, earlier: Earl
         tell(f"{order.prices}: no call matches the model and provider of {', '.join(unused[:8])}.")
     draft.add(freeze_offsets(context.zone, first, context.cutoff))
 
-    resources = write_tables(draft)
+    resources = write_tables(draft, earlier)
     pinned = {resource.name: resource.fingerprint for resource in resources if resource.fingerprint}
     kinds = {(source.name, source.holds) for source in named}
     kinds.update((source.kind, source.holds) for source in (earlier.manifest.sources if earlier else ()))
@@ -114,7 +116,7 @@ class _Gathered:
             elif isinstance(batch, Worked):
                 self.worked.add(batch)
             elif isinstance(batch, Spooled):
-                self.draft.add_lines(*batch)
+                self.draft.add_spooled(batch)
                 self._saw(source, batch.table)
             elif batch:
                 self.draft.add(batch)

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import duckdb
@@ -31,7 +32,7 @@ class Database:
             files = [path.resolve() / table.file for table in TABLES.values()]
             allowed = ", ".join(f"{literal(file)}, {file_literal(file)}" for file in files)
             offsets = self._db.execute(f"""
-                set timezone = {literal(manifest.timezone)};
+                set global timezone = {literal(manifest.timezone)};
                 set allowed_paths = [{allowed}];
                 set enable_external_access = false;
                 set lock_configuration = true;
@@ -51,13 +52,28 @@ class Database:
                 raise InputError("query: a snapshot can only be read.\nWrite a select, as in: select * from daily")
             words = set(re.findall(r"\w+", query.lower()))
             named = [name for name in views.definitions() if name in words or _ASKS_FOR_CATALOG.search(query)]
-            for name in views.needed_for(named):
-                if name not in self._ready:
-                    # Each small view is worked out once. One with a row per call stays a view, to save memory.
-                    kind = "view" if name == "priced_usage" else "table"
-                    self._db.execute(f"create {kind} {name} as\n{views.definitions()[name]}")
-                    self._ready.add(name)
+            self._prepare([name for name in views.needed_for(named) if name not in self._ready])
             yield self._db.execute(query)
+
+    def _prepare(self, names: list[str]) -> None:
+        """Several at a time, since DuckDB spends longer planning most of them than running them."""
+        jobs: dict[str, Future[None]] = {}
+
+        def make(name: str) -> None:
+            for read in views.reads(name):
+                if read in names:
+                    jobs[read].result()
+            # Each small view is worked out once. One with a row per call stays a view, to save memory.
+            kind = "view" if name == "priced_usage" else "table"
+            with closing(self._db.cursor()) as db:
+                db.execute(f"create {kind} {name} as\n{views.definitions()[name]}")
+            self._ready.add(name)
+
+        with ThreadPoolExecutor(max(len(names), 1)) as pool:
+            for name in names:
+                jobs[name] = pool.submit(make, name)
+        for job in jobs.values():
+            job.result()
 
     def _period(self) -> tuple[int | None, int]:
         manifest, scope = self._manifest, self._scope

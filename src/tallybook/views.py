@@ -21,6 +21,12 @@ def grain(name: str) -> str:
     return " ".join(opening[0].replace("--", "").split()) if opening else ""
 
 
+@cache
+def reads(name: str) -> list[str]:
+    """The tables and views that a view selects from."""
+    return re.findall(r"\b(?:from|join) (\w+)", re.sub(r"--.*|'[^']*'", "", definitions()[name]))
+
+
 def needed_for(names: Iterable[str]) -> list[str]:
     """`names` and the views that they read, each after those that it needs."""
     needs: dict[str, list[str]] = {}
@@ -28,7 +34,6 @@ def needed_for(names: Iterable[str]) -> list[str]:
     while waiting:
         name = waiting.pop()
         if name not in needs:
-            code = re.sub(r"--.*|'[^']*'", "", definitions()[name])
-            needs[name] = [read for read in re.findall(r"\b(?:from|join) (\w+)", code) if read in definitions()]
+            needs[name] = [read for read in reads(name) if read in definitions()]
             waiting += needs[name]
     return list(TopologicalSorter(needs).static_order())

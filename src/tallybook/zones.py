@@ -53,4 +53,5 @@ def zone_macros(offsets: Sequence[tuple[Instant, int]]) -> str:
     )
     return f"""
         create macro local_time(moment) as case when moment is null then null {cases}else moment::timestamp end;
+        create macro utc_day(moment) as epoch_us(moment) // {DAY};
         create macro local_day(moment) as local_time(moment)::date"""

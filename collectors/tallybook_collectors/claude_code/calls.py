@@ -3,19 +3,19 @@
 from tallybook_collectors.claude_code.shapes import Tokens
 from tallybook_collectors.names import safe_name
 from tallybook_collectors.records import Instant, Usage
-from tallybook_collectors.transcripts.reading import UNKNOWN_TOKENS
 
 _CLOUDS = {"msg_bdrk": "bedrock", "req_bdrk": "bedrock", "msg_vrtx": "vertex", "req_vrtx": "vertex"}
 
 
 def provider_of(key: str, model: str | None) -> str | None:
     """No record names it, but the clouds mark their ids. Another maker's model came through an unknown gateway."""
-    return _CLOUDS.get(key[:8]) or ("anthropic" if model and model.startswith("claude-") else None)
+    return _CLOUDS.get(key[:8]) or ("anthropic" if model and model[:7] == "claude-" else None)
 
 
 def call_row(key: str, session_id: str, at: Instant, model: str | None, purpose: str, tokens: Tokens | None) -> Usage:
     model = safe_name(model)
     provider = provider_of(key, model)
+    call = Usage(key, session_id, at, provider, model, purpose, "call", 1, 0, None, None, None, None, None)
     if tokens is not None:
         fresh, read, output = tokens.input_tokens or 0, tokens.cache_read_input_tokens or 0, tokens.output_tokens or 0
         written, split = tokens.cache_creation_input_tokens, tokens.cache_creation
@@ -26,14 +26,13 @@ def call_row(key: str, session_id: str, at: Instant, model: str | None, purpose:
             hour = written
         # No call uses nothing: all zeros is a fork's blanked copy, or a gateway that reports no usage.
         if fresh or read or output or written:
-            details = tokens.output_tokens_details
-            return Usage(
-                *(key, session_id, at, provider, model, purpose, "call", 1, 0),
-                *(fresh, read, written - hour, hour, output),
-                reasoning_tokens=details.thinking_tokens if details else None,
-                service_tier="fast" if tokens.speed == "fast" else None,
-            )
-    return Usage(key, session_id, at, provider, model, purpose, "call", 1, 0, *UNKNOWN_TOKENS)
+            call.uncached_input_tokens, call.cache_read_tokens, call.output_tokens = fresh, read, output
+            call.cache_write_5m_tokens, call.cache_write_1h_tokens = written - hour, hour
+            if tokens.output_tokens_details:
+                call.reasoning_tokens = tokens.output_tokens_details.thinking_tokens
+            if tokens.speed == "fast":
+                call.service_tier = "fast"
+    return call
 
 
 def advisor_rows(call: Usage, tokens: Tokens) -> list[Usage]:

@@ -1,5 +1,7 @@
 """Turn one session's lines, a content block to a line, into messages, tool calls and model calls."""
 
+import re
+
 from msgspec import Struct
 
 from tallybook_collectors.base import MINUTE
@@ -13,6 +15,7 @@ _NOT_TYPED = (
     *("<command-", "<local-command", "<bash-", "<task-notification", "<system-reminder", "<ide_"),
     *("<user-prompt-submit-hook", "<teammate-message", "[Request interrupted by user"),
 )
+_NOT_TYPED_JSON = re.compile(rb'"(?:\s|\\[nrt])*(?:%s)' % b"|".join(re.escape(text.encode()) for text in _NOT_TYPED))
 _STREAM_PAUSE = 2 * MINUTE
 _SHORTEST_UNIQUE_ID = 20
 
@@ -108,7 +111,7 @@ class Conversation:
                             self._early_results[block.tool_use_id] = bool(block.is_error)
             if results:
                 return
-            is_typed = any(not (block.text or "").lstrip().startswith(_NOT_TYPED) for block in content)
+            is_typed = not all(_NOT_TYPED_JSON.match(block.text) for block in content)
         if at < self._cutoff:
             self._latest = None
         if line.is_compact_summary or line.is_meta or not is_typed:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from msgspec import UNSET, Struct, UnsetType
+from msgspec import UNSET, Raw, Struct, UnsetType
 
 from tallybook_collectors.transcripts.lines import Parser
 from tallybook_collectors.transcripts.values import Count, Id, Time
@@ -44,7 +44,7 @@ class Tokens(Shape):
 
 class Block(Shape):
     type: str | None = None
-    text: str | None = None
+    text: Raw = Raw()
     id: Id | None = None
     name: str | None = None
     tool_use_id: Id | None = None

@@ -5,7 +5,6 @@ from datetime import datetime
 from functools import lru_cache
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
-from tallybook_collectors.base import SECOND
 from tallybook_collectors.claude_code.conversation import Conversation
 from tallybook_collectors.claude_code.shapes import BOOKKEEPING, LINES, Body, Line
 from tallybook_collectors.names import safe_name
@@ -45,7 +44,7 @@ class _Transcript:
                 else:
                     reading.skipped[UNKNOWN_TYPE] += 1
                 continue
-            at = round(time.timestamp() * SECOND) if type(time) is datetime else 0
+            at = int(time.timestamp() * 1e6 + 0.5) if type(time) is datetime else 0
             body = line.message
             if at < EARLIEST or (type(body) is not Body and kind in ("assistant", "user")):
                 reading.skipped[INCOMPLETE] += 1

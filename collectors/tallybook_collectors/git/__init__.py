@@ -24,6 +24,17 @@ def collect(paths: Sequence[Path], context: Context) -> Iterator[Batch]:
                 raise
             yield Skipped("repository that could not be read", 1)
             yield Note(str(error).partition("\n")[0])
+    batches, memory = _merged(histories, context, known), context.memory
+    stamp = tuple(memory.kept.get(_key(path), ((), None))[0] for path in paths)
+    if all(stamp) and memory.recall("git", stamp):
+        batches = (batch for batch in batches if isinstance(batch, Note | Skipped))
+    memory.keep("git", stamp, True)
+    yield from batches
+
+
+def _merged(
+    histories: list[tuple[History, Iterable[list[Commit]]]], context: Context, known: dict[str, Commit]
+) -> Iterator[Batch]:
     pushed: dict[str, bool | None] = {}
     read: dict[tuple[str, str | None], Repository] = {}
     for history, batches in sorted(histories, key=lambda pair: (not pair[0].is_whole, pair[0].name)):
@@ -47,7 +58,7 @@ def collect(paths: Sequence[Path], context: Context) -> Iterator[Batch]:
 
 def _history(path: Path, context: Context, known: dict[str, Commit]) -> tuple[History, Iterable[list[Commit]]]:
     """A named repository is read as its commits are asked for. A found one is read now, or remembered."""
-    key = f"git {path}"
+    key = _key(path)
     earlier: History | None = context.memory.outdated(key)
     if earlier:
         if context.memory.recall(key, earlier.stamp()):
@@ -62,6 +73,10 @@ def _history(path: Path, context: Context, known: dict[str, Commit]) -> tuple[Hi
     _learn(history, known)
     context.memory.keep(key, stamp if history.is_lasting else (), history)
     return history, batches
+
+
+def _key(path: Path) -> str:
+    return f"git {path}"
 
 
 def _learn(history: History, known: dict[str, Commit]) -> None:

@@ -1,6 +1,5 @@
 """OpenCode: `opencode.db` in version 1 or 2, and the JSON files that came before it. See `docs/opencode.md`."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -15,7 +14,7 @@ from tallybook_collectors.opencode.storage import find_sessions, read_session
 from tallybook_collectors.opencode.stored import Contents
 from tallybook_collectors.opencode.threads import add_threads
 from tallybook_collectors.transcripts.files import UNREADABLE, VANISHED, reported
-from tallybook_collectors.transcripts.reading import Reading, Residue, leftovers, pack, require_recognised, spooled
+from tallybook_collectors.transcripts.reading import Packer, Reading, Residue, leftovers, require_recognised
 
 _REMEDY = "Give --opencode the agent's folder, such as ~/.local/share/opencode, or the opencode.db in it."
 
@@ -52,9 +51,8 @@ def collect(paths: Sequence[Path], context: Context) -> Iterator[Batch]:
             own = (stores[key] for key, unit in units.items() if unit.store == path)
             require_recognised(path, (Residue(c.skipped, set(), bool(c.messages)) for c in own), "OpenCode", _REMEDY)
         add_threads(list(stores.values()), reading)
-        tables: dict[str, bytearray] = defaultdict(bytearray)
-        residue = pack(reading, "opencode", context.window, context.home, tables)
-        yield from spooled(tables)
+        rows, [residue] = Packer.of("opencode", context).pack([reading])
+        yield from rows
         if not reading.is_pending and not reading.skipped.keys() & {UNREADABLE, VANISHED}:
             memory.keep("opencode", stamp, residue)
     yield from leftovers([residue])

@@ -1,6 +1,5 @@
 """What the agents that keep a file for each session have in common. See `docs/adding-a-source.md`."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -9,10 +8,10 @@ from typing import NamedTuple
 from tallybook_collectors.base import Batch, Context, InputError, Note, Spooled
 from tallybook_collectors.memory import Stamp
 from tallybook_collectors.transcripts.files import complaint, reason_for, reported, walk
-from tallybook_collectors.transcripts.reading import Reading, Residue, leftovers, pack, require_recognised, spooled
+from tallybook_collectors.transcripts.reading import Packer, Reading, Residue, leftovers, require_recognised
 from tallybook_collectors.transcripts.workers import in_parallel
 
-_TASK_BYTES = 8 << 20
+_SMALLEST_TASK, _LARGEST_TASK = 8 << 20, 64 << 20
 
 
 class Format(NamedTuple):
@@ -54,7 +53,7 @@ def collect_files(form: Format, paths: Sequence[Path], context: Context) -> Iter
     residues: dict[str, Residue] = {file: context.memory.recall(file, stamp) for file, stamp in stamps.items()}
     sizes = {file: stamps[file][0] for file, residue in residues.items() if residue is None}
     tasks, total, done = _tasks(sizes), sum(sizes.values()), 0
-    work = partial(_read, form, context.window, context.home)
+    work = partial(_read, form, Packer.of(form.agent, context))
     for files, (rows, outcomes) in zip(tasks, in_parallel(work, tasks), strict=True):
         yield from rows
         for file, outcome in zip(files, outcomes, strict=True):
@@ -91,26 +90,30 @@ def _find(form: Format, named: Path, on_error: Callable[[OSError], None]) -> dic
 
 
 def _tasks(sizes: dict[str, int]) -> list[list[str]]:
+    """Large ones cost least, and smaller ones towards the end let the workers finish together."""
     tasks: list[list[str]] = []
-    room = 0
+    room, left = 0, sum(sizes.values())
     for file, size in sizes.items():
         if room <= 0:
             tasks.append([])
-            room = _TASK_BYTES
+            room = min(max(left // 4, _SMALLEST_TASK), _LARGEST_TASK)
         tasks[-1].append(file)
-        room -= size
+        room, left = room - size, left - size
     return tasks
 
 
-def _read(form: Format, window: range, home: Path | None, files: list[str]) -> tuple[list[Spooled], list[_Outcome]]:
-    tables: dict[str, bytearray] = defaultdict(bytearray)
-    outcomes = []
-    for file in files:
-        reading, note = Reading(window.stop), None
+def _read(form: Format, packer: Packer, files: list[str]) -> tuple[list[Spooled], list[_Outcome]]:
+    endings: list[tuple[bool, str | None]] = []
+
+    def read(file: str) -> Reading:
+        reading, note = Reading(packer.window.stop), None
         try:
             form.read(Path(file), reading)
         except OSError as error:
-            reading, note = Reading(window.stop, is_pending=True), complaint(file, error)
+            reading, note = Reading(packer.window.stop, is_pending=True), complaint(file, error)
             reading.skipped[reason_for(error)] += 1
-        outcomes.append(_Outcome(pack(reading, form.agent, window, home, tables), not reading.is_pending, note))
-    return spooled(tables), outcomes
+        endings.append((not reading.is_pending, note))
+        return reading
+
+    rows, residues = packer.pack(map(read, files))
+    return rows, [_Outcome(residue, *ending) for residue, ending in zip(residues, endings, strict=True)]

@@ -17,7 +17,7 @@ NOT_JSON = "record that is half-written or not JSON"
 WRONG_TYPE = "record with an id, time or count of an unexpected type"
 WRONG_FIELD = "minor field of an unexpected type, whose record still counts"
 
-_BLOCK_BYTES = 1 << 20
+_BLOCK_BYTES = 1 << 18  # small enough for the allocator to reuse, which saves most page faults
 _MAX_REPAIRS = 16
 _MAX_OPENINGS = 200
 _FAULT_PATH = re.compile(r" - at `\$(.+)`$")

@@ -2,18 +2,24 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
+from operator import attrgetter
 from pathlib import Path
-from typing import NamedTuple
+from tempfile import NamedTemporaryFile
+from typing import IO, NamedTuple
 
 import msgspec
 
-from tallybook_collectors.base import Batch, InputError, Skipped, Spooled, Worked
+from tallybook_collectors.base import Batch, Context, InputError, Skipped, Spooled, Worked
 from tallybook_collectors.names import project_name
 from tallybook_collectors.records import ExtraRow, Instant, Message, Record, Session, ToolCall, Usage
 
 UNKNOWN_TYPE = "record of a type that this release does not know"
 INCOMPLETE = "record without a usable id or time"
+
+_SLICE = 5000
+_TIME = attrgetter("occurred_at")
 
 
 @dataclass(slots=True)
@@ -61,27 +67,44 @@ class Residue(NamedTuple):
     is_recognised: bool
 
 
-def pack(reading: Reading, agent: str, window: range, home: Path | None, tables: dict[str, bytearray]) -> Residue:
-    """Add the rows to `tables` as JSON lines."""
-    encode = msgspec.json.Encoder().encode_lines
-    worked: set[tuple[str | None, str]] = set()
-    for thread in reading.threads:
-        times = [row.occurred_at for row in thread.messages] + [row.occurred_at for row in thread.usage]
+@dataclass
+class Packer:
+    """Writes readings' rows to a file for each table."""
+
+    agent: str
+    window: range
+    home: Path | None
+    spool: Path | None
+
+    @classmethod
+    def of(cls, agent: str, context: Context) -> "Packer":
+        return cls(agent, context.window, context.home, context.spool)
+
+    def pack(self, readings: Iterable[Reading]) -> tuple[list[Spooled], list[Residue]]:
+        encode, residues = msgspec.json.Encoder().encode_lines, []
+        with ExitStack() as stack:
+            files: dict[str, IO[bytes]] = {}
+            for reading in readings:
+                worked: set[tuple[str | None, str]] = set()
+                for rows in (rows for thread in reading.threads for rows in self._tables(thread, worked) if rows):
+                    if (table := rows[0].table) not in files:
+                        files[table] = stack.enter_context(NamedTemporaryFile(dir=self.spool, delete=False))
+                    for start in range(0, len(rows), _SLICE):
+                        files[table].write(encode(rows[start : start + _SLICE]))
+                residues.append(Residue(dict(+reading.skipped), worked, reading.is_recognised))
+            return [Spooled(table, file.name, file.tell()) for table, file in files.items()], residues
+
+    def _tables(self, thread: Thread, worked: set[tuple[str | None, str]]) -> list[Sequence[Record]]:
+        times = [*map(_TIME, thread.messages), *map(_TIME, thread.usage)]
         if not times:
-            continue
-        project = project_name(thread.folder, home)
-        started_at = min(times) if thread.started_at is None or thread.started_at >= window.stop else thread.started_at
-        session = Session(thread.id, agent, thread.kind, thread.parent, project, started_at)
-        batches: list[Sequence[Record]] = [thread.messages, thread.extra_rows, thread.tool_calls, thread.usage]
-        for rows in filter(None, [[session], *batches]):
-            tables[rows[0].table] += encode(rows)
-        if any(at in window for at in times):
+            return []
+        project, started_at = project_name(thread.folder, self.home), thread.started_at
+        if started_at is None or started_at >= self.window.stop:
+            started_at = min(times)
+        if any(at in self.window for at in times):
             worked.update((project, folder) for folder in (thread.folder, *thread.other_folders) if folder)
-    return Residue(dict(+reading.skipped), worked, reading.is_recognised)
-
-
-def spooled(tables: dict[str, bytearray]) -> list[Spooled]:
-    return [Spooled(table, bytes(lines)) for table, lines in tables.items() if lines]
+        session = Session(thread.id, self.agent, thread.kind, thread.parent, project, started_at)
+        return [[session], thread.messages, thread.extra_rows, thread.tool_calls, thread.usage]
 
 
 def require_recognised(place: Path, residues: Iterable[Residue], title: str, remedy: str) -> None:

@@ -89,6 +89,7 @@ def update_and_print(tz: str | None, form: str) -> None:
         book = opened(folder)
         with remembering(book):
             if form == "table":
+                book.rows("from totals")  # needs every view of both tables, which are then made side by side
                 days, split = tables.daily(book), tables.cache_split(book)
                 days.notes = [note for note in days.notes if note not in split.notes]
                 output = f"\n{days.text()}\n\n{split.text()}"

@@ -17,6 +17,7 @@ from tallybook.engine import connect, file_literal, literal
 from tallybook.snapshot.fingerprint import RowSums, added, row_digest, sums_of, sums_query
 from tallybook.snapshot.manifest import Manifest, stored_rows
 from tallybook.snapshot.schema import TABLES, Table
+from tallybook_collectors.base import Spooled
 from tallybook_collectors.records import Record
 
 if TYPE_CHECKING:
@@ -26,31 +27,44 @@ KEPT = "(part = 0)"
 """SQL that is true of a row from an earlier snapshot. Every other batch of rows has a `part` of its own."""
 
 _PART_BYTES = 4 << 20
+_SPOOLED_BYTES = 12 << 20
 _SLICE = 10_000
-_JOBS_IN_FLIGHT = 3
+_JOBS_IN_FLIGHT = 4
 
 
 class Draft:
     """Takes records in any number, holding few in memory. Other threads load and fingerprint them meanwhile."""
 
     def __init__(self, folder: Path, scratch: Path) -> None:
-        self.folder, self._scratch = folder, scratch
+        self.folder, self.scratch = folder, scratch
         self.pool = ThreadPoolExecutor(2)
         self._db: DuckDBPyConnection | None = None
         self._connecting = threading.Lock()
         self._encoder = msgspec.json.Encoder()
         self._buffers: dict[str, bytearray] = defaultdict(bytearray)
+        self._files: dict[str, list[Spooled]] = defaultdict(list)
         self._sums: dict[str, list[RowSums]] = defaultdict(list)
         self._parts = count(1)
         self._running: deque[Future[None]] = deque()
 
     def add(self, records: Sequence[Record]) -> None:
         for start in range(0, len(records), _SLICE):
-            self.add_lines(records[0].table, self._encoder.encode_lines(records[start : start + _SLICE]))
+            name = records[0].table
+            self._buffers[name] += self._encoder.encode_lines(records[start : start + _SLICE])
+            if len(self._buffers[name]) > _PART_BYTES:
+                self._make_room()
+                self._flush(name)
 
-    def add_lines(self, name: str, lines: bytes) -> None:
-        self._buffers[name] += lines
-        if len(self._buffers[name]) > _PART_BYTES:
+    def add_spooled(self, spooled: Spooled) -> None:
+        self._files[spooled.table].append(spooled)
+        if sum(waiting.size for waiting in self._files[spooled.table]) > _SPOOLED_BYTES:
+            self._make_room()
+            self._flush(spooled.table)
+
+    def start_loading(self) -> None:
+        """What has been added, the most first."""
+        sizes = {name: sum(spooled.size for spooled in files) for name, files in self._files.items()}
+        for name in sorted({*self._files, *self._buffers}, key=lambda name: -sizes.get(name, 0)):
             self._flush(name)
 
     def keep(self, folder: Path, manifest: Manifest, names: Sequence[str], sums: Mapping[str, RowSums]) -> None:
@@ -94,32 +108,35 @@ class Draft:
         """Made late, so that a collector can fork its workers first, and so that they need not wait for it."""
         with self._connecting:
             if self._db is None:
-                self._db = connect(memory_limit="200MB", threads="1", temp_directory=str(self._scratch))
+                self._db = connect(memory_limit="200MB", threads="1", temp_directory=str(self.scratch))
                 self._db.execute(";".join(map(_definition, TABLES.values())))
             return self._db
 
     def _settle(self) -> None:
-        for name in sorted(self._buffers, key=lambda name: -len(self._buffers[name])):
-            self._flush(name)
+        self.start_loading()
         while self._running:
             self._running.popleft().result()
 
-    def _flush(self, name: str) -> None:
-        while sum(not job.done() for job in self._running) >= _JOBS_IN_FLIGHT or (
-            self._running and self._running[0].done()
-        ):
+    def _make_room(self) -> None:
+        """Keep a fast collector from filling the disk with rows that wait."""
+        while self._running and (self._running[0].done() or len(self._running) >= _JOBS_IN_FLIGHT):
             self._running.popleft().result()
-        part = next(self._parts)
-        lines = self._scratch / f"{part}.json"
-        lines.write_bytes(self._buffers.pop(name))
-        self._running.append(self.pool.submit(self._load, TABLES[name], lines, part))
 
-    def _load(self, table: Table, lines: Path, part: int) -> None:
+    def _flush(self, name: str) -> None:
+        part, files = next(self._parts), [Path(spooled.file) for spooled in self._files.pop(name, ())]
+        if name in self._buffers:
+            files.append(self.scratch / f"{part}.json")
+            files[-1].write_bytes(self._buffers.pop(name))
+        self._running.append(self.pool.submit(self._load, TABLES[name], files, part))
+
+    def _load(self, table: Table, files: list[Path], part: int) -> None:
         spooled = ", ".join(f"{literal(column.name)}: {literal(column.type.spooled)}" for column in table.columns)
         stored = ", ".join(column.type.stored.format(f"line.{column.name}") for column in table.columns)
-        source = f"read_ndjson({file_literal(lines)}, columns = {{{spooled}}}, hive_partitioning = false) as line"
+        listed = ", ".join(map(file_literal, files))
+        source = f"read_ndjson([{listed}], columns = {{{spooled}}}, hive_partitioning = false) as line"
         self._insert(table.name, f"select {stored} from {source}", part)
-        lines.unlink()
+        for file in files:
+            file.unlink()
 
     def _insert(self, name: str, rows: str, part: int, sums: RowSums | None = None) -> None:
         with self.cursor() as db:

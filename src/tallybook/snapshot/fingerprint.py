@@ -15,20 +15,21 @@ def sha256(data: bytes) -> str:
 
 
 def row_digest(columns: Sequence[Column]) -> str:
-    """SQL for the first 128 bits of a row's SHA-256. DuckDB reads hexadecimal fastest as a UUID."""
+    """SQL for a row's SHA-256, in hexadecimal."""
     cells = (column.type.canonical.format(f'"{column.name}"') for column in sorted(columns))
     line = ", '|', ".join(cells)
-    return f"left(sha256(concat({line})), 32)::uuid::uhugeint"
+    return f"sha256(concat({line}))"
 
 
 def sums_query(source: str, columns: Sequence[Column]) -> str:
+    """DuckDB reads hexadecimal fastest as a UUID."""
     return f"""
         select count(*), coalesce(sum((digest >> 64)::ubigint), 0), coalesce(sum((digest & {2**64 - 1})::ubigint), 0)
-        from (select {row_digest(columns)} as digest from {source})"""
+        from (select left({row_digest(columns)}, 32)::uuid::uhugeint as digest from {source})"""
 
 
-def sums_of(digests: Sequence[int]) -> RowSums:
-    return len(digests), sum(digest >> 64 for digest in digests), sum(digest % 2**64 for digest in digests)
+def sums_of(digests: Sequence[str]) -> RowSums:
+    return len(digests), sum(int(one[:16], 16) for one in digests), sum(int(one[16:32], 16) for one in digests)
 
 
 def added(parts: Iterable[RowSums]) -> RowSums:

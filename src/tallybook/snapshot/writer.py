@@ -6,12 +6,12 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
-from functools import partial
 from pathlib import Path
 
 from tallybook.engine import literal
 from tallybook.snapshot.draft import Draft
 from tallybook.snapshot.fingerprint import RowSums, table_fingerprint
+from tallybook.snapshot.history import Earlier
 from tallybook.snapshot.manifest import MANIFEST, Field, Manifest, Resource, Schema, encode_manifest, file_hash
 from tallybook.snapshot.schema import TABLES, Table
 from tallybook_collectors.base import InputError
@@ -22,10 +22,12 @@ _ABANDONED_SECONDS = 24 * 3600
 _PARQUET = "format parquet, compression zstd, compression_level 1, dictionary_size_limit 4000, write_bloom_filter false"
 
 
-def write_tables(draft: Draft) -> list[Resource]:
+def write_tables(draft: Draft, earlier: Earlier | None = None) -> list[Resource]:
     sums = {name: draft.sums(name) for name in TABLES}
-    largest_first = sorted(TABLES.values(), key=lambda table: -sums[table.name][0])
-    jobs = {table.name: draft.pool.submit(partial(_write, draft, table, sums[table.name])) for table in largest_first}
+    jobs = {
+        table.name: draft.pool.submit(_write, draft, table, sums[table.name], earlier)
+        for table in sorted(TABLES.values(), key=lambda table: -sums[table.name][0] * len(table.columns))
+    }
     return [jobs[name].result() for name in TABLES]
 
 
@@ -34,10 +36,13 @@ def write_manifest(draft: Draft, manifest: Manifest) -> None:
     _sync(draft.folder / MANIFEST)
 
 
-def _write(draft: Draft, table: Table, sums: RowSums) -> Resource:
+def _write(draft: Draft, table: Table, sums: RowSums, earlier: Earlier | None) -> Resource:
     path = draft.folder / table.file
-    with draft.cursor() as db:
-        db.execute(f"copy (select * exclude (part) from {table.name}) to {literal(path)} ({_PARQUET})")
+    if earlier and earlier.sums.get(table.name) == sums:
+        shutil.copyfile(earlier.folder / table.file, path)
+    else:
+        with draft.cursor() as db:
+            db.execute(f"copy (select * exclude (part) from {table.name}) to {literal(path)} ({_PARQUET})")
     _sync(path)
     return Resource(
         name=table.name,

@@ -9,16 +9,15 @@ with usage_rows as (
     from model_usage
 ),
 
-periods as (
-    select distinct provider, model, service_tier, valid_from, valid_to from prices
-),
-
+-- A rate is repeated for each UTC day that it covers, so that a call meets only the few rates of its day.
 per_token as (
     select
         provider,
         model,
         service_tier,
+        unnest(generate_series(utc_day(valid_from), utc_day(valid_to))) as day,
         valid_from,
+        valid_to,
         min_input_tokens,
         max_input_tokens,
         input::decimal(16, 10) * 0.000001 as input_rate,
@@ -54,16 +53,12 @@ select
     uncached_input_cost + cached_input_cost + cache_write_cost + output_cost as estimated_cost,
     input_tokens * input_rate + output_cost as cost_without_cache
 from usage_rows
-asof left join periods
-    on coalesce(usage_rows.provider, '') = coalesce(periods.provider, '')
-    and usage_rows.model = periods.model
-    and coalesce(usage_rows.service_tier, '') = coalesce(periods.service_tier, '')
-    and usage_rows.occurred_at >= periods.valid_from
 left join per_token
-    on coalesce(periods.provider, '') = coalesce(per_token.provider, '')
-    and periods.model = per_token.model
-    and coalesce(periods.service_tier, '') = coalesce(per_token.service_tier, '')
-    and periods.valid_from = per_token.valid_from
-    and usage_rows.occurred_at < periods.valid_to
+    on usage_rows.provider is not distinct from per_token.provider
+    and usage_rows.model = per_token.model
+    and usage_rows.service_tier is not distinct from per_token.service_tier
+    and utc_day(usage_rows.occurred_at) = per_token.day
+    and usage_rows.occurred_at >= per_token.valid_from
+    and usage_rows.occurred_at < per_token.valid_to
     and usage_rows.input_tokens // greatest(usage_rows.calls, 1)
         between per_token.min_input_tokens and coalesce(per_token.max_input_tokens, usage_rows.input_tokens)
