@@ -1,10 +1,13 @@
 """Stores that Claude Code, Codex, OpenCode and Gemini CLI wrote, against their known answers."""
 
 import json
+import subprocess
+import sys
 from decimal import Decimal
 
 import pytest
 
+from conftest import ROOT
 from stores import values
 
 LATER = "2027-06-01T00:00"

@@ -1,4 +1,4 @@
-"""Regenerate what is committed but derived: the demo's snapshot, the notebooks' outputs and two doc files."""
+"""Regenerate what is committed but derived: the demos' snapshots, the notebooks' outputs and two doc files."""
 
 import os
 import shutil
@@ -12,15 +12,15 @@ import tallybook
 from tallybook import figures
 from tallybook.demo import build_demo
 from tallybook.dictionary import data_dictionary
-from tallybook.places import SNAPSHOT_VARIABLE
+from tallybook.places import DEMOS, SNAPSHOT_VARIABLE
 from tallybook_collectors.base import no_progress
 
 ROOT = Path(__file__).resolve().parents[1]
 
 
-def refresh_snapshot(scratch: Path) -> None:
+def refresh_snapshot(name: str, scratch: Path) -> None:
     """Left alone while its rows are the same, so that the history does not fill with binary files."""
-    fresh, kept = build_demo("hackathon", scratch, no_progress), ROOT / "snapshots" / "demo"
+    fresh, kept = build_demo(name, scratch, no_progress), ROOT / DEMOS[name]
     if not kept.exists() or tallybook.open(kept).manifest.fingerprint != tallybook.open(fresh).manifest.fingerprint:
         shutil.rmtree(kept, ignore_errors=True)
         shutil.copytree(fresh, kept)
@@ -37,7 +37,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["HOME"] = scratch
         os.environ.pop(SNAPSHOT_VARIABLE, None)
-        refresh_snapshot(Path(scratch))
+        for name in DEMOS:
+            refresh_snapshot(name, Path(scratch))
         for path in sorted((ROOT / "notebooks").glob("*.ipynb")):
             refresh_notebook(path)
         book = tallybook.open(ROOT / "snapshots" / "demo")

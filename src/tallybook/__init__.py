@@ -13,14 +13,14 @@ if TYPE_CHECKING:
 __all__ = ["InputError", "open"]
 
 
-def open(path: str | os.PathLike[str] | None = None) -> Book:
+def open(path: str | os.PathLike[str] | None = None, *, demo: str = "hackathon") -> Book:
     """Open a snapshot and check it against its manifest. Raises InputError if it is missing or damaged.
 
-    Without a path: `$TALLYBOOK_SNAPSHOT`, else the workspace's newest snapshot, else the synthetic demo.
+    Without a path: `$TALLYBOOK_SNAPSHOT`, else the workspace's newest snapshot, else the synthetic demo of that name.
     """
     from pathlib import Path
 
     from tallybook.book import Book
     from tallybook.places import notebook_snapshot
 
-    return Book(*notebook_snapshot()) if path is None else Book(Path(path).expanduser())
+    return Book(*notebook_snapshot(demo)) if path is None else Book(Path(path).expanduser())

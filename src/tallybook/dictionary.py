@@ -16,9 +16,13 @@ Estimates are in USD. Views whose names begin with `stg_` are steps on the way, 
 """
 _VIEW_COLUMNS = {
     "day": "The local calendar day.",
-    "daily.sessions": "Sessions started.",
-    "totals.sessions": "Sessions started.",
     "models.sessions": "Sessions that called it.",
+    "sessions": "Sessions started, subagents included.",
+    "prompts": "Messages that a person typed.",
+    "finished": "Those with a result by the cutoff.",
+    "failures": "Those whose result is an error.",
+    "failure_share": "Failures as a share of the finished calls.",
+    "hour": "The hour of the local clock.",
     "messages": "Distinct messages.",
     "message_rows": "Rows as stored, copies and summaries included.",
     "tool_calls": "Distinct tool calls.",
@@ -48,6 +52,7 @@ _VIEW_COLUMNS = {
     "split_currency": "Its currency.",
     "apportioned_tokens": "Tokens whose time is apportioned from a counter.",
     "unpinned_tokens": "Those of them whose counter kept growing after the cutoff.",
+    "priced_usage.session_id": "The session that made the call; the agent may since have deleted it.",
     "first_at": "Its first call.",
     "last_at": "Its last call.",
     "name": "The pair, as `left_vs_right`.",
@@ -69,7 +74,8 @@ def data_dictionary(book: Book) -> str:
 
 
 def _views(book: Book) -> Iterator[str]:
-    known = {column.name: column.description for column in TABLES["model_usage"].columns} | _VIEW_COLUMNS
+    columns_read = (column for name in ("tool_calls", "model_usage", "sessions") for column in TABLES[name].columns)
+    known = {column.name: column.description for column in columns_read} | _VIEW_COLUMNS
     yield "## Views\n"
     for view in PUBLIC_VIEWS:
         columns = book.rows(f"select column_name, lower(column_type) from (describe {view})").values

@@ -130,6 +130,21 @@ def token_mix(book: Book) -> list[str]:
     return [f"The models read {count(read)} tokens and wrote {count(written)}: {ratio}."]
 
 
+def leaders(book: Book) -> list[str]:
+    """The agent, the model and the project with the most tokens, where there is a choice."""
+    sentences = []
+    for part, view in {"agent": "agents", "model": "models", "project": "projects"}.items():
+        rows = book.rows(f"""
+            select {part}, (input_tokens + output_tokens) / sum(input_tokens + output_tokens) over () as share
+            from {view} where input_tokens + output_tokens > 0 order by share desc, {part}""").values
+        names = [name or text.UNNAMED for name, _ in rows]
+        if len(rows) == 1:
+            sentences.append(f"The only {part} with any tokens is {names[0]}.")
+        elif rows and rows[0][1] > rows[1][1]:
+            sentences.append(f"Of {counted(len(rows), part)}, {names[0]} has the most tokens: {percent(rows[0][1])}.")
+    return sentences
+
+
 def bill_against_estimate(book: Book) -> list[str]:
     pairs = book.rows("from reconciliation where name = 'billed_vs_estimated'").dicts()
     return [

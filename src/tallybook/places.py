@@ -71,14 +71,16 @@ def default_snapshot() -> Path:
     raise InputError(f"There is no snapshot in {folder}.\n{remedy}")
 
 
-def notebook_snapshot() -> tuple[Path, str]:
+def notebook_snapshot(demo: str) -> tuple[Path, str]:
     """The snapshot that a notebook opens, and why that one."""
     if named := os.environ.get(SNAPSHOT_VARIABLE):
         return Path(named).expanduser(), f"named by {SNAPSHOT_VARIABLE}"
     workspace = find_workspace()
     if newest := workspace and newest_snapshot(workspace / "snapshots"):
         return newest, "the newest in the workspace"
-    return shipped("snapshots/demo"), "the demo"
+    if demo not in DEMOS:
+        raise InputError(f'There is no demo "{demo}".\nWrite one of: {", ".join(DEMOS)}.')
+    return shipped(DEMOS[demo]), "the demo"
 
 
 def shipped(name: str) -> Path:

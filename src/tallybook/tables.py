@@ -12,7 +12,7 @@ from tallybook.formats import cell, numeric_columns
 from tallybook.periods import daily, period_rows
 from tallybook.table import Table
 
-__all__ = ["cache_split", "daily", "exact_rows", "models", "plain", "reconciliation", "view"]
+__all__ = ["agents", "cache_split", "daily", "exact_rows", "models", "plain", "projects", "reconciliation", "view"]
 
 _PLAIN_NUMBERS = ("year", "id")
 
@@ -98,6 +98,32 @@ def models(book: Book) -> Table:
     return _headline(header, body, [total], [*findings.unpriced(book), *findings.price_hint(book)])
 
 
+def agents(book: Book) -> Table:
+    return _work(book, "agent", {"Prompts": "prompts"})
+
+
+def projects(book: Book) -> Table:
+    return _work(book, "project", {"Commits": "commits"})
+
+
+def _work(book: Book, part: str, own: dict[str, str]) -> Table:
+    counts = {"Sessions": "sessions", **own, "Tool calls": "tool_calls"}
+    rows = book.rows(f"""
+        select
+            if(grouping({part}) = 1, 'Total', coalesce({part}, '{text.UNNAMED}')),
+            {", ".join(f"sum({column})" for column in counts.values())},
+            sum(input_tokens + output_tokens) as tokens,
+            sum(estimated_cost)
+        from {part}s
+        group by rollup ({part})
+        order by grouping({part}), tokens desc nulls last, {part}""")
+    *body, total = (
+        [text.inert(name), *map(text.count, figures), text.compact(tokens), text.money(cost)]
+        for name, *figures, tokens, cost in rows.values
+    )
+    return _headline([part.title(), *counts, "Tokens", "Estimated"], body, [total], findings.unpriced(book))
+
+
 def reconciliation(book: Book, gaps_only: bool = False) -> Table:
     pairs = [row for row in book.rows("from reconciliation").dicts() if row["gap"] or not gaps_only]
     figures = ("left_value", "right_value", "gap")
@@ -111,7 +137,9 @@ def reconciliation(book: Book, gaps_only: bool = False) -> Table:
 _HEADLINES: dict[str, Callable[[Book], Table]] = {
     "daily": daily,
     "cache_split": cache_split,
+    "agents": agents,
     "models": models,
+    "projects": projects,
     "reconciliation": reconciliation,
 }
 

@@ -6,7 +6,10 @@ from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
 
-PUBLIC_VIEWS = ("daily", "daily_money", "cache_split", "totals", "models", "reconciliation", "priced_usage")
+PUBLIC_VIEWS = (
+    *("daily", "daily_money", "cache_split", "totals", "reconciliation"),
+    *("agents", "models", "projects", "tools", "hours_of_day", "session_totals", "priced_usage"),
+)
 
 
 @cache

@@ -73,7 +73,7 @@ def demo(name: str, out: Path | None, form: str) -> None:
     if book.manifest.holds("money"):
         shown["What does not add up"] = tables.reconciliation(book, gaps_only=True)
     else:
-        shown["Who did the work"] = tables.agents(book)
+        shown |= {"Who did the work": tables.agents(book), "What it was for": tables.projects(book)}
     for title, table in shown.items():
         click.echo(f"\n{title} (synthetic data)\n\n{table.text()}")
     tell("\nFor your own numbers, run: tallybook")

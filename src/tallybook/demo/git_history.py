@@ -1,8 +1,8 @@
-"""Write an invented repository, and the remote that holds what was pushed by the deadline."""
+"""Write invented repositories. The hackathon's has a remote, which holds what was pushed by the deadline."""
 
 import os
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from pathlib import Path
 from random import Random
@@ -11,6 +11,8 @@ from tallybook.demo.published import CUTOFF, DAYS, LAST_PUSH, ZONE
 from tallybook.demo.script import pick
 from tallybook_collectors.base import HOUR, SECOND, InputError, day_start, instant
 from tallybook_collectors.records import Instant
+
+_INIT = ("init", "--template=", "--initial-branch=main", "--object-format=sha1")
 
 
 def git(folder: Path, *arguments: str, given: bytes = b"") -> None:
@@ -37,24 +39,20 @@ def commit_entry(number: int, at: Instant, file: str, content: str) -> str:
     )
 
 
-def write_git_history(repository: Path, rng: Random) -> None:
-    remote = f"{repository.name}-remote.git"
-    for arguments in ([repository.name], ["--bare", remote]):
-        git(
-            repository.parent,
-            "init",
-            "--template=",
-            "--initial-branch=main",
-            "--object-format=sha1",
-            *arguments,
-        )
-    times = sorted(_commit_times(rng))
+def write_repository(repository: Path, times: Iterable[Instant], rng: Random) -> None:
     entries = []
     for number, at in enumerate(times, 1):
         lines = "".join(f"synthetic line {pick(rng, 0, 50)}\n" for _ in range(pick(rng, 5, 80)))
         entries.append(commit_entry(number, at, f"part{pick(rng, 0, 30)}.txt", lines))
+    git(repository.parent, *_INIT, repository.name)
     git(repository, "fast-import", "--quiet", given="".join(entries).encode())
     git(repository, "reset", "--hard", "--quiet")
+
+
+def write_git_history(repository: Path, rng: Random) -> None:
+    remote, times = f"{repository.name}-remote.git", sorted(_commit_times(rng))
+    write_repository(repository, times, rng)
+    git(repository.parent, *_INIT, "--bare", remote)
     git(repository, "remote", "add", "origin", f"../{remote}")
     git(
         repository,

@@ -3,6 +3,7 @@
 from tallybook.figures.chart import Chart
 from tallybook.figures.days import billed_and_estimated, day_by_day, tokens_by_day
 from tallybook.figures.parts import bars, cache_saving, cache_shares, gaps
+from tallybook.figures.work import hour_of_day, shares, subagent_share, tool_failures
 
 __all__ = [
     "Chart",
@@ -12,5 +13,9 @@ __all__ = [
     "cache_shares",
     "day_by_day",
     "gaps",
+    "hour_of_day",
+    "shares",
+    "subagent_share",
     "tokens_by_day",
+    "tool_failures",
 ]

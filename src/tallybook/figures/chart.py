@@ -23,7 +23,14 @@ ACCENT, GREY, DARK, MUTED, FAINT = "#0072B2", "#B4B9BF", "#22262A", "#5F666D", "
 WIDTH = 8.0
 _MARGIN = 0.15
 _CJK_FONTS = ("Noto Sans CJK KR", "Noto Sans CJK JP", "NanumGothic", "Apple SD Gothic Neo", "Malgun Gothic")
-_SOURCES = {"hermes": "Hermes Agent", "billing": "a typed bill"}
+_SOURCES = {
+    "billing": "a typed bill",
+    "claude-code": "Claude Code",
+    "codex": "Codex",
+    "gemini-cli": "Gemini CLI",
+    "hermes": "Hermes Agent",
+    "opencode": "OpenCode",
+}
 
 
 @cache

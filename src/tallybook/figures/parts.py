@@ -1,18 +1,16 @@
-"""Figures of horizontal bars, each labelled with its value."""
+"""Figures of the cache split, the reconciliation and any query."""
 
 import re
 from collections.abc import Sequence
 
-from matplotlib.axes import Axes
-
 from tallybook import findings, tables, text
 from tallybook.book import Book
-from tallybook.figures.chart import ACCENT, GREY, Chart, nothing_to_draw, styled
+from tallybook.figures.chart import Chart, nothing_to_draw, styled
+from tallybook.figures.horizontal import draw_bars, draw_shares, shortened
 from tallybook.formats import numeric_columns
 from tallybook_collectors.base import InputError
 
 _MAX_BARS = 24
-_MAX_LABEL = 36
 
 
 @styled()
@@ -32,22 +30,12 @@ def cache_shares(book: Book) -> Chart:
     ]
     title = f"Cached input was {text.listed(parts)}" if parts else "Cost by kind of token"
     chart = Chart(book, name, title, " ".join(findings.split_basis(book)), rows, 0.5 + 0.42 * len(kinds))
-    tokens, cost = chart.subplots(1, 2, sharex=True, sharey=True)
-    names = [text.KIND_LABELS[row["kind"]] for row in kinds]
-    points = [row["kind"] == "cached_input" for row in kinds]
-    for axes, heading, share, amounts in (
-        (tokens, "Share of tokens", "token_share", [text.count(row["tokens"]) for row in kinds]),
-        (cost, "Share of cost", "cost_share", [text.money(row["cost"], row["currency"]) for row in kinds]),
-    ):
-        shares = [row[share] for row in kinds]
-        labels = [
-            "unknown" if part is None else f"{text.percent(part)}  ({amount})"
-            for part, amount in zip(shares, amounts, strict=True)
-        ]
-        _horizontal(axes, names, shares, labels, points)
-        axes.set_title(heading)
-    every = [row[share] or 0 for row in kinds for share in ("token_share", "cost_share")]
-    cost.set_xlim(min(0, *every) * 3, 1.85 * max(*every, 0.1))
+    panels: dict[str, Sequence[tuple[float | None, str]]] = {
+        "Share of tokens": [(row["token_share"], text.count(row["tokens"])) for row in kinds],
+        "Share of cost": [(row["cost_share"], text.money(row["cost"], row["currency"])) for row in kinds],
+    }
+    names, points = [text.KIND_LABELS[row["kind"]] for row in kinds], [row["kind"] == "cached_input" for row in kinds]
+    draw_shares(chart.subplots(1, 2, sharey=True), names, panels, points)
     return chart
 
 
@@ -62,7 +50,7 @@ def cache_saving(book: Book) -> Chart:
     subtitle = " ".join(["Cache reads and writes repriced at the rate of uncached input.", *findings.split_basis(book)])
     chart = Chart(book, name, title, subtitle, rows, 1.1)
     labels = [text.money(amount, currency) for amount in (paid, without)]
-    _horizontal(chart.subplots(), ["With the cache", "Without a cache"], [paid, without], labels, [True, False])
+    draw_bars(chart.subplots(), ["With the cache", "Without a cache"], [paid, without], labels, [True, False])
     return chart
 
 
@@ -97,7 +85,7 @@ def gaps(book: Book) -> Chart:
         f"{text.percent(share)}  ({size})" if share else "agree" for share, size in zip(shares, sizes, strict=True)
     ]
     axes = chart.subplots()
-    _horizontal(axes, [text.pair_label(name) for name in names], shares, labels, [True] * len(names))
+    draw_bars(axes, [text.pair_label(name) for name in names], shares, labels, [True] * len(names))
     axes.set_xlim(0, 1.6 * max(*shares, 0.05))
     return chart
 
@@ -116,7 +104,7 @@ def bars(book: Book, query: str, title: str | None = None) -> Chart:
         )
     shown = rows._replace(values=rows.values[:_MAX_BARS])
     names, labels, *_ = zip(*tables.plain(shown).body, strict=True)
-    names = tuple(label if len(label) <= _MAX_LABEL else f"{label[: _MAX_LABEL - 1]}…" for label in names)
+    names = tuple(map(shortened, names))
     values = [row[1] for row in shown.values]
     top = max(range(len(values)), key=lambda index: values[index] or 0)
     cut = f" The first {_MAX_BARS} of {len(rows.values):,} rows." if len(rows.values) > _MAX_BARS else ""
@@ -124,24 +112,5 @@ def bars(book: Book, query: str, title: str | None = None) -> Chart:
     stands_out = values.count(values[top]) == 1 and not cut
     finding = f"{by.capitalize()} {names[top]} has the most {measure}: {labels[top]}" if stands_out else subject
     chart = Chart(book, name, title or finding, f"{subject}.{cut}", shown, 0.2 + 0.28 * len(values))
-    _horizontal(chart.subplots(), names, values, labels, [value == values[top] for value in values])
+    draw_bars(chart.subplots(), names, values, labels, [value == values[top] for value in values])
     return chart
-
-
-def _horizontal(
-    axes: Axes,
-    names: Sequence[str],
-    values: Sequence[text.Number | None],
-    labels: Sequence[str],
-    points: Sequence[bool],
-) -> None:
-    """`points` says which bars the title is about."""
-    widths = [float(value or 0) for value in values]
-    drawn = axes.barh(range(len(names)), widths, 0.66, color=[ACCENT if point else GREY for point in points])
-    axes.bar_label(drawn, list(labels), padding=4)
-    axes.set_yticks(range(len(names)), names)
-    reach = max(map(abs, widths)) or 1
-    axes.set(xticks=[], xlim=(min(widths) - 0.2 * reach if min(widths) < 0 else 0, max(*widths, 0) + 0.2 * reach))
-    axes.set_ylim(len(names) - 0.5, -0.5)
-    axes.spines["bottom"].set_visible(False)
-    axes.spines["left"].set_visible(min(widths) >= 0)

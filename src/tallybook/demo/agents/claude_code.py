@@ -1,0 +1,45 @@
+"""Store runs as Claude Code does: a line for each block of a reply, each with the reply's usage."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from tallybook.demo.agents.files import PROMPT, REPLY, RESULT, Line, stamp, write_lines
+from tallybook.demo.agents.script import Run, Step
+from tallybook_collectors.records import Instant
+
+_TOOLS = {"read": "Read", "shell": "Bash", "edit": "Edit", "search": "Grep", "delegate": "Agent"}
+
+
+def write(store: Path, runs: Iterable[Run]) -> None:
+    for run in runs:
+        name = f"{run.parent}/subagents/agent-{run.id}" if run.parent else run.id
+        write_lines(store / "projects" / re.sub("[^A-Za-z0-9]", "-", run.folder) / f"{name}.jsonl", _lines(run))
+
+
+def _lines(run: Run) -> Iterator[Line]:
+    def line(kind: str, uuid: str, at: Instant, message: Line) -> Line:
+        place = {"sessionId": run.parent or run.id, "cwd": run.folder, "isSidechain": bool(run.parent)}
+        return {"type": kind, "uuid": uuid, "timestamp": stamp(at), **place, "message": {"role": kind, **message}}
+
+    for turn in run.turns:
+        yield line("user", turn.id, turn.at, {"content": PROMPT})
+        for step in turn.steps:
+            reply = {"id": f"msg_{step.id}", "model": run.model, "usage": _usage(step)}
+            reply["stop_reason"] = "tool_use" if step.tool else "end_turn"
+            yield line("assistant", f"{step.id}-text", step.at, reply | {"content": [{"type": "text", "text": REPLY}]})
+            if step.tool:
+                call = {"type": "tool_use", "id": f"toolu_{step.id}", "name": _TOOLS[step.tool], "input": {}}
+                yield line("assistant", f"{step.id}-call", step.at, reply | {"content": [call]})
+                result = {"type": "tool_result", "tool_use_id": call["id"], "is_error": step.failed, "content": RESULT}
+                yield line("user", f"{step.id}-result", step.done_at, {"content": [result]})
+
+
+def _usage(step: Step) -> Line:
+    return {
+        "input_tokens": step.fresh,
+        "cache_read_input_tokens": step.cached,
+        "cache_creation_input_tokens": step.written,
+        "output_tokens": step.output,
+        "output_tokens_details": {"thinking_tokens": step.reasoning},
+    }

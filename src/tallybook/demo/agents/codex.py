@@ -1,0 +1,55 @@
+"""Store runs as Codex does: a rollout for each, with running totals beside each call's own usage."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from tallybook.demo.agents.files import PROMPT, REPLY, RESULT, Line, stamp, write_lines
+from tallybook.demo.agents.script import Run, Step
+from tallybook_collectors.base import moment
+from tallybook_collectors.records import Instant
+
+_TOOLS = {"edit": "apply_patch", "delegate": "spawn_agent"}
+
+
+def write(store: Path, runs: Iterable[Run]) -> None:
+    for run in runs:
+        name = f"{moment(run.started_at):%Y/%m/%d/rollout-%Y-%m-%dT%H-%M-%S}-{run.id}.jsonl"
+        write_lines(store / "sessions" / name, _lines(run))
+
+
+def _lines(run: Run) -> Iterator[Line]:
+    source = {"subagent": {"thread_spawn": {"parent_thread_id": run.parent}}} if run.parent else "cli"
+    yield _line(run.started_at, "session_meta", id=run.id, cwd=run.folder, model_provider="openai", source=source)
+    total: Counter[str] = Counter()
+    for turn in run.turns:
+        yield _line(turn.at, "event_msg", type="task_started", turn_id=turn.id)
+        yield _line(turn.at, "turn_context", model=run.model, cwd=run.folder)
+        yield _line(turn.at, "event_msg", type="user_message", message=PROMPT)
+        for step in turn.steps:
+            used, call_id = _usage(step), f"call_{step.id}"
+            total.update(used)
+            yield _line(step.at, "response_item", type="message", role="assistant", content=[{"text": REPLY}])
+            if step.tool:
+                name = _TOOLS.get(step.tool, "exec_command")
+                yield _line(step.at, "response_item", type="function_call", name=name, call_id=call_id)
+            yield _line(step.at, "token_usage_record", response_id=f"resp_{step.id}", model=run.model, usage=used)
+            if step.tool:
+                output = f"Exit code: {int(step.failed)}\nOutput:\n{RESULT}"
+                yield _line(step.done_at, "response_item", type="function_call_output", call_id=call_id, output=output)
+            info = {"total_token_usage": dict(total), "last_token_usage": used}
+            yield _line(step.done_at, "event_msg", type="token_count", info=info)
+
+
+def _line(at: Instant, kind: str, **payload: object) -> Line:
+    return {"timestamp": stamp(at), "type": kind, "payload": payload}
+
+
+def _usage(step: Step) -> dict[str, int]:
+    return {
+        "input_tokens": step.fresh + step.cached + step.written,
+        "cached_input_tokens": step.cached,
+        "cache_write_input_tokens": step.written,
+        "output_tokens": step.output,
+        "reasoning_output_tokens": step.reasoning,
+    }

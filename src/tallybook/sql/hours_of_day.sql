@@ -1,0 +1,26 @@
+-- One row per hour of the local clock, from 0 to 23, over all days.
+with facts as (
+    select hour(local_time(occurred_at)) as hour, count(*) filter (is_prompt) as prompts, count(*) as messages
+    from messages
+    group by hour
+
+    union all by name
+    select hour(local_time(occurred_at)) as hour, count(*) as tool_calls from tool_calls group by hour
+
+    union all by name
+    select hour(local_time(occurred_at)) as hour, sum(calls) as calls from model_usage group by hour
+
+    union all by name
+    select unnest(range(24)) as hour
+)
+
+select
+    hour,
+    coalesce(sum(prompts), any_value(quiet.activity))::bigint as prompts,
+    coalesce(sum(messages), any_value(quiet.activity))::bigint as messages,
+    coalesce(sum(tool_calls), any_value(quiet.activity))::bigint as tool_calls,
+    coalesce(sum(calls), any_value(quiet.usage))::bigint as calls
+from facts
+cross join stg_quiet as quiet
+group by hour
+order by hour

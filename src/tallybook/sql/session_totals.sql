@@ -1,0 +1,40 @@
+-- One row per session, with its own work: a subagent's is not added to its parent's.
+-- Calls that Hermes logged for a session that it has since deleted have a row with no kind or start.
+with facts as (
+    select session_id, count(*) filter (is_prompt) as prompts, count(*) as messages
+    from messages
+    group by session_id
+
+    union all by name
+    select session_id, count(*) as tool_calls from tool_calls group by session_id
+
+    union all by name
+    select
+        session_id,
+        sum(calls) as calls,
+        sum(input_tokens) as input_tokens,
+        sum(output_tokens) as output_tokens,
+        sum(estimated_cost) as estimated_cost,
+        sum(if(estimated_cost is null, input_tokens + output_tokens, 0)) as unpriced_tokens
+    from priced_usage
+    group by session_id
+)
+
+select
+    session_id,
+    coalesce(any_value(agent), 'hermes') as agent,
+    any_value(kind) as kind,
+    any_value(project) as project,
+    any_value(started_at) as started_at,
+    coalesce(sum(prompts), 0)::bigint as prompts,
+    coalesce(sum(messages), 0)::bigint as messages,
+    coalesce(sum(tool_calls), 0)::bigint as tool_calls,
+    coalesce(sum(calls), 0)::bigint as calls,
+    sum(input_tokens)::bigint as input_tokens,
+    sum(output_tokens)::bigint as output_tokens,
+    sum(estimated_cost) as estimated_cost,
+    coalesce(sum(unpriced_tokens), 0)::bigint as unpriced_tokens
+from sessions
+full join facts using (session_id)
+group by session_id
+order by started_at, session_id
