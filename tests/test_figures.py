@@ -78,3 +78,17 @@ def test_an_export_is_the_same_every_time(demo, tmp_path):
 def test_small_amounts_and_shares_do_not_look_like_nothing():
     assert [text.money(value) for value in (0, 0.00042, 0.005, -1234.5)] == ["$0.00", "$0.00042", "$0.01", "-$1,234.50"]
     assert [text.percent(share) for share in (0, 0.001, 0.999, 1, None)] == ["0%", "<1%", ">99%", "100%", "-"]
+
+
+def test_the_figures_of_who_did_the_work():
+    book = tallybook.open(demo="agents")
+    by_agent = figures.shares(book, "agent")
+    assert by_agent.title == "claude-code accounts for 57% of the tokens and 57% of the cost"
+    assert list(map(widths, by_agent.axes)) == [[0.57, 0.22, 0.11, 0.09], [0.57, 0.27, 0.12, 0.04]]
+    [axes] = figures.subagent_share(book).axes
+    assert [round(bar.get_width(), 2) for bar in axes.containers[1]] == [0.27, 0.09, 0.16, 0.17]
+    calls, failures = figures.tool_failures(book).axes
+    assert (widths(calls)[:2], widths(failures)[:2]) == ([836, 710], [0.03, 0.14])
+    hours = figures.hour_of_day(book)
+    assert hours.title == "74% of prompts were typed between 10:00 and 18:00"
+    assert [sum(heights(axes)) for axes in hours.axes] == [461, 4565]

@@ -22,7 +22,7 @@ class Table:
     totals: list[list[str]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     names: int | None = None
-    """The column whose long names are wrapped, so that the table fits."""
+    """The column whose long names are wrapped, where wrapping the header does not make the table fit."""
 
     def __repr__(self) -> str:
         return self.text(100)
@@ -30,13 +30,14 @@ class Table:
     def text(self, width: int | None = None) -> str:
         columns = width or shutil.get_terminal_size().columns
         rows = [row for row in (self.header, *self.body, *self.totals) if len(row) == len(self.header)]
-        sizes = [max(map(_width, column)) for column in zip(*rows, strict=True)]
-        excess = sum(sizes) + len(_GAP) * (len(sizes) - 1) - columns
-        if len(rows) == 2 and excess > 0 and not self.totals:  # one wide row reads better on its side
+        sizes = _sizes(rows)
+        if len(rows) == 2 and _whole(sizes) > columns and not self.totals:  # one wide row reads better on its side
             turned = [list(pair) for pair in zip(*rows, strict=True)]
             return Table(["column", "value"], turned, [False, True]).text(columns)
-        if self.names is not None and excess > 0:
-            sizes[self.names] = max(sizes[self.names] - excess, min(sizes[self.names], _NARROWEST_NAME))
+        if self.names is not None and _whole(sizes) > columns:
+            sizes = _sizes([[max(title.split(), key=len) for title in self.header], *rows[1:]])
+            room = columns - _whole(sizes) + sizes[self.names]
+            sizes[self.names] = min(sizes[self.names], max(room, _NARROWEST_NAME))
 
         def lines(block: list[list[str]]) -> Iterator[str]:
             for row in block:
@@ -67,6 +68,14 @@ class Table:
         body = "".join(row(cells, "td") for cells in self.body)
         table = f"<table>\n<thead>{row(self.header, 'th')}</thead><tbody>\n{body}</tbody>{foot}</table>"
         return text.as_html(self.notes, before=table)
+
+
+def _sizes(rows: list[list[str]]) -> list[int]:
+    return [max(map(_width, column)) for column in zip(*rows, strict=True)]
+
+
+def _whole(sizes: list[int]) -> int:
+    return sum(sizes) + len(_GAP) * (len(sizes) - 1)
 
 
 def _width(cell: str) -> int:

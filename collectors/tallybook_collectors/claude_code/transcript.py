@@ -17,7 +17,7 @@ _READ = frozenset(("assistant", "user", "system", "api-request"))
 
 def read_transcript(path: Path, reading: Reading) -> None:
     transcript = _Transcript(path, reading)
-    with path.open("rb", buffering=0) as stream:
+    with path.open("rb") as stream:
         for lines in LINES.lines(stream, reading.skipped):
             transcript.add(lines)
     transcript.finish()

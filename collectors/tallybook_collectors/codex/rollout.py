@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import Any
 
 import msgspec
 
@@ -150,11 +150,11 @@ def _lines(path: Path, skipped: Counter[str]) -> Iterator[Line]:
             for block in LINES.lines(stream, skipped):
                 yield from block
             return
-        import zstandard
+        import pyzstd
 
         try:
-            unpacked = zstandard.ZstdDecompressor().stream_reader(stream, read_across_frames=True)
-            for block in LINES.lines(cast(IO[bytes], unpacked), skipped):
-                yield from block
-        except zstandard.ZstdError:
+            with pyzstd.ZstdFile(stream) as unpacked:
+                for block in LINES.lines(unpacked, skipped):
+                    yield from block
+        except (pyzstd.ZstdError, EOFError):
             skipped[DAMAGED] += 1

@@ -6,8 +6,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from io import BufferedIOBase
 from itertools import islice
-from typing import IO, Generic, TypeVar
+from typing import Generic, TypeVar
 
 import msgspec
 
@@ -35,7 +36,7 @@ class Parser(Generic[T]):
         self._decoder = msgspec.json.Decoder(record)
         self._essential = re.compile(essential)
 
-    def lines(self, stream: IO[bytes], skipped: Counter[str]) -> Iterator[list[T]]:
+    def lines(self, stream: BufferedIOBase, skipped: Counter[str]) -> Iterator[list[T]]:
         for block in _blocks(stream, skipped):
             try:
                 records = self._decoder.decode_lines(block)
@@ -90,11 +91,11 @@ class Parser(Generic[T]):
         return True
 
 
-def _blocks(stream: IO[bytes], skipped: Counter[str]) -> Iterator[bytes | memoryview]:
+def _blocks(stream: BufferedIOBase, skipped: Counter[str]) -> Iterator[bytes | memoryview]:
     """Whole lines. No more than the limit of an overlong one is ever held."""
     start: list[bytes] = []  # of the line that the last block cut
     size = 0
-    block = stream.read(_BLOCK_BYTES).removeprefix(codecs.BOM_UTF8)
+    block = stream.read1(_BLOCK_BYTES).removeprefix(codecs.BOM_UTF8)
     while block:
         first, last = block.find(b"\n") + 1 if size else 0, block.rfind(b"\n") + 1
         if last:
@@ -106,7 +107,7 @@ def _blocks(stream: IO[bytes], skipped: Counter[str]) -> Iterator[bytes | memory
             start, size = [], 0
         size += len(block) - last
         start = [*start, block[last:]] if size <= MAX_LINE_BYTES else []
-        block = stream.read(_BLOCK_BYTES)
+        block = stream.read1(_BLOCK_BYTES)
     if size > MAX_LINE_BYTES:
         skipped[TOO_LONG] += 1
     elif size:

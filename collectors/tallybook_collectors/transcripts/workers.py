@@ -20,8 +20,7 @@ Result = TypeVar("Result")
 
 def in_parallel(work: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
     """The results in order, few of them waiting at once. A little work is done in this process."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    workers = min(_MAX_WORKERS, cores, len(tasks) // 2)
+    workers = min(_MAX_WORKERS, _cores(), len(tasks) // 2)
     if workers < 2:
         yield from map(work, tasks)
         return
@@ -43,6 +42,10 @@ def in_parallel(work: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterat
         raise InputError("A process that was reading was killed.\nFree some memory, then try again.") from error
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def _follow_parent() -> None:

@@ -1,0 +1,162 @@
+from decimal import Decimal
+
+import pytest
+
+from agent_stores import SONNET, Claude, kinds, rows_in, stamp, tokens, write_lines
+from stores import totals, values
+
+TOOL = "toolu_0123456789abcdefghij"
+
+
+@pytest.fixture
+def one(tmp_path):
+    return Claude(tmp_path / "claude")
+
+
+@pytest.fixture
+def read(snap):
+    def collected(*transcripts, **how):
+        return snap(**{"claude-code": [transcript.write() for transcript in transcripts].pop()}, **how)
+
+    return collected
+
+
+def test_a_streamed_reply_counts_once_with_its_last_output(one, read):
+    one.prompt().reply("msg_a", 2, stop=None).reply("msg_a", 2, TOOL, stop=None).result(TOOL).reply("msg_a", 159)
+    book = read(one)
+    assert tokens(book) == (1, 100, 1000, 0, 159)
+    assert values(book, "select role from messages order by occurred_at") == ["user", "assistant", "tool"]
+    assert values(book, "select stop_reason, latency_ms from model_usage") == [("end_turn", 4000)]
+
+
+def test_the_request_id_plays_no_part(one, read):
+    one.prompt().reply("msg_a").reply("msg_a", requestId="req_1").reply("msg_a", requestId="req_2").reply("msg_b")
+    assert tokens(read(one))[0] == 2
+
+
+def test_a_side_question_does_not_take_its_parents_reply(one, read):
+    side = Claude(one.path.parents[2], start=50, name="one/subagents/agent-aside", isSidechain=True)
+    side.reply("msg_a", requestId="req_new").turn(key="msg_b")
+    book = read(one.turn(key="msg_a"), side)
+    assert values(book, "select usage_id, session_id from model_usage order by all") == [
+        ("msg_a", "one"),
+        ("msg_b", "one/agent-aside"),
+    ]
+
+
+def test_an_advisor_is_a_call_to_another_model(one, read):
+    advice = {"type": "advisor_message", "model": "claude-opus-4-6", "input_tokens": 5000, "output_tokens": 7}
+    usage = {"iterations": [{"type": "message", "input_tokens": 100}, advice]}
+    book = read(one.prompt().reply("msg_a", usage=usage).reply("msg_a", usage=usage))
+    assert values(book, "select model, purpose, uncached_input_tokens from model_usage order by all") == [
+        ("claude-opus-4-6", "advisor", 5000),
+        (SONNET, "main", 100),
+    ]
+
+
+@pytest.mark.parametrize(("hour", "cost"), [(100_000, "0.6"), (0, "0.375"), (None, "0.375")])
+def test_a_cache_write_is_priced_by_its_lifetime(one, read, hour, cost):
+    usage = {"input_tokens": 0, "cache_read_input_tokens": 0, "cache_creation_input_tokens": 100_000}
+    usage["cache_creation"] = None if hour is None else {"ephemeral_1h_input_tokens": hour}
+    assert totals(read(one.turn(output=0, usage=usage)), "estimated_cost") == Decimal(cost)
+
+
+def test_fast_mode_has_its_own_rates(one, read):
+    one.turn(model="claude-opus-4-8").turn(model="claude-opus-4-8", usage={"speed": "fast"})
+    usual, fast = values(read(one), "select estimated_cost from priced_usage order by occurred_at")
+    assert fast > usual
+
+
+@pytest.mark.parametrize("copies", [{}, {"sessionId": "a-fork"}, {"sessionId": "a-fork", "requestSessionId": "one"}])
+def test_a_fork_counts_only_its_own_work(one, read, copies):
+    one.prompt().reply(tool=TOOL).result(TOOL).reply()
+    fork = one.fork("a-fork", **copies).turn()
+    book = read(one.turn(), fork)
+    assert kinds(book) == {"one": ["root", None], "a-fork": ["fork", "one"]}
+    assert values(book, "select session_id, calls, messages, tool_calls from session_totals") == [
+        ("one", 3, 6, 1),
+        ("a-fork", 1, 2, 0),
+    ]
+    assert totals(book, "message_rows") == 12
+
+
+def test_a_fork_whose_parent_is_gone_stands_in_for_it(one, read):
+    assert tokens(read(one.turn().fork("two").turn()))[0] == 2
+
+
+def test_a_blanked_copy_lends_no_field_to_its_original(one, read):
+    one.turn(usage={"cache_creation_input_tokens": 50})
+    fork = one.fork("a-fork", sessionId="a-fork")
+    blank = {"input_tokens": 0, "output_tokens": 0, "cache_creation": {"ephemeral_1h_input_tokens": 50}}
+    fork.lines[1]["message"] = fork.lines[1]["message"] | {"usage": blank | {"cache_creation_input_tokens": 0}}
+    book = read(one, fork.turn())
+    assert tokens(book) == (2, 200, 2000, 50, 20)
+    assert values(book, "select sum(cache_write_1h_tokens) from daily") == [0]
+
+
+@pytest.mark.parametrize("name", ["one/subagents/agent-x", "one/subagents/workflows/w/agent-x", "agent-x", None])
+def test_subagents_are_found_in_every_layout(one, read, name):
+    agent = Claude(one.turn().path.parents[2], start=10, name=name, isSidechain=True, agentId="x").turn()
+    if name is None:
+        one.lines += agent.lines
+    book = read(one, *([agent] if name else []))
+    assert kinds(book) == {"one": ["root", None], "one/agent-x": ["subagent", "one"]}
+    assert (tokens(book)[0], rows_in(book, "messages where is_prompt")) == (2, 1)
+
+
+def test_only_what_a_person_typed_is_a_prompt(one, read):
+    one.prompt("<command-name>/clear").prompt("\n <local-command-stdout>").prompt("Caveat", isMeta=True)
+    one.prompt([{"type": "text", "text": "\n[Request interrupted by user]"}]).prompt("So far", isCompactSummary=True)
+    one.result(TOOL).prompt("Fix <command-name>").prompt([{"type": "image"}])
+    one.prompt([{"type": "text", "text": "<ide_selection>"}, {"type": "text", "text": "고쳐 줘"}])
+    book = read(one)
+    assert (rows_in(book, "messages where is_prompt"), rows_in(book, "extra_rows where kind = 'summary'")) == (3, 1)
+
+
+def test_compaction_is_read_from_the_record_of_calls(one, read):
+    came = {"requestId": "req_c", "usage": {"input_tokens": 7, "output_tokens": 300}}
+    line = {"sessionId": "one", "type": "attachment"}
+    write_lines(
+        one.path.with_suffix("") / "subagents" / "model-calls" / "calls.jsonl.record",
+        [
+            line | {"uuid": "a", "timestamp": stamp(5), "attachment": {"sent": {"model": "claude-haiku-4-5"}}},
+            line | {"uuid": "b", "parentUuid": "a", "timestamp": stamp(9), "attachment": {"came": came}},
+        ],
+    )
+    book = read(one.turn())
+    query = "select model, session_id, output_tokens, latency_ms from model_usage where purpose = 'compaction'"
+    assert (values(book, query), kinds(book)) == ([("claude-haiku-4-5", "one", 300, 4000)], {"one": ["root", None]})
+
+
+def test_errors_are_failed_calls_and_bookkeeping_is_no_usage(one, read):
+    one.turn().line("system", subtype="api_error").reply(model="<synthetic>", isApiErrorMessage=True)
+    one.reply(model="<synthetic>").line("cost-state", totalCostUSD=9, timestamp=None)
+    one.prompt([{"type": "tool_result"}], toolUseResult={"usage": {"input_tokens": 999}})
+    book = read(one)
+    assert values(book, "select model, calls, failed_calls, uncached_input_tokens from models") == [(SONNET, 1, 2, 100)]
+    assert book.manifest.skipped == []
+
+
+def test_tool_results_decide_failure_and_short_ids_do_not_collide(one, read):
+    one.prompt().reply(tool="call_0").result("call_0", is_error=True).reply(tool="call_0").result("call_0")
+    book = read(one.reply(tool=TOOL))
+    assert values(book, "select failed from tool_calls order by occurred_at") == [True, False, None]
+
+
+def test_a_reply_that_straddles_the_cutoff_is_left_out_before_and_after_it_ends(one, read):
+    one.turn().prompt().reply("msg_a", 2, stop=None)
+    earlier = read(one, cutoff=stamp(4.5))
+    later = read(one.reply("msg_a", 159), cutoff=stamp(4.5))
+    assert (earlier.manifest.fingerprint, tokens(later)[0]) == (later.manifest.fingerprint, 1)
+
+
+def test_the_project_comes_from_the_folder_in_the_lines(tmp_path, read):
+    korean = Claude(tmp_path / "claude", cwd="C:\\Users\\ann\\가게").turn()
+    moved = Claude(tmp_path / "claude", "two", cwd="/code/shop/src").turn()
+    assert values(read(korean, moved), "select project from sessions order by all") == ["shop", "가게"]
+
+
+def test_one_transcript_brings_its_subagents(one, snap):
+    Claude(one.turn().write(), name="one/subagents/agent-x").turn().write()
+    Claude(one.path.parents[2], "unrelated").turn().write()
+    assert list(kinds(snap(**{"claude-code": one.path}))) in (["one", "one/agent-x"], ["one/agent-x", "one"])

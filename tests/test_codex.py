@@ -1,0 +1,132 @@
+import shutil
+
+import pytest
+import pyzstd
+
+from agent_stores import Codex, kinds, rows_in, skipped, tokens
+from stores import values
+
+CALL = "call_0123456789abcdefghij"
+
+
+@pytest.fixture(params=[False, True], ids=["token_count", "usage_records"])
+def one(tmp_path, request):
+    return Codex(tmp_path / "codex", records=request.param)
+
+
+def subagent_of(parent):
+    source = {"subagent": {"thread_spawn": {"parent_thread_id": parent.id}}}
+    return Codex(parent.home, 86_400, parent.records, source=source, forked_from_id=parent.id)
+
+
+def test_repeated_counts_are_one_call_and_token_kinds_do_not_overlap(one, snap):
+    one.turn(cache_write_input_tokens=40, reasoning_output_tokens=4).prompt("gpt-5.4").reply()
+    book = snap(codex=one.line("event_msg", type="token_count", info=None))
+    assert tokens(book) == (2, 160, 2000, 40, 20)
+    assert values(book, "select model, reasoning_tokens from model_usage order by occurred_at") == [
+        ("gpt-5.5", 4),
+        ("gpt-5.4", None),
+    ]
+    assert values(book, "select role, is_prompt from messages order by occurred_at") == [
+        *[("user", True), ("assistant", False)] * 2
+    ]
+
+
+def test_one_file_holds_both_eras(tmp_path, snap):
+    one = Codex(tmp_path / "codex").turn()
+    one.records = True
+    assert tokens(snap(codex=one.turn().turn()))[0] == 3
+
+
+def test_running_totals_alone_are_enough(tmp_path, snap):
+    one = Codex(tmp_path / "codex").turn().turn(output_tokens=5)
+    for line in one.lines:
+        line["payload"].get("info", {}).pop("last_token_usage", None)
+    assert tokens(snap(codex=one)) == (2, 200, 2000, 0, 15)
+
+
+@pytest.mark.parametrize("continues_total", [True, False])
+def test_a_subagent_does_not_repeat_its_parents_history(one, snap, continues_total):
+    agent = subagent_of(one.turn(tool=CALL).output(CALL, "").reply()).replay(one)
+    agent.total = one.total if continues_total else agent.total
+    agent.turn().write()
+    book = snap(codex=one)
+    assert kinds(book) == {one.id: ["root", None], agent.id: ["subagent", one.id]}
+    assert values(book, "select calls, tool_calls from daily limit 2") == [(2, 1), (1, 0)]
+    assert rows_in(book, "messages where is_prompt") == 1
+
+
+def test_a_fork_does_not_count_the_total_that_it_inherits(one, snap):
+    fork = Codex(one.turn().home, 500, one.records, forked_from_id=one.id)
+    fork.total = one.total
+    fork.line("event_msg", type="token_count", info={"total_token_usage": one.total, "last_token_usage": one.total})
+    fork.turn().write()
+    book = snap(codex=one)
+    assert (tokens(book), kinds(book)[fork.id]) == ((2, 200, 2000, 0, 20), ["fork", one.id])
+
+
+def test_a_fork_from_before_turn_ids_counts_its_copies_once(tmp_path, snap):
+    one = Codex(tmp_path / "codex").prompt(turn="1").reply()
+    fork = Codex(one.home, 500, forked_from_id=one.id).replay(one)
+    fork.total = one.total
+    fork.prompt(turn="2").reply().write()
+    assert values(snap(codex=one), "select calls, prompts from session_totals") == [(1, 1), (1, 1)]
+
+
+def test_an_imported_session_is_not_counted_again(one, snap):
+    book = snap(codex=one.prompt(turn="external-import-turn-1").reply().turn())
+    assert (tokens(book)[0], rows_in(book, "messages")) == (1, 2)
+
+
+def test_compressed_archived_and_twin_files_count_once(one, snap):
+    plain = snap(codex=one.turn().turn())
+    archived = one.home / "archived_sessions" / f"{one.path.name}.zst"
+    archived.parent.mkdir()
+    archived.write_bytes(pyzstd.compress(one.path.read_bytes()))
+    assert snap(codex=one.home).manifest.fingerprint == plain.manifest.fingerprint
+    shutil.rmtree(one.home / "sessions")
+    assert snap(codex=one.home).manifest.fingerprint == plain.manifest.fingerprint
+
+
+@pytest.mark.parametrize("damage", [lambda packed: b"not zstd", lambda packed: packed[:-9]], ids=["junk", "cut"])
+def test_a_damaged_compressed_file_is_counted(one, snap, damage):
+    two = Codex(one.home, 50).turn()
+    two.write()
+    two.path.with_suffix(".jsonl.zst").write_bytes(damage(pyzstd.compress(two.path.read_bytes())))
+    two.path.unlink()
+    book = snap(codex=one.turn())
+    assert (tokens(book)[0], list(skipped(book).values())) == (1, [1])
+
+
+def test_compaction_is_a_call_and_its_context_estimate_is_not(one, snap):
+    one.turn().prompt().reply().line("compacted", replacement_history=[{"role": "user"}])
+    estimate = {"total_token_usage": one.total, "last_token_usage": {"total_tokens": 5000}}
+    book = snap(codex=one.line("event_msg", type="token_count", info=estimate))
+    assert values(book, "select purpose from model_usage order by occurred_at") == ["main", "compaction"]
+    assert rows_in(book, "extra_rows where kind = 'summary'") == 1
+
+
+@pytest.mark.parametrize(
+    ("output", "failed"),
+    [
+        ("Wall time: 1 s\nProcess exited with code 3\nOutput:\n", True),
+        ("Exit code: 0\nOutput:\nExit code: 1", False),
+        ('{"output": "no", "metadata": {"exit_code": 2, "duration_seconds": 0.1}}', True),
+        ("apply_patch verification failed: no such file", True),
+        ("It says Process exited with code 1", False),
+    ],
+)
+def test_failure_is_read_from_what_codex_wrote_around_the_output(one, snap, output, failed):
+    assert values(snap(codex=one.turn(tool=CALL).output(CALL, output)), "select failed from tool_calls") == [failed]
+
+
+def test_a_script_is_one_call_and_fails_with_its_command(one, snap):
+    inner = {"type": "CommandExecution", "id": "inner", "exit_code": 1, "status": "failed"}
+    one.turn(tool=CALL, name="exec").line("event_msg", type="item_completed", item=inner)
+    book = snap(codex=one.output(CALL, "Script completed"))
+    assert values(book, "select tool, failed from tool_calls") == [("exec", True)]
+
+
+def test_a_turn_that_ends_in_an_error_is_a_failed_call(one, snap):
+    book = snap(codex=one.prompt().line("event_msg", type="task_complete", error={"message": "No."}))
+    assert values(book, "select model, calls, failed_calls, output_tokens from models") == [("gpt-5.5", 0, 1, None)]

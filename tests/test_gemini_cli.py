@@ -1,0 +1,82 @@
+import hashlib
+import json
+
+import pytest
+
+from agent_stores import Gemini, kinds, rows_in, tokens, write_lines
+from stores import values
+
+
+@pytest.fixture
+def one(tmp_path):
+    return Gemini(tmp_path / "gemini")
+
+
+@pytest.fixture
+def read(snap):
+    return lambda *chats: snap(**{"gemini-cli": [chat.write() for chat in chats].pop()})
+
+
+def shell(key, output, status="success"):
+    result = [{"functionResponse": {"response": {"output": output}}}]
+    return {"id": key, "name": "run_shell_command", "status": status, "result": result}
+
+
+def test_a_reply_written_three_times_counts_once_and_token_kinds_do_not_overlap(one, read):
+    book = read(one.turn(shell("a", "Fine."), thoughts=5, tool=7))
+    assert tokens(book) == (1, 107, 1000, 0, 15)
+    assert values(book, "select role from messages order by all") == ["assistant", "tool", "user"]
+    assert values(book, "select project from sessions") == ["가게"]
+
+
+def test_a_command_fails_by_the_exit_code_after_its_output(one, read):
+    outputs = ["Output: no\nExit Code: 2\nProcess Group PGID: 7", "Output:\nExit Code: 1\nwas printed", "Exit Code: 0"]
+    one.turn(*(shell(str(place), output) for place, output in enumerate(outputs)), shell("3", "", "error"))
+    assert values(read(one), "select failed from tool_calls order by tool_call_id") == [True, False, False, True]
+
+
+def test_what_is_removed_or_rewound_was_still_paid_for(one, read):
+    ids = [line["id"] for line in one.turn().turn().lines[1:]]
+    one.prompt("<state_snapshot>So far</state_snapshot>").line("gemini", "Got it.").prompt().line("gemini", "Done.")
+    one.lines += [{"$patch": {"removeIds": ids}}, {"$rewindTo": ids[0]}, {"$set": {"messages": []}}]
+    book = read(one.turn())
+    assert [tokens(book)[0], rows_in(book, "messages where is_prompt"), rows_in(book, "messages")] == [3, 3, 6]
+    assert values(book, "select kind from extra_rows order by occurred_at") == ["summary", "copy", "copy", "copy"]
+
+
+def test_an_old_file_and_its_twin_count_once(one, read):
+    header, *messages = one.turn().lines
+    write_lines(one.path.with_suffix(".json"), [json.dumps(header | {"messages": messages}, indent=2).encode()])
+    book = read(one.turn())
+    assert (tokens(book)[0], rows_in(book, "sessions"), rows_in(book, "messages")) == (2, 1, 4)
+
+
+def test_an_import_is_a_fork(one, read):
+    one.turn().prompt("<state_snapshot></state_snapshot>").lines.append({"$patch": {"removeIds": ["x"]}})
+    copy = Gemini(one.home, "a-copy", 100).line("info", id="import-1")
+    copy.lines += one.lines[1:]
+    book = read(one, copy.turn())
+    assert (tokens(book)[0], kinds(book)["a-copy"]) == (2, ["fork", "one"])
+    assert rows_in(book, "extra_rows where kind = 'summary'") == 1
+
+
+def test_injected_context_is_no_prompt_and_relates_no_sessions(one, read):
+    chats = [chat.prompt("<session_context>", id="same").turn() for chat in (one, Gemini(one.home, "two", 50))]
+    book = read(*chats)
+    assert (kinds(book)["two"], rows_in(book, "messages where is_prompt")) == (["root", None], 2)
+
+
+def test_subagents_are_found_and_leftovers_are_not(one, read):
+    nested = Gemini(one.home, "two", 10, "one/two", kind="subagent").turn()
+    older = Gemini(one.home, "one", 20, "session-older", kind="subagent").turn()
+    leftovers = [Gemini(one.home, "x", name=name).turn() for name in ("session-x.tmp-7", "session-x.unreadable-1")]
+    book = read(one.turn(), nested, older, *leftovers)
+    assert sorted(map(tuple, kinds(book).values()), key=str) == [("root", None), *[("subagent", "one")] * 2]
+    assert (tokens(book)[0], rows_in(book, "messages where is_prompt")) == (3, 1)
+
+
+def test_an_older_project_is_found_by_the_hash_of_its_path(one, snap):
+    folder = one.home / "tmp" / hashlib.sha256(b"/code/old").hexdigest()
+    write_lines(folder / "chats" / "session-one.jsonl", one.turn().lines)
+    write_lines(one.home / "projects.json", [{"projects": {"/code/old": "old-1"}}])
+    assert values(snap(**{"gemini-cli": one.home}), "select project from sessions") == ["old"]

@@ -1,0 +1,105 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from agent_stores import OpenCode, kinds, rows_in, skipped, tokens
+from stores import values
+from tallybook import InputError
+
+
+@pytest.fixture
+def one(tmp_path):
+    return OpenCode(tmp_path / "opencode").session("one")
+
+
+def tool(status, **metadata):
+    return {"type": "tool", "tool": "bash", "state": {"status": status, "metadata": metadata}}
+
+
+def test_files_and_database_give_the_same_rows_alone_and_together(one, snap):
+    one.turn(tool("completed")).session("two", parent_id="one").turn()
+    books = [snap(opencode=one.write_files()), snap(opencode=one), snap(opencode=one.home / "opencode.db")]
+    assert len({book.manifest.fingerprint for book in books}) == 1
+    assert tokens(books[0]) == (2, 200, 2000, 0, 20)
+    assert kinds(books[0]) == {"one": ["root", None], "two": ["subagent", "one"]}
+
+
+def test_every_channels_database_is_read(one, snap):
+    OpenCode(one.home).session("two").turn().write("opencode-beta.db")
+    assert tokens(snap(opencode=one.turn()))[0] == 2
+
+
+def test_a_forks_copies_count_once_with_or_without_the_parent(one, snap):
+    one.turn().fork("two", "one").turn().fork("three", "one").turn()
+    book = snap(opencode=one)
+    assert (tokens(book)[0], kinds(book)["three"]) == (3, ["fork", "one"])
+    one.rows["session"].pop(0)
+    one.rows["message"] = [row for row in one.rows["message"] if row["session_id"] != "one"]
+    assert tokens(snap(opencode=one))[0] == 3
+
+
+def test_after_the_upgrade_both_tables_are_read_and_the_old_row_wins(one, snap):
+    one.turn().reply(summary=True).session("one", "session_v2", time_created=one.rows["session"][0]["time_created"])
+    for row, kind in zip(one.rows["message"], ("user", "assistant", "compaction"), strict=True):
+        one.rows["session_message"].append(row | {"type": kind, "data": {}})
+    used = {"input": 7, "output": 1, "reasoning": 2}
+    reply = {"model": {"id": "new", "providerID": "openai"}, "tokens": used, "content": [tool("error")]}
+    one.message({"text": "Go on."}, type="user").message(reply, type="assistant").message({}, type="idle")
+    book = snap(opencode=one.message({"tokens": used}, type="compaction"))
+    assert values(book, "select model, purpose, output_tokens from model_usage order by occurred_at") == [
+        *[("gpt-5.5", "main", 10), ("gpt-5.5", "compaction", 10)],
+        *[("new", "main", 3), ("new", "compaction", 3)],
+    ]
+    assert [rows_in(book, rows) for rows in ("sessions", "messages where is_prompt", "tool_calls")] == [1, 2, 1]
+
+
+@pytest.mark.parametrize(
+    ("version", "provider", "total", "output"),
+    [
+        ("1.19.5", "openai", None, 14),
+        ("1.1.53", "openai", None, 10),
+        ("1.1.53", "google", None, 14),
+        ("1.1.53", "openai", 1114, 14),
+        ("1.19.5", "openai", 1110, 10),
+    ],
+)
+def test_reasoning_is_inside_or_outside_the_output(one, snap, version, provider, total, output):
+    one.session("two", version=version).turn(used={"reasoning": 4, "total": total}, providerID=provider)
+    assert values(snap(opencode=one), "select output_tokens, reasoning_tokens from models") == [(output, 4)]
+
+
+def test_a_command_fails_by_its_exit_code(one, snap):
+    one.turn(tool("completed", exit=0), tool("completed", exit=2), tool("error"), tool("running"))
+    assert values(snap(opencode=one), "select failed from tool_calls order by tool_call_id") == [
+        False,
+        True,
+        True,
+        None,
+    ]
+
+
+def test_synthetic_text_and_compaction_are_no_prompts(one, snap):
+    one.prompt().prompt(synthetic=True).message({"role": "user"}, {"type": "compaction"}).reply(summary=True)
+    book = snap(opencode=one)
+    assert (rows_in(book, "messages"), rows_in(book, "extra_rows where kind = 'summary'")) == (1, 1)
+
+
+def test_a_failed_request_has_no_tokens(one, snap):
+    one.prompt().message({"role": "assistant", "modelID": "m", "tokens": {}, "error": {"name": "APIError"}})
+    assert values(snap(opencode=one), "select calls, failed_calls, output_tokens from models") == [(0, 1, None)]
+
+
+def test_a_bad_row_costs_no_other(one, snap):
+    one.turn().reply(used={"input": "many"}).message({"role": "hologram"}).write()
+    with closing(sqlite3.connect(one.home / "opencode.db")) as db, db:
+        db.execute("insert into message values ('x', 'one', 1, '{\"role\": \"assi'), ('y', 'one', 1, null)")
+    book = snap(opencode=one.home)
+    assert (tokens(book)[0], list(skipped(book).values())) == (1, [1, 1, 1, 1])
+
+
+def test_another_programs_database_is_refused(tmp_path, snap):
+    with closing(sqlite3.connect(tmp_path / "opencode.db")) as db:
+        db.execute("create table other (id)")
+    with pytest.raises(InputError, match="not OpenCode's"):
+        snap(opencode=tmp_path)

@@ -1,0 +1,129 @@
+"""What holds for every agent that writes files of JSON lines, shown on Claude Code's."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from agent_stores import Claude, Codex, Gemini, rows_in, skipped, tokens, write_lines
+from tallybook import InputError
+from tallybook_collectors import transcripts
+from tallybook_collectors.transcripts import files, lines, reading, workers
+
+
+@pytest.fixture
+def one(tmp_path):
+    return Claude(tmp_path / "claude")
+
+
+@pytest.fixture
+def read(snap):
+    return lambda store: snap(**{"claude-code": store})
+
+
+def changed(line, old, new):
+    text = json.dumps(line).encode()
+    assert old in text
+    return text.replace(old, new) + b"\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "calls", "reason"),
+    [
+        (b'"assistant"', b'"hologram"', 2, reading.UNKNOWN_TYPE),
+        (b'"input_tokens": 100', b'"input_tokens": "many"', 2, lines.WRONG_TYPE),
+        (b'"input_tokens": 100', b'"input_tokens": -1', 2, lines.WRONG_TYPE),
+        (b'"input_tokens": 100', b'"input_tokens": 1e400', 2, None),
+        (b'"2026-09-14T', b'"yesterday ', 2, lines.WRONG_TYPE),
+        (b'"2026-09-14T', b'"1970-01-01T', 2, reading.INCOMPLETE),
+        (b'"/code/shop"', b"[7]", 3, lines.WRONG_FIELD),
+        (b'"Done."', b"[" * 100_000, 2, lines.NOT_JSON),
+        (b'"output_tokens": 10}}}', b'"output_t', 2, lines.NOT_JSON),
+    ],
+    ids=lambda value: str(value)[:24],
+)
+def test_a_bad_record_costs_no_other_and_is_counted(one, read, old, new, calls, reason):
+    one.lines[1] = changed(one.reply().reply().reply().lines[1], old, new)
+    book = read(one)
+    assert (tokens(book)[0], list(skipped(book).values())) == (calls, [1])
+    assert reason is None or reason in skipped(book)
+
+
+@pytest.mark.parametrize("old", [b"Done.", b"shop", b"sonnet"])
+@pytest.mark.parametrize("new", [rb"\ud83d", rb"\udc00 x", b"\xff\xfe", rb"\u0000", b"\x01"])
+def test_text_that_is_not_valid_costs_nothing(one, read, old, new):
+    one.lines[0] = changed(one.reply().lines[0], old, new)
+    book = read(one.reply())
+    assert (tokens(book)[0], skipped(book)) == (2, {})
+
+
+def test_a_half_written_line_is_counted_at_the_end_and_where_another_was_appended_to_it(one, read):
+    half = json.dumps(one.reply().reply().reply().lines[0]).encode()[:-30]
+    one.lines = [half, *one.lines[1:], half]
+    book = read(one)
+    assert (tokens(book)[0], skipped(book)) == (2, {lines.NOT_JSON: 2})
+
+
+def test_line_endings_a_byte_order_mark_and_blank_lines_change_nothing(one, read):
+    clean = read(one.turn().turn())
+    one.path.write_bytes(b"\xef\xbb\xbf" + one.path.read_bytes().replace(b"\n", b"\r\n\r\n").rstrip())
+    saved = read(one.path)
+    assert (saved.manifest.fingerprint, skipped(saved)) == (clean.manifest.fingerprint, {})
+
+
+@pytest.mark.parametrize("block", [7, 300, 4096])
+def test_lines_may_span_blocks_and_one_over_the_limit_is_counted(one, read, monkeypatch, block):
+    monkeypatch.setattr(lines, "_BLOCK_BYTES", block)
+    monkeypatch.setattr(lines, "MAX_LINE_BYTES", 20_000)
+    book = read(one.prompt("x" * 19_000).prompt("x" * 21_000).turn().prompt("x" * 50_000))
+    assert (rows_in(book, "messages"), skipped(book)) == (3, {lines.TOO_LONG: 2})
+
+
+def test_a_file_that_vanishes_costs_no_other(one, read, monkeypatch):
+    gone, opened = Claude(one.path.parents[2], "gone").turn(), Path.open
+    gone.write(), one.turn().write()
+
+    def vanishing(path, *arguments, **options):
+        if path == gone.path:
+            path.unlink()
+        return opened(path, *arguments, **options)
+
+    monkeypatch.setattr(Path, "open", vanishing)
+    book = read(one.path.parents[2])
+    assert (tokens(book)[0], skipped(book)) == (1, {files.VANISHED: 1})
+
+
+def test_pipes_and_links_do_not_stop_it(one, read):
+    one.turn().write()
+    os.mkfifo(one.path.with_name("pipe.jsonl"))
+    one.path.with_name("loop").symlink_to(one.path.parent)
+    one.path.with_name("dangling.jsonl").symlink_to("nowhere")
+    book = read(one.path.parents[2])
+    assert (tokens(book)[0], skipped(book)) == (1, {files.VANISHED: 1})
+
+
+@pytest.mark.parametrize(("agent", "store"), [("claude-code", Claude), ("codex", Codex), ("gemini-cli", Gemini)])
+@pytest.mark.parametrize("content", [{"type": "hologram"}, b"plain text\n", [1, 2]])
+def test_a_store_in_which_nothing_is_recognised_is_an_error(tmp_path, snap, agent, store, content):
+    write_lines(store(tmp_path / "store").path, [content])
+    with pytest.raises(InputError, match="holds nothing that reads as"):
+        snap(**{agent: tmp_path / "store"})
+
+
+@pytest.mark.parametrize("agent", ["claude-code", "codex", "gemini-cli", "opencode"])
+def test_a_wrong_folder_is_an_error(tmp_path, snap, agent):
+    (tmp_path / "empty").mkdir()
+    for name, message in (("empty", "holds no"), ("absent", "no such file")):
+        with pytest.raises(InputError, match=f"{message}.*\n.*--{agent}"):
+            snap(**{agent: tmp_path / name})
+
+
+def test_workers_give_what_one_process_does(one, read, monkeypatch):
+    for number in range(8):
+        one.turn().fork(f"fork-{number}").turn().write()
+    alone = read(one)
+    monkeypatch.setattr(transcripts, "_SMALLEST_TASK", 1)
+    monkeypatch.setattr(transcripts, "_LARGEST_TASK", 1)
+    monkeypatch.setattr(workers, "_cores", lambda: 2)
+    assert (read(one).manifest.fingerprint, tokens(alone)[0]) == (alone.manifest.fingerprint, 16)
