@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint refresh bench
+.PHONY: demo test lint refresh bench bench-ccusage
 
 demo: .venv/run
 	$(BIN)/tallybook demo --out build/demo
@@ -22,6 +22,10 @@ refresh: .venv/dev
 
 bench: .venv/run
 	$(BIN)/python benchmarks/collect.py
+
+bench-ccusage: .venv/run
+	npm install --no-save --no-package-lock --prefix build/ccusage ccusage@20.0.24
+	$(BIN)/python benchmarks/against_ccusage.py --ccusage build/ccusage/node_modules/.bin/ccusage
 
 .venv/run: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -6,13 +6,10 @@ Sources are synthetic and made in a temporary folder (2 GB at full size). Exit s
 """
 
 import argparse
-import os
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -21,6 +18,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import tallybook
+from processes import TALLYBOOK, run
 from synthetic import DEFAULT_LOG_CALLS, write_git, write_hermes
 
 MAX_MEGABYTES = 500
@@ -52,26 +50,13 @@ CASES = {
 }
 
 
-def run(command: list[str], folder: Path, home: Path) -> tuple[float, float]:
-    """Seconds, and the largest process's peak megabytes."""
-    environment = {"PATH": os.environ["PATH"], "HOME": str(home)}
-    start = time.perf_counter()
-    with subprocess.Popen(
-        command, cwd=folder, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
-    ) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            sys.exit(process.communicate()[1].decode())
-    return time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
-
-
 def measure(case: Case, size: int, runs: int) -> tuple[list[float], float]:
     """Median seconds for Tallybook and for each baseline, and Tallybook's highest peak memory."""
     with tempfile.TemporaryDirectory() as scratch:
         home, source, out = Path(scratch), Path(scratch, "source"), Path(scratch, "snapshot")
         with ProcessPoolExecutor(1) as pool:  # a child's peak memory would start from this process's
             truth = pool.submit(case.write, source, size).result()
-        ours = [sys.executable, "-m", "tallybook", "collect", case.flag, ".", "--tz", "UTC", "--out", str(out)]
+        ours = [*TALLYBOOK, "collect", case.flag, ".", "--tz", "UTC", "--out", str(out)]
         rounds = []
         for _ in range(runs):
             shutil.rmtree(out, ignore_errors=True)
