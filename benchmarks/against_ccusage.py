@@ -8,6 +8,7 @@ space. Every result is checked against the generator's truth. Exit status 1 mean
 
 import argparse
 import json
+import os
 import shutil
 import statistics
 import subprocess
@@ -86,6 +87,7 @@ def corpus(megabytes: int, files: int) -> Iterator[Corpus]:
         sizes = ["--mb", str(megabytes), "--files", str(files), "--tz", ZONE, "--repo"]
         truth = json.loads(subprocess.check_output([sys.executable, GENERATOR, scratch, *sizes]))
         Path(scratch, ".gitconfig").write_text("[user]\nemail = dev@example.invalid\n")
+        os.sync()  # so that writing the corpus out does not slow what is timed
         yield Corpus(Path(scratch), truth)
 
 
@@ -125,6 +127,7 @@ def join_transcripts(data: Corpus) -> None:
         for other in [*others, *data.home.glob(".claude/projects/*/*/subagents/*.jsonl")]:
             stream.write(other.read_bytes())
             other.unlink()
+    os.sync()
 
 
 def main() -> None:

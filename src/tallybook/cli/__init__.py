@@ -12,6 +12,8 @@ from tallybook.cli import collecting, exploring, printing
 from tallybook.cli.common import format_option, tell
 from tallybook_collectors.base import InputError
 
+_ENDINGS = (signal.SIGINT, signal.SIGTERM)
+
 
 class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
@@ -51,9 +53,16 @@ def cli(ctx: click.Context, tz: str | None, form: str) -> None:
         raise click.UsageError(f"Put {'--format' if tz is None else '--tz'} after {ctx.invoked_subcommand}.")
 
 
+def _end(number: int, _frame: object) -> None:
+    """By an exception, so that a collection stops its workers and clears its draft away, and only once."""
+    for ending in _ENDINGS:
+        signal.signal(ending, signal.SIG_IGN)
+    sys.exit(128 + number)
+
+
 def main() -> None:
-    for ending in (signal.SIGINT, signal.SIGTERM):  # by an exception, so that a collection clears its draft away
-        signal.signal(ending, lambda number, _frame: sys.exit(128 + number))
+    for ending in _ENDINGS:
+        signal.signal(ending, _end)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     gc.set_threshold(200_000)  # records form no cycles, so looking for them often is time lost
