@@ -5,14 +5,18 @@ import re
 import subprocess
 import sys
 import zipfile
+from zoneinfo import ZoneInfo
 
 import pytest
 
 import tallybook
+from agent_stores import stamp, write_lines
 from conftest import DEMO, ROOT
 from tallybook import tables
 from tallybook.cli import cli
 from tallybook.dictionary import data_dictionary
+from tallybook_collectors.base import Context
+from tallybook_collectors.transcripts.lines import WRONG_TYPE
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -58,3 +62,11 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
     python("-m", "tallybook", "init", "study")
     shipped = sorted(path.name for path in (tmp_path / "study" / "notebooks").iterdir())
     assert shipped == sorted(path.name for path in (ROOT / "notebooks").glob("[0-9]*.ipynb"))
+
+
+def test_the_documented_example_of_a_source_works(tmp_path):
+    module = {}
+    exec(re.findall(r"```python\n(.*?)```", page("docs/adding-a-source.md"), re.DOTALL)[1], module)
+    write_lines(tmp_path / "chats" / "one.jsonl", [{"id": "a", "time": stamp(0), "role": "user"}, {"id": 7}])
+    batches = module["collect"]([tmp_path], Context(2**60, ZoneInfo("UTC"), spool=tmp_path))
+    assert [batch[0] for batch in batches] == ["sessions", "messages", WRONG_TYPE]
