@@ -21,9 +21,14 @@ ROOT = Path(__file__).resolve().parents[1]
 def refresh_snapshot(name: str, scratch: Path) -> None:
     """Left alone while its rows are the same, so that the history does not fill with binary files."""
     fresh, kept = build_demo(name, scratch, no_progress), ROOT / DEMOS[name]
-    if not kept.exists() or tallybook.open(kept).manifest.fingerprint != tallybook.open(fresh).manifest.fingerprint:
+    if not kept.exists() or _contents(kept) != _contents(fresh):
         shutil.rmtree(kept, ignore_errors=True)
         shutil.copytree(fresh, kept)
+
+
+def _contents(snapshot: Path) -> object:
+    manifest = tallybook.open(snapshot).manifest
+    return manifest.fingerprint, manifest.synthetic, [(one.name, one.rows, one.schema) for one in manifest.resources]
 
 
 def refresh_notebook(path: Path) -> None:

@@ -49,7 +49,14 @@ class Worked(NamedTuple):
     folders: frozenset[str]
 
 
-Batch = Sequence[Record] | Spooled | Skipped | Note | Worked
+class Held(NamedTuple):
+    """A store's resolved place, and some of the sessions that were read from it. Only a hash of it is stored."""
+
+    place: Path
+    session_ids: Sequence[str] = ()
+
+
+Batch = Sequence[Record] | Spooled | Skipped | Note | Worked | Held
 """A sequence holds records of one type."""
 
 Progress = Callable[[str, int, int], None]

@@ -202,6 +202,17 @@ class TokenCounter(Record):
     reasoning_tokens: Annotated[int, "The part of the output that was reasoning."]
 
 
+class SessionSource(Record):
+    """One row per session and store that held it."""
+
+    table = "session_sources"
+    unique = ("session_id", "place")
+    pinned = False
+
+    session_id: SessionId
+    place: Annotated[str, "The store, as the manifest's `sources` list it: a hash of its kind and path."]
+
+
 class CommitState(Record):
     """One row per commit."""
 

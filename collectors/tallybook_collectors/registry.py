@@ -35,6 +35,9 @@ class Source(NamedTuple):
     """Patterns, one of which matches inside a place that holds a store."""
     is_final: bool = False
     """Whether the collector itself leaves out copies and what lies outside the period."""
+    title: str = ""
+    unrecorded: str = ""
+    """The kinds of model call that the store is known to leave out."""
 
     def collector(self) -> Collector:
         """Import the module only now, so that no command pays for a source that it does not read."""
@@ -47,35 +50,46 @@ def _opencode_places(machine: Machine) -> list[Path]:
 
 
 SOURCES = (
-    Source("billing", "money", "FILE", "A bill: CSV with the columns date and cost."),
+    Source("billing", "money", "FILE", "A bill: CSV with the columns date and cost.", title="a typed bill"),
     Source(
         *("claude-code", "sessions", "P", "A Claude Code folder, such as ~/.claude, or a transcript."),
         lambda m: (
             m.named("CLAUDE_CONFIG_DIR") or [m.home / ".claude", m.folder("XDG_CONFIG_HOME", ".config") / "claude"]
         ),
         ("projects/**/*.jsonl",),
+        title="Claude Code",
+        unrecorded="cut streams, small side calls such as titles, and in older releases compaction",
     ),
     Source(
         *("codex", "sessions", "P", "A Codex folder, such as ~/.codex, or a rollout."),
         lambda m: [m.folder("CODEX_HOME", ".codex")],
         ("sessions/**/rollout-*", "archived_sessions/**/rollout-*"),
+        title="Codex",
+        unrecorded="retried requests, compaction on the provider's side, and in older releases cut replies",
     ),
     Source(
         *("gemini-cli", "sessions", "P", "A Gemini CLI folder, such as ~/.gemini, or a session file."),
         lambda m: [m.folder("GEMINI_CLI_HOME", "") / base for base in (".gemini", ".cache/.gemini")],
         ("tmp/*/chats/**/*.json*",),
+        title="Gemini CLI",
+        unrecorded="compaction, model routing, failed requests and cut streams",
     ),
-    Source("git", "commits", "REPO", "A git repository, or REPO@REV to read it from that revision."),
+    Source("git", "commits", "REPO", "A git repository, or REPO@REV to read it from that revision.", title="git"),
     Source(
         *("hermes", "sessions", "P", "A Hermes Agent folder, such as ~/.hermes, or its state.db."),
         lambda m: m.named("HERMES_HOME") or [m.home / ".hermes", *m.named("LOCALAPPDATA", "hermes")],
         ("state.db", "profiles/*/state.db"),
         is_final=True,
+        title="Hermes Agent",
+        unrecorded="replies cut at the length limit, the wrap-up at the turn limit and manual /compress summaries",
     ),
     Source(
         *("opencode", "sessions", "P", "An OpenCode folder, such as ~/.local/share/opencode, or its database."),
         _opencode_places,
         ("opencode.db", "opencode-*.db", "storage/session/*/*.json"),
+        title="OpenCode",
+        unrecorded="titles and retried requests",
     ),
 )
 AGENTS = tuple(source for source in SOURCES if source.holds == "sessions")
+FINAL_AGENTS = tuple(agent.name for agent in AGENTS if agent.is_final)

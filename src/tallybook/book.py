@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from tallybook.language import say
 from tallybook.scope import WHOLE, Scope
 from tallybook.snapshot.manifest import MANIFEST, check_files, read_manifest
 from tallybook.text import inert, listed
@@ -84,10 +85,10 @@ class Book:
 
     @property
     def period(self) -> str:
-        since, cutoff = self.manifest.since, self.manifest.cutoff
-        start = f"since {local_text(since)}, " if since else ""
-        only = f", only {listed(self.manifest.projects)}" if self.manifest.projects else ""
-        return f"{start}cutoff {local_text(cutoff)}, {self.manifest.timezone}{only}"
+        manifest = self.manifest
+        since = [say("since {time}", time=local_text(manifest.since))] if manifest.since else []
+        only = [say("only {projects}", projects=listed(manifest.projects))] if manifest.projects else []
+        return ", ".join([*since, say("cutoff {time}", time=local_text(manifest.cutoff)), manifest.timezone, *only])
 
     def describe(self, name: str) -> str:
         lines = [f"Snapshot {name}", f"Fingerprint {self.manifest.short_fingerprint}, {self.period}"]

@@ -9,10 +9,10 @@ from pathlib import Path
 import duckdb
 
 from tallybook import views
-from tallybook.engine import connect, file_literal, literal, one_of
+from tallybook.engine import confine, connect, literal, one_of
 from tallybook.scope import Scope, matching
 from tallybook.snapshot.manifest import RESTORE, Manifest, stored_rows
-from tallybook.snapshot.schema import BY_SESSION, TABLES
+from tallybook.snapshot.schema import BY_SESSION, DATED, DATED_BY, TABLES
 from tallybook.zones import zone_macros
 from tallybook_collectors.base import HOUR, InputError, instant
 
@@ -29,13 +29,9 @@ class Database:
         self._ready: set[str] = set()
         self._db = connect()
         with _explained(str(path), RESTORE):
-            files = [path.resolve() / table.file for table in TABLES.values()]
-            allowed = ", ".join(f"{literal(file)}, {file_literal(file)}" for file in files)
             offsets = self._db.execute(f"""
                 set global timezone = {literal(manifest.timezone)};
-                set allowed_paths = [{allowed}];
-                set enable_external_access = false;
-                set lock_configuration = true;
+                {confine(path / resource.path for resource in manifest.resources)};
                 select epoch_us(valid_from), offset_seconds from {self._stored["utc_offsets"]} order by all""")
             zone = zone_macros(offsets.fetchall())
             tables = (
@@ -115,8 +111,7 @@ class Database:
         scope, (since, cutoff), sessions = self._scope, self._period(), self._stored["sessions"]
         filters: dict[str, list[str]] = {name: ["true"] for name in TABLES}
         if scope.since is not None or scope.until is not None:
-            times = dict.fromkeys(("messages", "extra_rows", "tool_calls", "model_usage"), "occurred_at")
-            for name, column in (times | {"commits": "committed_at"}).items():
+            for name, column in ((name, DATED_BY[name]) for name in (*DATED, "commits")):
                 filters[name].append(f"epoch_us({column}) between {since or 0} and {cutoff - 1}")
             filters["sessions"].append(f"epoch_us(started_at) < {cutoff}")
         owned = []

@@ -22,6 +22,12 @@ def connect(**settings: str) -> DuckDBPyConnection:
     return db
 
 
+def confine(files: Iterable[Path]) -> str:
+    """SQL after which DuckDB can reach no file but these, and no setting can be changed."""
+    allowed = ", ".join(f"{literal(file)}, {file_literal(file)}" for file in files)
+    return f"set allowed_paths = [{allowed}]; set enable_external_access = false; set lock_configuration = true"
+
+
 def literal(value: object) -> str:
     """Text for SQL. Bound parameters would do, but DuckDB imports pandas to read them, which takes 0.5 s."""
     return "null" if value is None else "'" + str(value).replace("'", "''") + "'"
@@ -30,6 +36,10 @@ def literal(value: object) -> str:
 def one_of(column: str, values: Iterable[str]) -> str:
     listed = ", ".join(map(literal, values))
     return f"{column} in ({listed})" if listed else "false"
+
+
+def within(column: str, window: range) -> str:
+    return f"(epoch_us({column}) between {window.start} and {window.stop - 1})"
 
 
 def file_literal(path: Path) -> str:

@@ -4,40 +4,55 @@ from datetime import date
 
 from tallybook import text
 from tallybook.book import Book, Rows
-from tallybook.text import count, counted, money, percent
+from tallybook.language import say, translated
+from tallybook.snapshot.manifest import Manifest
+from tallybook.text import count, counted, listed, money, percent
+from tallybook_collectors.registry import SOURCES
 
 MEASURES = {"sessions": "session", "messages": "message", "tool_calls": "tool call", "commits": "commit"}
+
+
+_CONCENTRATED = {
+    "sessions": ("{share} of sessions began on {days}", "{count} began on {days}"),
+    "messages": ("{share} of messages were written on {days}", "{count} written on {days}"),
+    "commits": ("{share} of commits were made on {days}", "{count} made on {days}"),
+}
+_PARTIAL = {
+    False: "* Only part of this {period} is in the period.",
+    True: "* Only part of this {period} is in the period; its bill is kept whole.",
+}
 
 
 def activity(book: Book) -> list[str]:
     totals, days = book.row("from totals"), book.rows("from daily")
     if not days.values:
-        return ["Nothing happened before the cutoff."]
+        return [say("Nothing happened before the cutoff.")]
     counts = [counted(totals[name], noun) for name, noun in MEASURES.items() if totals[name] is not None]
-    span = f"{counted(len(days.values), 'day')}, {days.values[0][0]} to {days.values[-1][0]}"
-    sentences = [f"The snapshot covers {span}{f': {text.listed(counts)}' if counts else ''}."]
+    ends = {"first": days.values[0][0], "last": days.values[-1][0]}
+    span = say("The snapshot covers {days}, {first} to {last}", days=counted(len(days.values), "day"), **ends)
+    sentences = [f"{span}: {listed(counts)}." if counts else f"{span}."]
     if totals["billed_cost"] is not None:
-        sentences.append(f"The bill for those days is {money(totals['billed_cost'], totals['billed_currency'])}.")
+        amount = money(totals["billed_cost"], totals["billed_currency"])
+        sentences.append(say("The bill for those days is {amount}.", amount=amount))
     return sentences + [f"{finding}." for finding, _ in filter(None, [concentration(days)])]
 
 
 def concentration(days: Rows) -> tuple[str, list[date]] | None:
     """How much of the work fell on the busiest day or two, by the first measure that has any, and those days."""
     rows = days.dicts()
-    verbs = {"sessions": "began", "messages": "were written", "commits": "were made"}
-    measure = next((name for name in verbs if any(row[name] for row in rows)), None)
+    measure = next((name for name in _CONCENTRATED if any(row[name] for row in rows)), None)
     if measure is None:
         return None
     active = sorted((row for row in rows if row[measure]), key=lambda row: -row[measure])
     top = active[: 2 if len(active) > 4 else 1]
-    whole = sum(row[measure] for row in active)
-    verb = verbs[measure].replace("were", "was") if whole == 1 else verbs[measure]
+    whole, (of_share, of_all) = sum(row[measure] for row in active), _CONCENTRATED[measure]
     if len(active) > len(top) and active[len(top)][measure] == top[-1][measure]:  # no day stands out
-        return f"{counted(whole, MEASURES[measure])} {verb} on {counted(len(active), 'day')}", []
+        return say(of_all, count=counted(whole, MEASURES[measure]), days=counted(len(active), "day")), []
     share, busiest = percent(sum(row[measure] for row in top) / whole), sorted(row["day"] for row in top)
-    with_year = rows[0]["day"].year != rows[-1]["day"].year
-    part = f"{share} of {measure}" if len(active) > 1 else counted(whole, MEASURES[measure])
-    return f"{part} {verb} on {text.day_list(busiest, with_year)}", busiest
+    when = text.day_list(busiest, with_year=rows[0]["day"].year != rows[-1]["day"].year)
+    return say(
+        of_share if active[1:] else of_all, share=share, count=counted(whole, MEASURES[measure]), days=when
+    ), busiest
 
 
 def daily_footnotes(book: Book, has_unknowns: bool = True) -> list[str]:
@@ -45,22 +60,23 @@ def daily_footnotes(book: Book, has_unknowns: bool = True) -> list[str]:
     notes = []
     if any(row["partial"] for row in days):
         whole = every == "day" and any(row["partial"] and row["billed_cost"] is not None for row in days)
-        notes.append(f"* Only part of this {every} is in the period{'; its bill is kept whole' if whole else ''}.")
+        notes.append(say(_PARTIAL[whole], period=translated(every)))
     shown = (*MEASURES, "billed_cost", "estimated_cost")
     if has_unknowns and any(row[name] is None for row in days for name in shown):
-        notes.append(f'"{text.UNKNOWN}" is unknown, not zero: no bill, no price, or a source not collected.')
+        notes.append(say('"-" is unknown, not zero: no bill, no price, or a source not collected.'))
     if unpushed := [row for row in days if row["unpushed_commits"]]:
         dates = sorted({str(row["day"]) for row in unpushed})
         when = f" ({', '.join(dates)})" if len(dates) <= 3 and every in ("hour", "day") else ""
-        notes.append(f"Not pushed: {counted(sum(row['unpushed_commits'] for row in unpushed), 'commit')}{when}.")
+        commits = counted(sum(row["unpushed_commits"] for row in unpushed), "commit")
+        notes.append(say("Not pushed: {commits}.", commits=commits + when))
     bills = book.rows("""
         select billed_currency, sum(billed_cost), count(*) filter (billed_is_spread)
         from daily_money group by billed_currency order by billed_currency""").values
     if len(bills) > 1:
-        sums = text.listed([money(amount, currency) for currency, amount, _ in bills])
-        notes.append(f"Billed: {sums}. Currencies are not added together; the view daily_money has each by day.")
+        template = "Billed: {amounts}. Currencies are not added together; the view daily_money has each by day."
+        notes.append(say(template, amounts=listed([money(amount, currency) for currency, amount, _ in bills])))
     if any(spread for _, _, spread in bills):
-        notes.append("A charge for a range of days is spread evenly over them.")
+        notes.append(say("A charge for a range of days is spread evenly over them."))
     return [*notes, *unpriced(book), *limits(book)]
 
 
@@ -73,9 +89,8 @@ def unpriced(book: Book) -> list[str]:
         order by sum(input_tokens + output_tokens) desc, model""").values
     if not rows:
         return []
-    names = [name for name, _ in rows[:5]] + ([f"{len(rows) - 5} more"] if len(rows) > 5 else [])
-    tokens = counted(sum(tokens for _, tokens in rows), "token")
-    return [f"Estimates leave out {tokens} with no price, on {text.listed(names)}."]
+    tokens, models = counted(sum(tokens for _, tokens in rows), "token"), text.some([name for name, _ in rows], 5)
+    return [say("Estimates leave out {tokens} with no price, on {models}.", tokens=tokens, models=models)]
 
 
 def price_hint(book: Book) -> list[str]:
@@ -87,47 +102,63 @@ def limits(book: Book) -> list[str]:
     """What keeps a figure from being exact or repeatable."""
     notes = []
     if unpinned := book.row("from stg_sums")["unpinned_tokens"]:
-        notes.append(
-            f"Not pinned: {counted(unpinned, 'token')}, a share of counters that kept growing after the cutoff."
-        )
+        template = "Not pinned: {tokens}, a share of counters that kept growing after the cutoff."
+        notes.append(say(template, tokens=counted(unpinned, "token")))
     if shallow := book.rows("select distinct repo from repositories where is_shallow order by repo").values:
-        notes.append(
-            f"Older commits are missing from the shallow clone of {text.listed([name for (name,) in shallow])}."
-        )
-    return notes + [str(skipped) for skipped in book.manifest.skipped]
+        repos = listed([name for (name,) in shallow])
+        notes.append(say("Older commits are missing from the shallow clone of {repos}.", repos=repos))
+    for one in book.manifest.skipped:
+        values = {"count": count(one.records), "source": one.source, "reason": translated(one.reason)}
+        notes.append(say("Skipped {count} in {source}: {reason}.", **values))
+    return notes
+
+
+def kept_rows(manifest: Manifest) -> list[str]:
+    nouns = MEASURES | {"model_usage": "model call"}
+    rows = listed([counted(manifest.kept[name], noun) for name, noun in nouns.items() if name in manifest.kept])
+    return [say("Kept {rows} from earlier snapshots, which the sources no longer have.", rows=rows)] if rows else []
 
 
 def split_basis(book: Book) -> list[str]:
     row = book.row("select basis, note, sum(cost) over () as cost from cache_split limit 1")
     basis = "unknown" if row["cost"] is None else text.BASIS_LABELS[row["basis"]]
-    return [" ".join(filter(None, [f"Costs are {basis}.", row["note"]]))]
+    return [translated(" ".join(filter(None, [f"Costs are {basis}.", row["note"]])))]
 
 
 def cache_effect(book: Book) -> list[str]:
     totals = book.row("from totals")
     sentences = []
     if totals["cached_input_share"] is not None:
-        sentences.append(f"{percent(totals['cached_input_share'])} of all input was read from the cache.")
+        sentences.append(
+            say("{share} of all input was read from the cache.", share=percent(totals["cached_input_share"]))
+        )
     if totals["no_cache_multiple"] is not None:
         without, currency = totals["cost_without_cache"], totals["split_currency"]
         saved = without - totals["cost_with_cache"]
-        effect = (
-            f"saved {money(saved, currency)}" if saved >= 0 else f"cost {money(-saved, currency)} more than it saved"
-        )
-        sentences.append(
-            f"Without a cache it would have cost {money(without, currency)}, "
-            f"{text.multiple(totals['no_cache_multiple'])} as much: the cache {effect}."
-        )
+        effect = "the cache saved {amount}" if saved >= 0 else "the cache cost {amount} more than it saved"
+        figures = {"amount": money(without, currency), "multiple": text.multiple(totals["no_cache_multiple"])}
+        template = "Without a cache it would have cost {amount}, {multiple} as much: {effect}."
+        sentences.append(say(template, effect=say(effect, amount=money(abs(saved), currency)), **figures))
     return sentences
+
+
+def cache_cost(book: Book) -> list[str]:
+    row = book.row("from cache_split where kind = 'cached_input'")
+    if not row["cost"] or row["cost_share"] is None:
+        return []
+    template = "Cached input took {amount}, {share} of the cost ({basis})."
+    figures = {"amount": money(row["cost"], row["currency"]), "share": percent(row["cost_share"])}
+    return [say(template, basis=translated(text.BASIS_LABELS[row["basis"]]), **figures)]
 
 
 def token_mix(book: Book) -> list[str]:
     totals = book.row("from totals")
     read, written = totals["input_tokens"], totals["output_tokens"]
     if not read or not written:
-        return ["The snapshot holds no token counts."]
-    ratio = f"{read / written:,.{0 if read >= 10 * written else 1}f} to 1"
-    return [f"The models read {count(read)} tokens and wrote {count(written)}: {ratio}."]
+        return []
+    ratio = f"{read / written:,.{0 if read >= 10 * written else 1}f}"
+    template = "The models read {read} tokens and wrote {written}: {ratio} to 1."
+    return [say(template, read=count(read), written=count(written), ratio=ratio)]
 
 
 def leaders(book: Book) -> list[str]:
@@ -158,6 +189,11 @@ def bill_against_estimate(book: Book) -> list[str]:
     ] or ["The snapshot has no bill for usage."]
 
 
+def source_titles(book: Book) -> list[str]:
+    titles = {source.name: translated(source.title) for source in SOURCES}
+    return [titles.get(source.kind, source.kind) for source in book.manifest.sources]
+
+
 def provenance(book: Book) -> list[str]:
     kinds = [source.kind for source in book.manifest.sources]
     compared, apart = book.rows("select count(gap), count(*) filter (gap <> 0) from reconciliation").values[0]
@@ -165,5 +201,6 @@ def provenance(book: Book) -> list[str]:
     return [
         f"The sources are {text.listed(kinds)}, with {book.period}.",
         f"Of {counted(compared, 'pair')} of figures that ought to agree, {apart} {verb} not.",
+        *kept_rows(book.manifest),
         *limits(book),
     ]

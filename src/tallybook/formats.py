@@ -5,7 +5,7 @@ import io
 import json
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import date, time
 from decimal import Decimal
 from typing import Any
@@ -16,7 +16,7 @@ from tallybook.book import Rows
 from tallybook.text import inert
 from tallybook_collectors.base import InputError
 
-_MARKUP = re.compile(r"[\\`*\[\]<>|~$&!#]|(?<![^\W_])_|_(?![^\W_])")
+_MARKUP = re.compile(r"[\\`*\[\]<>|~$&!#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|@")
 _FORMULA = re.compile(r"\s*[=+\-@]")
 
 
@@ -45,11 +45,15 @@ def as_csv(rows: Rows) -> str:
     return output.getvalue().removesuffix("\n")
 
 
-def as_markdown(rows: Rows) -> str:
-    def line(values: Any) -> str:
-        return "| " + " | ".join(_MARKUP.sub(r"\\\g<0>", cell(value)) for value in values) + " |"
+def markdown_text(value: object) -> str:
+    return _MARKUP.sub(r"\\\g<0>", cell(value))
 
-    rule = "|" + "|".join(" ---: " if numeric else " --- " for numeric in numeric_columns(rows)) + "|"
+
+def as_markdown(rows: Rows, numeric: Sequence[bool] = ()) -> str:
+    def line(values: Any) -> str:
+        return "| " + " | ".join(map(markdown_text, values)) + " |"
+
+    rule = "|" + "|".join(" ---: " if is_number else " --- " for is_number in numeric or numeric_columns(rows)) + "|"
     return "\n".join([line(rows.columns), rule, *map(line, rows.values)])
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from tallybook import findings, text
 from tallybook.book import Book, Rows
+from tallybook.language import say, translated
 from tallybook.scope import Scope
 from tallybook.table import Table
 
@@ -41,18 +42,20 @@ def daily(book: Book) -> Table:
         for is_quiet, group in groupby(rows, _is_quiet):
             run = list(group)
             if is_quiet and len(run) >= _FOLD_QUIET and not scope.by:
-                yield [f"({len(run):,} quiet {scope.every}s)"]
+                yield [f"({text.counted(len(run), f'quiet {scope.every}')})"]
             else:
                 yield from (cells(_label(row, scope.every), row["part"] or text.UNNAMED, row) for row in run)
 
     parts = book.rows("from stg_part_sums").dicts() if scope.by else []
     totals = [cells("Total", row["part"] or text.UNNAMED, row) for row in parts if len(parts) > 1]
-    totals.append(cells("Total", "(all)", book.row("from stg_sums")))
+    totals.append(cells(say("Total"), "(all)", book.row("from stg_sums")))
     labels, lines = [scope.every.title(), *([scope.by.title()] if scope.by else [])], list(body())
     has_unknowns = any(text.UNKNOWN in line for line in lines)
     notes = [*findings.daily_footnotes(book, has_unknowns), *findings.price_hint(book)]
     numeric = [False] * len(labels) + [True] * len(columns)
-    return Table([*labels, *columns], lines, numeric, totals, notes, names=1 if scope.by else None)
+    return Table(
+        list(map(translated, [*labels, *columns])), lines, numeric, totals, notes, names=1 if scope.by else None
+    )
 
 
 def _columns(scope: Scope) -> _Columns:

@@ -56,16 +56,18 @@ def new_snapshot_path(now: datetime) -> Path:
     return next(path for path in names if not path.exists())
 
 
-def newest_snapshot(folder: Path) -> Path | None:
+def newest_snapshot(folder: Path, passed_over: Path | None = None) -> Path | None:
     """By the time of collection. A damaged manifest is an error, since an older snapshot would pass for it."""
     found = [path.parent for path in folder.glob(f"*/{MANIFEST}") if not path.parent.name.startswith(".")]
+    found = [path for path in found if path != passed_over] or found
     return max(found, key=lambda path: (read_manifest(path).created, path.name), default=None)
 
 
-def default_snapshot() -> Path:
+def default_snapshot(prefers_collected: bool = False) -> Path:
     """For a command given no snapshot. Someone who has only tried the demo can go on exploring that."""
     folder = snapshots_folder()
-    if found := newest_snapshot(folder) or (not find_workspace() and newest_snapshot(data_folder() / "demo")):
+    found = newest_snapshot(folder, rolling_snapshot() if prefers_collected else None)
+    if found := found or (None if find_workspace() else newest_snapshot(data_folder() / "demo")):
         return found
     remedy = "Name one, make one with tallybook or tallybook collect, or try tallybook demo."
     raise InputError(f"There is no snapshot in {folder}.\n{remedy}")

@@ -11,7 +11,7 @@ from tallybook_collectors.base import DAY, MINUTE, Context, moment
 from tallybook_collectors.rates import ListedRate, Rates
 from tallybook_collectors.records import Instant, Price
 
-_USER = "prices.csv"
+USER_RATES = "prices.csv"
 _DAYS_AHEAD = 30
 _FREE = Rates(*[Decimal(0)] * 5)
 _LIBRARY_KEYS = ("input_mtok", "cache_read_mtok", "cache_write_mtok", "cache_write_1h_mtok", "output_mtok")
@@ -86,7 +86,7 @@ def _own_rates(use: ModelUse, listed: Sequence[ListedRate]) -> list[ListedRate]:
 def _tariff(use: ModelUse, own: Sequence[ListedRate], at: Instant) -> _Tariff | None:
     for rate in reversed(own):
         if (rate.start or 0) <= at:
-            return _Tariff(_USER, ((0, rate.rates),))
+            return _Tariff(USER_RATES, ((0, rate.rates),))
     if use.model.casefold().endswith(":free"):  # the library would match the paid model
         return _Tariff("the name ends in :free", ((0, _FREE),))
     if not (found := _library_model(use.provider, use.model)):

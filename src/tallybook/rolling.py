@@ -6,9 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from tallybook import cache
-from tallybook.collect import Order, Tell, fill
-from tallybook.snapshot.history import Earlier
-from tallybook.snapshot.manifest import Manifest, check_files, read_manifest
+from tallybook.collect import fill
+from tallybook.gather import Gathered, Order, Tell
+from tallybook.snapshot.draft import Earlier
+from tallybook.snapshot.manifest import Damaged, Manifest, check_files, read_manifest, require_known_columns
 from tallybook.snapshot.schema import TABLES
 from tallybook.snapshot.writer import drafting
 from tallybook_collectors.base import Context, InputError, instant
@@ -39,7 +40,7 @@ def update(folder: Path, order: Order, context: Context, tell: Tell) -> None:
         old.rename(aside)
 
     with drafting(folder, make_way) as draft:
-        manifest = fill(draft, order, replace(context, memory=memory), tell, earlier)
+        manifest = fill(Gathered(draft, tell), order, replace(context, memory=memory), earlier)
         sums = {name: draft.sums(name) for name in TABLES}
     shutil.rmtree(aside, ignore_errors=True)
     cache.save(_CACHE, _circumstances(manifest), (memory.kept, sums))
@@ -51,15 +52,13 @@ def _opened(folder: Path) -> Manifest | None:
     try:
         manifest = read_manifest(folder)
         check_files(folder, manifest)
-    except InputError as error:
-        faults = str(error).rpartition("\n")[0]
+    except Damaged as error:
+        faults = "\n".join(error.faults)
         raise InputError(
             f"{faults}\nIt may hold sessions that the agents have deleted, so it is left as it is. "
             "Restore it from a backup, or move it away to begin again."
         ) from error
-    known = {(table.name, column.name) for table in TABLES.values() for column in table.columns}
-    if any((one.name, field.name) not in known for one in manifest.resources for field in one.schema.fields):
-        raise InputError(f"{folder}: holds columns that this release would lose.\nUpgrade Tallybook.")
+    require_known_columns(folder, manifest)
     return manifest
 
 

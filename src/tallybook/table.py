@@ -28,7 +28,7 @@ class Table:
         return self.text(100)
 
     def text(self, width: int | None = None) -> str:
-        columns = width or shutil.get_terminal_size().columns
+        columns = width or terminal_width()
         rows = [row for row in (self.header, *self.body, *self.totals) if len(row) == len(self.header)]
         sizes = _sizes(rows)
         if len(rows) == 2 and _whole(sizes) > columns and not self.totals:  # one wide row reads better on its side
@@ -44,12 +44,12 @@ class Table:
                 if len(row) < len(sizes):
                     yield row[0]
                     continue
-                for cells in zip_longest(*map(_wrapped, row, sizes), fillvalue=""):
+                for cells in zip_longest(*map(wrapped, row, sizes), fillvalue=""):
                     yield _GAP.join(map(_padded, cells, sizes, self.numeric)).rstrip()
 
         rule = ["-" * size for size in sizes]
         table = lines([self.header, rule, *self.body, *([rule, *self.totals] if self.totals else [])])
-        notes = [line for note in self.notes for line in _wrapped(text.inert(note), min(columns, 100))]
+        notes = [line for note in self.notes for line in wrapped(text.inert(note), min(columns, 100))]
         return "\n".join([*table, *([""] if notes else []), *notes])
 
     def _repr_html_(self) -> str:
@@ -68,6 +68,10 @@ class Table:
         body = "".join(row(cells, "td") for cells in self.body)
         table = f"<table>\n<thead>{row(self.header, 'th')}</thead><tbody>\n{body}</tbody>{foot}</table>"
         return text.as_html(self.notes, before=table)
+
+
+def terminal_width() -> int:
+    return max(shutil.get_terminal_size().columns, 20)
 
 
 def _sizes(rows: list[list[str]]) -> list[int]:
@@ -92,7 +96,7 @@ def _padded(cell: str, size: int, is_numeric: bool) -> str:
     return room + cell if is_numeric else cell + room
 
 
-def _wrapped(cell: str, size: int) -> list[str]:
+def wrapped(cell: str, size: int) -> list[str]:
     if _width(cell) <= size:
         return [cell]
     if cell.isascii():

@@ -9,6 +9,7 @@ from typing import Any
 from tallybook import findings, text
 from tallybook.book import Book, Rows
 from tallybook.formats import cell, numeric_columns
+from tallybook.language import say, translated
 from tallybook.periods import daily, period_rows
 from tallybook.table import Table
 
@@ -38,7 +39,8 @@ def _shown(value: object, column: str) -> str:
 
 
 def _headline(header: list[str], body: list[list[str]], totals: list[list[str]], notes: list[str]) -> Table:
-    return Table(header, body, [False] + [True] * (len(header) - 1), totals, notes, names=0)
+    totals = [[say("Total"), *row[1:]] for row in totals]
+    return Table(list(map(translated, header)), body, [False] + [True] * (len(header) - 1), totals, notes, names=0)
 
 
 def cache_split(book: Book) -> Table:
@@ -68,7 +70,7 @@ def cache_split(book: Book) -> Table:
 def _kinds(rows: list[dict[str, Any]]) -> list[list[str]]:
     return [
         [
-            text.KIND_LABELS[row["kind"]],
+            translated(text.KIND_LABELS[row["kind"]]),
             text.count(row["tokens"]),
             text.percent(row["token_share"]),
             text.money(row["cost"], row["currency"]),
@@ -130,7 +132,7 @@ def reconciliation(book: Book, gaps_only: bool = False) -> Table:
     body = [
         [text.pair_label(row["name"]), *(text.in_unit(row[name], row["unit"]) for name in figures)] for row in pairs
     ]
-    notes = [f"{text.pair_label(row['name'])}: {row['explanation']}" for row in pairs if row["gap"] != 0]
+    notes = [f"{text.pair_label(row['name'])}: {translated(row['explanation'])}" for row in pairs if row["gap"] != 0]
     return _headline(["Ought to agree", "Left", "Right", "Gap"], body, [], notes)
 
 

@@ -4,6 +4,9 @@ import re
 from collections.abc import Sequence
 from datetime import date
 from decimal import ROUND_HALF_UP, Decimal, localcontext
+from itertools import groupby
+
+from tallybook.language import say, spoken, translated
 
 UNKNOWN = "-"
 UNNAMED = "(unnamed)"
@@ -52,7 +55,7 @@ def compact(value: int | None) -> str:
 
 
 def counted(value: Number, noun: str) -> str:
-    return f"{count(value)} {noun}{'' if value == 1 else 's'}"
+    return say(f"{{count}} {noun}{'' if value == 1 and spoken() == 'en' else 's'}", count=count(value))
 
 
 def money(value: Number | None, currency: str | None = "USD") -> str:
@@ -75,7 +78,7 @@ def percent(share: Number | None) -> str:
 
 
 def multiple(value: Number) -> str:
-    return f"{value:,.2f} times"
+    return say("{multiple} times", multiple=f"{value:,.2f}")
 
 
 def in_unit(value: Number | None, unit: str) -> str:
@@ -83,23 +86,36 @@ def in_unit(value: Number | None, unit: str) -> str:
     return money(value, unit) if unit.isupper() else count(value)
 
 
-def month_name(day: date) -> str:
-    """In English, whatever the machine's locale."""
-    return _MONTHS.split()[day.month - 1]
+def month_name(day: date, short: bool = False) -> str:
+    """Whatever the machine's locale."""
+    name = _MONTHS.split()[day.month - 1]
+    return say("{name}", name=name[:3] if short else name, number=day.month)
+
+
+def month_of_year(day: date, short: bool = False) -> str:
+    return say("{month} {year}", month=month_name(day, short), year=day.year)
 
 
 def day_list(days: Sequence[date], with_year: bool) -> str:
     """As in `15 and 16 September`."""
-    months = [f" {month_name(day)}{f' {day.year}' if with_year else ''}" for day in days]
-    if len(set(months)) == 1:
-        return listed([str(day.day) for day in days]) + months[0]
-    return listed([f"{day.day}{month}" for day, month in zip(days, months, strict=True)])
+    months = groupby(days, lambda day: month_of_year(day) if with_year else month_name(day))
+    return listed(
+        [
+            say("{days} {month}", days=listed([say("{day}", day=day.day) for day in own]), month=month)
+            for month, own in months
+        ]
+    )
 
 
 def pair_label(name: str) -> str:
     """`counters_vs_rows` is `Counters vs rows`."""
-    return name.replace("_", " ").capitalize()
+    return translated(name.replace("_", " ").capitalize())
+
+
+def some(items: Sequence[str], most: int) -> str:
+    """The first few, and how many more there are."""
+    return listed([*items[:most], *([say("{count} more", count=count(len(items) - most))] if items[most:] else [])])
 
 
 def listed(items: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+    return say("{some} and {last}", some=", ".join(items[:-1]), last=items[-1]) if items[1:] else "".join(items)

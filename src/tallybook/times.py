@@ -49,6 +49,11 @@ def parse_range(since: str | None, until: str | None, zone: ZoneInfo) -> tuple[I
     return start, end
 
 
+def parse_deadline(text: str, zone: ZoneInfo) -> Instant:
+    """The last instant that is in time. For a bare date, that is the end of the day."""
+    return _parse_time("--deadline", text, zone, whole_day=True) - _is_bare_date(text.strip())
+
+
 def local_text(when: datetime) -> str:
     """As short as it can be while giving the same instant to `--cutoff`."""
     return when.isoformat(timespec="auto" if when.second or when.microsecond else "minutes")

@@ -1,4 +1,4 @@
-"""A workspace: a folder with `tallybook.toml`, whose keys stand in for the flags of `collect`."""
+"""A workspace: a folder with `tallybook.toml`, whose keys stand in for the flags of `collect`, `check` and `report`."""
 
 import shutil
 import tomllib
@@ -10,12 +10,12 @@ from tallybook.places import CONFIG, shipped, user_path
 from tallybook_collectors.base import InputError
 from tallybook_collectors.registry import SOURCES
 
-_REPEATED = ("agent", "project", "author", *(source.name for source in SOURCES))
-_SINGLE = ("cutoff", "since", "tz", "out", "prices")
+_REPEATED = ("only-model", "agent", "project", "author", *(source.name for source in SOURCES))
+_SINGLE = ("cutoff", "since", "tz", "out", "prices", "deadline", "budget", "lang")
 _PATHS = ("out", "prices", *(source.name for source in SOURCES))
 _FILES = {
     CONFIG: """\
-# Each key stands in for the flag of `tallybook collect` with the same name; a flag that is given wins.
+# Each key stands in for the flag of the same name; a flag that is given wins.
 # Paths are relative to this file. Remove the # before the lines that you need.
 
 # The agents and their repositories are found by themselves. To keep only some of the work:
@@ -35,13 +35,18 @@ prices = "prices.csv"
 # cutoff = "2026-09-17T02:00"
 # since = "2026-09-07"
 # tz = "Asia/Seoul"
+
+# Rules for `tallybook check`, whose verdicts the report shows too.
+# only-model = ["solar-pro4"]
+# deadline = "2026-09-16T23:59"
+# budget = "50 USD"
 """,
     "billing.csv": "date,cost,category,note\n",
     "prices.csv": "model,input,cached_input,output\n",
 }
 
 
-def read_settings(workspace: Path) -> dict[str, str | list[str]]:
+def read_settings(workspace: Path) -> dict[str, bool | str | list[str]]:
     """The keys as the command line would give them, with paths made absolute."""
     path = workspace / CONFIG
     try:
@@ -51,17 +56,23 @@ def read_settings(workspace: Path) -> dict[str, str | list[str]]:
     except tomllib.TOMLDecodeError as error:
         remedy = "Put text in straight quotes, and a Windows path in single ones: git = 'C:\\code\\shop'"
         raise InputError(f"{path}: is not valid TOML: {error}.\n{remedy}") from error
-    settings: dict[str, str | list[str]] = {}
+    settings: dict[str, bool | str | list[str]] = {}
     for written, value in content.items():
         key = written.casefold().replace("_", "-")
+        if key == "fresh":
+            if not isinstance(value, bool):
+                raise InputError(f"{path}, key {written}: {value!r} cannot be used.\nWrite true or false.")
+            settings[key] = value
+            continue
         if key not in (*_REPEATED, *_SINGLE):
-            known = sorted((*_REPEATED, *_SINGLE))
+            known = sorted((*_REPEATED, *_SINGLE, "fresh"))
             close = ["tz"] if "zone" in key else get_close_matches(key, known)
             raise InputError(
                 f'{path}: there is no key "{written}".\nWrite {close[0] if close else "one of " + ", ".join(known)}.'
             )
         given = value if isinstance(value, list) and key in _REPEATED else [value]
         texts = [item.isoformat() if isinstance(item, date) else item for item in given]
+        texts = [f"{value:.4f}"] if key == "budget" and type(value) in (int, float) else texts
         if not all(isinstance(text, str) and text.strip() and "\0" not in text for text in texts):
             wanted = "text in quotes, or a list of such texts" if key in _REPEATED else "one text in quotes"
             raise InputError(f"{path}, key {written}: {value!r} cannot be used.\nWrite {wanted}.")

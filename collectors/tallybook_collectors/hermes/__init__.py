@@ -8,7 +8,7 @@ from functools import partial
 from operator import attrgetter
 from pathlib import Path
 
-from tallybook_collectors.base import Batch, Context, Note, Skipped, Worked
+from tallybook_collectors.base import Batch, Context, Held, Note, Skipped, Worked
 from tallybook_collectors.hermes.clock import Clock
 from tallybook_collectors.hermes.copies import mark_copies
 from tallybook_collectors.hermes.log import Log, LoggedCall
@@ -26,6 +26,7 @@ _AT = attrgetter("at")
 
 @dataclass
 class _Home:
+    place: Path
     sessions: dict[bytes, StoredSession]
     log: Log
     clock: Clock
@@ -43,6 +44,7 @@ def collect(paths: Sequence[Path], context: Context) -> Iterator[Batch]:
     Raises InputError if a store cannot be read; no rows always means no sessions.
     """
     databases = find_databases(paths)
+    yield from (Held(_place(database)) for database in databases)
     logs = stamp_of(file for database in databases for file in database.parent.glob("logs/agent.log*"))
     stamp = (*map(database_stamp, databases), *sorted(logs))
     if (remembered := context.memory.recall("hermes", stamp)) is not None:
@@ -58,6 +60,10 @@ def collect(paths: Sequence[Path], context: Context) -> Iterator[Batch]:
         context.memory.keep("hermes", stamp, residue)
 
 
+def _place(database: Path) -> Path:
+    return database.parent.resolve() if database.name == "state.db" else database.resolve()
+
+
 def _read(databases: Sequence[Path], context: Context, saw: Callable[[Instant], None]) -> Iterator[Batch]:
     skipped: Counter[str] = Counter()
     with ExitStack() as resources:
@@ -69,7 +75,7 @@ def _read(databases: Sequence[Path], context: Context, saw: Callable[[Instant], 
         homes = []
         for store, own in sessions.by_store.items():
             log = Log(store.path.parent, skipped, partial(context.progress, "log bytes"))
-            homes.append(_Home(own, log, Clock(own.values())))
+            homes.append(_Home(_place(store.path), own, log, Clock(own.values())))
             if own and not log.files:
                 yield Note(f"{store.path} has no logs/agent.log beside it; tokens are apportioned over replies.")
 
@@ -84,6 +90,7 @@ def _read(databases: Sequence[Path], context: Context, saw: Callable[[Instant], 
                 yield from _chain_records(chain, homes, context, skipped)
             done += sum(session.rows for session in family)
             context.progress("messages", done, total)
+        yield from (Held(home.place, [one.id for one in home.sessions.values()]) for home in homes)
         yield from _deleted_sessions(homes, context, skipped)
     yield from (Skipped(reason, records) for reason, records in sorted(skipped.items()) if records)
 
@@ -134,6 +141,8 @@ def _chain_records(
 def _deleted_sessions(homes: list[_Home], context: Context, skipped: Counter[str]) -> Iterator[Batch]:
     """The log outlives a deleted session, and its calls were paid for all the same."""
     known = {key for home in homes for key in home.sessions}
+    for home in homes:
+        yield Held(home.place, [key.decode(errors="replace") for key in home.log.sessions() if key not in known])
     for key in sorted({key for home in homes for key in home.log.sessions()} - known):
         calls = _each_once([home.calls(key, key.decode(errors="replace"), (), skipped) for home in homes])
         yield chain_usage(calls, (), {}, {}, context)

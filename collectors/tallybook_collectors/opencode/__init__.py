@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from tallybook_collectors.base import Batch, Context, InputError
+from tallybook_collectors.base import Batch, Context, Held, InputError
 from tallybook_collectors.memory import Stamp, database_stamp
 from tallybook_collectors.opencode.database import read_database
 from tallybook_collectors.opencode.storage import find_sessions, read_session
@@ -23,6 +23,7 @@ class _Unit(NamedTuple):
     """A database, or one session's files."""
 
     store: Path
+    place: Path
     stamp: Stamp
     read: Callable[[], Contents]
 
@@ -36,6 +37,7 @@ def collect(paths: Sequence[Path], context: Context) -> Iterator[Batch]:
     found = {key: unit for path in paths for key, unit in _units(path, errors.append).items()}
     units = dict(sorted(found.items()))
     yield from reported(errors)
+    yield from map(Held, {unit.place for unit in units.values()})
     memory, stamp = context.memory, tuple((key, unit.stamp) for key, unit in units.items())
     remembered = {key: memory.recall(key, unit.stamp) for key, unit in units.items()}
     if (residue := memory.recall("opencode", stamp)) is None:
@@ -53,6 +55,9 @@ def collect(paths: Sequence[Path], context: Context) -> Iterator[Batch]:
         add_threads(list(stores.values()), reading)
         rows, [residue] = Packer.of("opencode", context).pack([reading])
         yield from rows
+        for key, store in stores.items():
+            ids = {*(session.id for session in store.sessions), *(message.session_id for message in store.messages)}
+            yield Held(units[key].place, sorted(ids))
         if not reading.is_pending and not reading.skipped.keys() & {UNREADABLE, VANISHED}:
             memory.keep("opencode", stamp, residue)
     yield from leftovers([residue])
@@ -67,7 +72,11 @@ def _units(path: Path, on_error: Callable[[OSError], None]) -> dict[str, _Unit]:
     storage = place if place.name == "storage" else place / "storage"
     if not databases and not storage.is_dir():
         raise InputError(f"{path}: holds no opencode.db, so it is not an OpenCode folder.\n{_REMEDY}")
-    units = {f"database {db}": _Unit(path, database_stamp(db), partial(read_database, db, _REMEDY)) for db in databases}
+    units = {}
+    for db in databases:
+        own = db.parent if db.name == "opencode.db" else db
+        units[f"database {db}"] = _Unit(path, own, database_stamp(db), partial(read_database, db, _REMEDY))
     for files in find_sessions(storage, on_error):
-        units[f"files {storage} {files.id}"] = _Unit(path, tuple(files.stamps), partial(read_session, files))
+        read = partial(read_session, files)
+        units[f"files {storage} {files.id}"] = _Unit(path, storage.parent, tuple(files.stamps), read)
     return units

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from tallybook_collectors.base import Batch, Context, InputError, Note, Spooled
+from tallybook_collectors.base import Batch, Context, Held, InputError, Note, Spooled
 from tallybook_collectors.memory import Stamp
 from tallybook_collectors.transcripts.files import complaint, reason_for, reported, walk
 from tallybook_collectors.transcripts.reading import Packer, Reading, Residue, leftovers, require_recognised
@@ -66,7 +66,15 @@ def collect_files(form: Format, paths: Sequence[Path], context: Context) -> Iter
         context.progress(form.title, done, total)
     for path, files_there in stores.items():
         require_recognised(path, (residues[file] for file in files_there), form.title, form.remedy)
+        read = {key for file in files_there if file in sizes for key in residues[file].session_ids}
+        yield Held(_place(form, path), sorted(read))
     yield from leftovers(residues.values())
+
+
+def _place(form: Format, named: Path) -> Path:
+    """The agent's folder is one store, also when its folder of sessions is named."""
+    path = named.resolve()
+    return path.parent if path.name in form.folders[0].split("/")[:1] else path
 
 
 def _find(form: Format, named: Path, on_error: Callable[[OSError], None]) -> dict[str, Stamp]:

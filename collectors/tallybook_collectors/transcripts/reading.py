@@ -65,6 +65,7 @@ class Residue(NamedTuple):
     skipped: dict[str, int]
     worked: set[tuple[str | None, str]]
     is_recognised: bool
+    session_ids: Sequence[str] = ()
 
 
 @dataclass
@@ -91,7 +92,8 @@ class Packer:
                         files[table] = stack.enter_context(NamedTemporaryFile(dir=self.spool, delete=False))
                     for start in range(0, len(rows), _SLICE):
                         files[table].write(encode(rows[start : start + _SLICE]))
-                residues.append(Residue(dict(+reading.skipped), worked, reading.is_recognised))
+                ids = [thread.id for thread in reading.threads]
+                residues.append(Residue(dict(+reading.skipped), worked, reading.is_recognised, ids))
             return [Spooled(table, file.name, file.tell()) for table, file in files.items()], residues
 
     def _tables(self, thread: Thread, worked: set[tuple[str | None, str]]) -> list[Sequence[Record]]:

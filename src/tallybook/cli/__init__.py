@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from tallybook.cli import collecting, exploring, printing
+from tallybook.cli import checking, collecting, exploring, printing
 from tallybook.cli.common import format_option, tell
 from tallybook_collectors.base import InputError
 
@@ -25,14 +25,14 @@ class Commands(click.Group):
             if isinstance(error, OSError):
                 place = f"{error.filename}: " if error.filename else ""
                 error = InputError(f"{place}{error.strerror}.\nCheck the path, its permissions and the free space.")
-            unwritten = " No snapshot was written." if ctx.invoked_subcommand == "collect" else ""
+            unwritten = " No snapshot was written." if ctx.invoked_subcommand in ("collect", "merge") else ""
             tell(f"error: {error}{unwritten}")
             ctx.exit(2)
 
 
 @click.group(
     cls=Commands,
-    commands=[collecting.collect, *printing.COMMANDS, *exploring.COMMANDS],
+    commands=[collecting.collect, collecting.merge, *printing.COMMANDS, *checking.COMMANDS, *exploring.COMMANDS],
     invoke_without_command=True,
     subcommand_metavar="[COMMAND [ARGS]...]",
     context_settings={"help_option_names": ["-h", "--help"]},

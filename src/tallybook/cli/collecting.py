@@ -1,4 +1,4 @@
-"""`tallybook collect`, and bare `tallybook`."""
+"""The commands that make a snapshot: `collect`, `merge` and bare `tallybook`."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -9,9 +9,10 @@ from typing import Any
 import click
 
 from tallybook import places, text
-from tallybook.cli.common import Command, tell
-from tallybook.cli.printing import opened, remembering, view_text
+from tallybook.cli.common import Command, settings_with, tell
+from tallybook.cli.printing import opened, remembering, turn, view_text
 from tallybook.places import user_path
+from tallybook.snapshot.manifest import Manifest
 from tallybook_collectors.base import Context, InputError, instant
 from tallybook_collectors.registry import AGENTS, SOURCES, Machine, Source
 
@@ -36,41 +37,71 @@ def source_options(command: Command) -> Command:
 @click.option("--since", metavar="T", help="Count from this time or date on.")
 @zone_option
 @click.option("--out", metavar="DIR", help="The new snapshot's folder.")
+@click.option("--fresh", is_flag=True, help="Keep nothing from earlier snapshots in the same folder.")
 def collect(**flags: Any) -> None:
     """Read the sources up to a cutoff into a new snapshot.
 
     With no source named, it finds the agents and their repositories. Prints the snapshot's folder. Flags for
     sources, agents and projects repeat. Each flag has a key in tallybook.toml.
     """
+    from tallybook import findings
     from tallybook.collect import Order, collect
     from tallybook.progress import progress_bar
-    from tallybook.times import local_text, parse_period, parse_zone
-    from tallybook.workspace import read_settings
+    from tallybook.times import parse_period, parse_zone
 
-    given = {name.replace("_", "-"): value for name, value in flags.items() if value not in (None, ())}
-    if blank := [name for name, value in given.items() if value == "" or (isinstance(value, tuple) and "" in value)]:
-        raise InputError(f"--{blank[0]}: is empty.\nGive it a value, or leave it out.")
-    workspace = places.find_workspace()
-    settings: dict[str, Any] = {**(read_settings(workspace) if workspace else {}), **given}
+    settings, given = settings_with(flags)
     now, zone = datetime.now(UTC), parse_zone(settings.get("tz"))
     cutoff, since = parse_period(settings.get("cutoff"), settings.get("since"), zone, now)
     destination = user_path(settings["out"]) if "out" in settings else places.new_snapshot_path(now)
     prices = user_path(settings["prices"]) if "prices" in settings else None
-    sources, has_searched = _sources(settings, given)
-    order = Order(sources, prices, settings.get("project", ()), has_searched and "git" not in sources)
-    with progress_bar() as progress:
+    sources, searched = _sources(settings, given)
+    machine = Machine(Path.home(), os.environ)
+    order = Order(
+        sources,
+        prices,
+        settings.get("project", ()),
+        finds_repositories=bool(searched) and "git" not in sources,
+        keeps_history=not settings.get("fresh"),
+        searched={agent.name: agent.places(machine) for agent in searched},
+    )
+    with turn(destination.parent / places.rolling_snapshot().name), progress_bar() as progress:
         context = Context(cutoff, zone, since, Path.home(), settings.get("author", ()), progress)
         manifest = collect(order, context, destination, tell)
-    rows = {resource.name: resource.rows for resource in manifest.resources}
-    nouns = {"sessions": "session", "messages": "message", "commits": "commit", "billing": "bill line"}
-    found = [text.counted(rows[table], noun) for table, noun in nouns.items() if rows[table]]
-    tell(f"Collected {text.listed(found) or 'nothing'} before {local_text(manifest.cutoff)} ({zone.key}).")
-    for skipped in manifest.skipped:
-        tell(str(skipped))
-    if not manifest.holds("sessions") and not has_searched:
+    _summarise("Collected", manifest)
+    if manifest.kept:
+        tell(f"{findings.kept_rows(manifest)[0]} To leave those out, add --fresh.")
+    if not manifest.holds("sessions") and not searched:
         tell("No agent was read, since naming a source turns discovery off. To find them too, add --agent all.")
     tell(f"Fingerprint {manifest.short_fingerprint}. To read it: tallybook daily{' DIR' if 'out' in settings else ''}")
     click.echo(text.inert(str(destination)))
+
+
+@click.command()
+@click.argument("snapshots", nargs=-1, required=True, metavar="A B...", type=user_path)
+@click.option("--out", required=True, metavar="DIR", type=user_path, help="The new snapshot's folder.")
+@click.option("--tz", metavar="ZONE", help="The zone of the days, where the snapshots have different ones.")
+def merge(snapshots: tuple[Path, ...], out: Path, tz: str | None) -> None:
+    """Make one snapshot from several, each row once."""
+    from tallybook.merge import merge
+    from tallybook.times import local_text, parse_zone
+
+    with turn(*snapshots):
+        manifest = merge(snapshots, out, None if tz is None else parse_zone(tz), tell)
+    _summarise("Merged", manifest)
+    since = f" It begins at {local_text(manifest.since)}, the latest of their starts." if manifest.since else ""
+    tell(f"That is the earliest of their cutoffs.{since} Fingerprint {manifest.short_fingerprint}.")
+    click.echo(text.inert(str(out)))
+
+
+def _summarise(verb: str, manifest: Manifest) -> None:
+    from tallybook.times import local_text
+
+    rows = {resource.name: resource.rows for resource in manifest.resources}
+    nouns = {"sessions": "session", "messages": "message", "commits": "commit", "billing": "bill line"}
+    found = [text.counted(rows[table], noun) for table, noun in nouns.items() if rows[table]]
+    tell(f"{verb} {text.listed(found) or 'nothing'} before {local_text(manifest.cutoff)} ({manifest.timezone}).")
+    for skipped in manifest.skipped:
+        tell(str(skipped))
 
 
 def update_and_print(tz: str | None, form: str) -> None:
@@ -98,8 +129,8 @@ def update_and_print(tz: str | None, form: str) -> None:
     click.echo(output)
 
 
-def _sources(settings: Mapping[str, Any], flags: Mapping[str, Any]) -> tuple[dict[str, list[Path]], bool]:
-    """The paths by kind, and whether agents were searched for. A workspace's own bill does not stop the search."""
+def _sources(settings: Mapping[str, Any], flags: Mapping[str, Any]) -> tuple[dict[str, list[Path]], Sequence[Source]]:
+    """The paths by kind, and the agents that were searched for. A workspace's own bill does not stop the search."""
     named = {
         source.name: list(map(user_path, settings[source.name])) for source in SOURCES if settings.get(source.name)
     }
@@ -111,12 +142,12 @@ def _sources(settings: Mapping[str, Any], flags: Mapping[str, Any]) -> tuple[dic
                 f"Add --{missing[0]} P, or name no agent's folder."
             )
         unwanted = {agent.name for agent in AGENTS if chosen and agent not in chosen}
-        return {name: paths for name, paths in named.items() if name not in unwanted}, False
+        return {name: paths for name, paths in named.items() if name not in unwanted}, ()
     if not chosen and any(name in flags or name != "billing" for name in named):
-        return named, False
+        return named, ()
     if chosen and chosen != list(AGENTS):
-        return named | {name: paths for agent in chosen for name, paths in _discover([agent], True).items()}, True
-    return named | _discover(AGENTS, is_needed=bool(chosen) or not named), True
+        return named | {name: paths for agent in chosen for name, paths in _discover([agent], True).items()}, chosen
+    return named | _discover(AGENTS, is_needed=bool(chosen) or not named), AGENTS
 
 
 def _agents(names: Sequence[str]) -> list[Source]:

@@ -1,17 +1,30 @@
 """What several commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import click
 
-from tallybook.places import user_path
+from tallybook.places import find_workspace, user_path
 from tallybook.text import inert
+from tallybook_collectors.base import InputError
 
 Command = Callable[..., None]
 
 
 def tell(note: str) -> None:
     click.echo("\n".join(map(inert, note.split("\n"))), err=True)
+
+
+def settings_with(flags: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The workspace's keys with the flags that were given in their place, and those flags alone."""
+    from tallybook.workspace import read_settings
+
+    given = {name.replace("_", "-"): value for name, value in flags.items() if value not in (None, (), False)}
+    if blank := [name for name, value in given.items() if value == "" or (isinstance(value, tuple) and "" in value)]:
+        raise InputError(f"--{blank[0]}: is empty.\nGive it a value, or leave it out.")
+    keys = read_settings(workspace) if (workspace := find_workspace()) else {}
+    return {name: value for name, value in keys.items() if value != []} | given, given
 
 
 snapshot_argument = click.argument("snapshot", required=False, type=user_path)

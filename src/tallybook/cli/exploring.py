@@ -52,7 +52,7 @@ def lab(snapshot: Path | None) -> None:
 
 @click.command()
 @click.argument("name", required=False, default="hackathon", type=click.Choice(list(places.DEMOS)), metavar="[NAME]")
-@click.option("--out", metavar="DIR", type=user_path, help="Where to write sources/ and snapshot/.")
+@click.option("--out", metavar="DIR", type=user_path, help="Where to write sources/, snapshot/ and report/.")
 @format_option
 def demo(name: str, out: Path | None, form: str) -> None:
     """Build synthetic sources, collect them and print the tables.
@@ -63,9 +63,11 @@ def demo(name: str, out: Path | None, form: str) -> None:
     from tallybook import tables
     from tallybook.demo import build_demo
     from tallybook.progress import progress_bar
+    from tallybook.report import write_report
 
     with progress_bar() as progress:
         book = opened(build_demo(name, out or places.data_folder() / "demo", progress))
+    page = write_report(book, book.path.with_name("report"), tell=tell)
     if form != "table":
         click.echo(view_text(book, "daily", form))
         return
@@ -76,7 +78,7 @@ def demo(name: str, out: Path | None, form: str) -> None:
         shown |= {"Who did the work": tables.agents(book), "What it was for": tables.projects(book)}
     for title, table in shown.items():
         click.echo(f"\n{title} (synthetic data)\n\n{table.text()}")
-    tell("\nFor your own numbers, run: tallybook")
+    tell(f"\nThe report is {page}\nFor your own numbers, run: tallybook")
 
 
 COMMANDS = (init, lab, demo)

@@ -117,7 +117,7 @@ def remembering(book: Book) -> Iterator[None]:
 
 
 def _print(snapshot: Path | None, render: Callable[[Book], str], flags: dict[str, Any] | None = None) -> None:
-    with _turn(snapshot):
+    with turn(snapshot):
         book = opened(snapshot)
         if flags is not None:
             book.scope = _scope(book, **flags)
@@ -127,11 +127,12 @@ def _print(snapshot: Path | None, render: Callable[[Book], str], flags: dict[str
 
 
 @contextmanager
-def _turn(snapshot: Path | None) -> Iterator[None]:
-    """Keep an update from replacing the rolling snapshot while it may be being read."""
+def turn(*snapshots: Path | None) -> Iterator[None]:
+    """Keep an update from replacing the rolling snapshot while it may be being read. None is the default one."""
     from tallybook.lock import held_if_possible
 
-    is_rolling = snapshot.resolve() == places.rolling_snapshot().resolve() if snapshot else not places.find_workspace()
+    rolling = places.rolling_snapshot().resolve()
+    is_rolling = any(one.resolve() == rolling if one else not places.find_workspace() for one in snapshots)
     with held_if_possible(places.rolling_lock(), tell) if is_rolling else nullcontext():
         yield
 

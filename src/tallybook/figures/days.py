@@ -11,9 +11,9 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from tallybook import findings, text
 from tallybook.book import Book
-from tallybook.figures.chart import ACCENT, DARK, FAINT, GREY, MUTED, Chart, compact, nothing_to_draw, styled
+from tallybook.figures.chart import ACCENT, DARK, FAINT, GREY, MUTED, Chart, compact, is_narrow, nothing_to_draw, styled
+from tallybook.language import say, translated
 
-_LABELLED_DAYS = 14
 _CLEAR = {"facecolor": "white", "linewidth": 0, "pad": 0.5}  # keeps the grid out of a label
 _ACTIVITY = {"sessions": "Sessions started", "messages": "Messages", "tool_calls": "Tool calls", "commits": "Commits"}
 
@@ -28,13 +28,14 @@ def day_by_day(book: Book) -> Chart:
     cost, currency = ("billed_cost", totals["billed_currency"]) if is_billed else ("estimated_cost", "USD")
     rows = book.rows(f"select day, {', '.join(_ACTIVITY)}, {cost}, partial from daily order by day")
     days = rows.dicts()
-    titles = {**_ACTIVITY, cost: f"{'Billed' if is_billed else 'Estimated at list prices'}, {currency}"}
+    titles = {name: translated(title) for name, title in _ACTIVITY.items()}
+    titles[cost] = f"{say('Billed') if is_billed else say('Estimated at list prices')}, {text.inert(currency)}"
     measures = [name for name in titles if totals[name] is not None]
     if not days or not measures:
         return nothing_to_draw(book, "day_by_day", "No activity to show", "The snapshot has no day with any.", rows)
-    finding, busiest = findings.concentration(rows) or ("Cost by day", [])
+    finding, busiest = findings.concentration(rows) or (say("Cost by day"), [])
     left_out = findings.unpriced(book) if "estimated_cost" in measures else []
-    subtitle = " ".join([_subtitle(book, "Per day", days, measures), *left_out])
+    subtitle = " ".join([_subtitle(book, say("Per day"), days, measures), *left_out])
     chart = Chart(book, "day_by_day", finding, subtitle, rows, 0.5 + 1.1 * len(measures))
     for axes, name in zip(chart.panels(len(measures)), measures, strict=True):
         colours = [ACCENT if day["day"] in busiest or not busiest else GREY for day in days]
@@ -43,7 +44,7 @@ def day_by_day(book: Book) -> Chart:
         _bars(axes, days, name, colours, label)
         _finish(axes, days, whole_numbers=name != cost)
         total = text.money(totals[name], currency) if name == cost else text.count(totals[name])
-        axes.set_title(f"{titles[name]}: {total} in all")
+        axes.set_title(say("{measure}: {total} in all", measure=titles[name], total=total))
     return chart
 
 
@@ -60,16 +61,16 @@ def tokens_by_day(book: Book) -> Chart:
     days, share = rows.dicts(), book.row("from totals")["cached_input_share"]
     if share is None:
         return nothing_to_draw(book, "tokens_by_day", "No tokens to show", "The snapshot has no model calls.", rows)
-    title = f"{text.percent(share)} of input was read from the cache"
-    chart = Chart(book, "tokens_by_day", title, _subtitle(book, "Tokens per day", days, ["output"]), rows, 3.6)
+    title = say("{share} of input was read from the cache", share=text.percent(share))
+    chart = Chart(book, "tokens_by_day", title, _subtitle(book, say("Tokens per day"), days, ["output"]), rows, 3.6)
     inputs, outputs = chart.panels(2)
     _bars(inputs, days, "cached_input", ACCENT)
     _bars(inputs, days, "input_not_cached", GREY, bottom=[day["cached_input"] or 0 for day in days])
     _bars(outputs, days, "output", GREY)
-    for axes, name in ((inputs, "Input"), (outputs, "Output")):
+    for axes, name in ((inputs, say("Input")), (outputs, say("Output"))):
         _finish(axes, days, whole_numbers=True)
         axes.set_title(name)
-    _legend(inputs, {"Cached": ACCENT, "Not cached": GREY})
+    _legend(inputs, {say("Cached"): ACCENT, say("Not cached"): GREY})
     return chart
 
 
@@ -92,21 +93,23 @@ def billed_and_estimated(book: Book) -> Chart:
         reason = "That takes a bill in USD and a price for the calls that it covers."
         return nothing_to_draw(book, name, "The bill cannot be set beside an estimate", reason, rows)
     [(billed, estimated)] = pair.values
-    title = f"{text.money(billed)} was billed for tokens that list at {text.money(estimated)}"
-    subtitle = _subtitle(book, "USD per day", days, ["billed_cost", "estimated_cost"])
+    title = say(
+        "{billed} was billed for tokens that list at {listed}", billed=text.money(billed), listed=text.money(estimated)
+    )
+    subtitle = _subtitle(book, say("USD per day"), days, ["billed_cost", "estimated_cost"])
     chart = Chart(book, name, title, " ".join([subtitle, *findings.unpriced(book)]), rows, 2.9)
     [axes] = chart.panels(1)
     _bars(axes, days, "billed_cost", ACCENT, shift=-0.2)
     _bars(axes, days, "estimated_cost", GREY, shift=0.2)
     _finish(axes, days, whole_numbers=False)
-    _legend(axes, {"Billed": ACCENT, "Estimated at list prices": GREY})
+    _legend(axes, {say("Billed"): ACCENT, say("Estimated at list prices"): GREY})
     return chart
 
 
 def _subtitle(book: Book, what: str, days: Sequence[Day], measures: Sequence[str]) -> str:
-    hatched = " A hatched day (*) is partial." if any(day["partial"] for day in days) else ""
-    unknown = " × is unknown." if any(day[name] is None for day in days for name in measures) else ""
-    return f"{what}, {book.manifest.timezone}.{hatched}{unknown}"
+    hatched = say("A hatched day (*) is partial.") if any(day["partial"] for day in days) else ""
+    unknown = say("× is unknown.") if any(day[name] is None for day in days for name in measures) else ""
+    return " ".join(filter(None, [f"{what}, {book.manifest.timezone}.", hatched, unknown]))
 
 
 def _bars(
@@ -140,7 +143,7 @@ def _bars(
             clip_on=False,
             zorder=3,
         )
-    if label and len(days) <= _LABELLED_DAYS:
+    if label and len(days) <= (6 if is_narrow() else 14):
         axes.bar_label(
             bars, ["" if value is None else label(value) for value in values], padding=2, size=8, bbox=_CLEAR
         )
@@ -164,14 +167,16 @@ def _finish(axes: Axes, days: Sequence[Day], whole_numbers: bool) -> None:
 
 
 def _ticks(days: Sequence[date]) -> dict[int, str]:
-    """At most 16 labels by place: days, or months over a long period, with the larger unit where it changes."""
-    by_month = len(days) > 120
+    """Labels by place: days, or months over a long period, with the larger unit where it changes."""
+    by_month, most = len(days) > 120, 6 if is_narrow() else 12 if len(days) > 16 else 16
     places = [index for index, day in enumerate(days) if day.day == 1 or not by_month]
     ticks, previous = {}, None
-    for index in places[:: -(-len(places) // 16)]:
+    for index in places[:: -(-len(places) // most)]:
         day = days[index]
-        month = text.month_name(day)[:3]
-        small, large = (month, str(day.year)) if by_month else (str(day.day), f"{month} {day.year}")
+        small = text.month_name(day, short=True) if by_month else str(day.day)
+        large = str(day.year) if by_month else text.month_of_year(day, short=True)
+        if is_narrow() and not by_month:
+            large = text.month_name(day, short=True)
         ticks[index] = f"{small}\n{large if large != previous else ''}"
         previous = large
     return ticks

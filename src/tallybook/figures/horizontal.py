@@ -2,16 +2,22 @@
 
 from collections.abc import Sequence
 
+import wcwidth
 from matplotlib.axes import Axes
 
 from tallybook import text
-from tallybook.figures.chart import ACCENT, GREY
-
-_MAX_LABEL = 36
+from tallybook.figures.chart import ACCENT, GREY, is_narrow
+from tallybook.language import say
 
 
 def shortened(name: str) -> str:
-    return name if len(name) <= _MAX_LABEL else f"{name[: _MAX_LABEL - 1]}…"
+    most = 22 if is_narrow() else 36
+    return name if wcwidth.width(name) <= most else f"{wcwidth.clip(name, 0, most - 1)}…"
+
+
+def pair_height(rows: int, each: float) -> float:
+    """For `Chart.pair`."""
+    return (0.5 + each * rows) * (1.7 if is_narrow() else 1)
 
 
 def draw_bars(
@@ -41,7 +47,7 @@ def draw_shares(
 ) -> None:
     """A panel for each heading, all on one scale. Each bar is a share, with the amount that it stands for."""
     for panel, (heading, bars) in zip(axes, panels.items(), strict=True):
-        labels = ["unknown" if share is None else f"{text.percent(share)}  ({amount})" for share, amount in bars]
+        labels = [say("unknown") if share is None else f"{text.percent(share)}  ({amount})" for share, amount in bars]
         draw_bars(panel, names, [share for share, _ in bars], labels, points)
         panel.set_title(heading)
     every = [share or 0 for bars in panels.values() for share, _ in bars]

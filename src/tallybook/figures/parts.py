@@ -5,12 +5,19 @@ from collections.abc import Sequence
 
 from tallybook import findings, tables, text
 from tallybook.book import Book
-from tallybook.figures.chart import Chart, nothing_to_draw, styled
-from tallybook.figures.horizontal import draw_bars, draw_shares, shortened
+from tallybook.figures.chart import Chart, is_narrow, nothing_to_draw, styled
+from tallybook.figures.horizontal import draw_bars, draw_shares, pair_height, shortened
 from tallybook.formats import numeric_columns
+from tallybook.language import say, translated
 from tallybook_collectors.base import InputError
 
 _MAX_BARS = 24
+_CACHE_TITLES = {  # by whether the share of the tokens is known, and that of the cost
+    (True, True): "Cached input was {tokens} of the tokens and {cost} of the cost",
+    (True, False): "Cached input was {tokens} of the tokens",
+    (False, True): "Cached input was {cost} of the cost",
+    (False, False): "Cost by kind of token",
+}
 
 
 @styled()
@@ -23,19 +30,15 @@ def cache_shares(book: Book) -> Chart:
     if not kinds:
         return nothing_to_draw(book, name, "No tokens or cost to divide", "The snapshot has neither.", rows)
     cached = book.row("from cache_split where kind = 'cached_input'")
-    parts = [
-        f"{text.percent(cached[f'{what}_share'])} of the {label}"
-        for what, label in (("token", "tokens"), ("cost", "cost"))
-        if cached[f"{what}_share"] is not None
-    ]
-    title = f"Cached input was {text.listed(parts)}" if parts else "Cost by kind of token"
-    chart = Chart(book, name, title, " ".join(findings.split_basis(book)), rows, 0.5 + 0.42 * len(kinds))
+    shares = {"tokens": text.percent(cached["token_share"]), "cost": text.percent(cached["cost_share"])}
+    title = say(_CACHE_TITLES[cached["token_share"] is not None, cached["cost_share"] is not None], **shares)
+    chart = Chart(book, name, title, " ".join(findings.split_basis(book)), rows, pair_height(len(kinds), 0.42))
     panels: dict[str, Sequence[tuple[float | None, str]]] = {
-        "Share of tokens": [(row["token_share"], text.count(row["tokens"])) for row in kinds],
-        "Share of cost": [(row["cost_share"], text.money(row["cost"], row["currency"])) for row in kinds],
+        say("Share of tokens"): [(row["token_share"], text.count(row["tokens"])) for row in kinds],
+        say("Share of cost"): [(row["cost_share"], text.money(row["cost"], row["currency"])) for row in kinds],
     }
-    names, points = [text.KIND_LABELS[row["kind"]] for row in kinds], [row["kind"] == "cached_input" for row in kinds]
-    draw_shares(chart.subplots(1, 2, sharey=True), names, panels, points)
+    names = [translated(text.KIND_LABELS[row["kind"]]) for row in kinds]
+    draw_shares(chart.pair(), names, panels, [row["kind"] == "cached_input" for row in kinds])
     return chart
 
 
@@ -46,11 +49,12 @@ def cache_saving(book: Book) -> Chart:
     if multiple is None:
         reason = "That takes token counts, and prices or a bill with token categories."
         return nothing_to_draw(book, name, "The cost without a cache is unknown", reason, rows)
-    title = f"Without a cache it would have cost {text.multiple(multiple)} as much"
-    subtitle = " ".join(["Cache reads and writes repriced at the rate of uncached input.", *findings.split_basis(book)])
+    title = say("Without a cache it would have cost {multiple} as much", multiple=text.multiple(multiple))
+    method = say("Cache reads and writes repriced at the rate of uncached input.")
+    subtitle = " ".join([method, *findings.split_basis(book)])
     chart = Chart(book, name, title, subtitle, rows, 1.1)
     labels = [text.money(amount, currency) for amount in (paid, without)]
-    draw_bars(chart.subplots(), ["With the cache", "Without a cache"], [paid, without], labels, [True, False])
+    draw_bars(chart.subplots(), [say("With the cache"), say("Without a cache")], [paid, without], labels, [True, False])
     return chart
 
 
@@ -70,23 +74,24 @@ def gaps(book: Book) -> Chart:
         )
     names, amounts, units, shares = zip(*rows.values, strict=True)
     apart = sum(map(bool, amounts))
-    title = (
-        f"{apart} of {len(names)} cross-checks {'shows' if apart == 1 else 'show'} a gap"
-        if apart
-        else "Every cross-check agrees"
+    titles = (
+        "Every cross-check agrees",
+        "1 of {all} cross-checks shows a gap",
+        "{some} of {all} cross-checks show a gap",
     )
-    subtitle = "The gap between two figures that ought to agree, as a share of the larger."
+    title = say(titles[min(apart, 2)], some=apart, all=len(names))
+    subtitle = say("The gap between two figures that ought to agree, as a share of the larger.")
     chart = Chart(book, "gaps", title, subtitle, rows, 0.2 + 0.3 * len(names))
     sizes = [
         text.money(abs(gap), unit) if unit.isupper() else text.counted(abs(gap), unit.removesuffix("s"))
         for gap, unit in zip(amounts, units, strict=True)
     ]
     labels = [
-        f"{text.percent(share)}  ({size})" if share else "agree" for share, size in zip(shares, sizes, strict=True)
+        f"{text.percent(share)}  ({size})" if share else say("agree") for share, size in zip(shares, sizes, strict=True)
     ]
     axes = chart.subplots()
     draw_bars(axes, [text.pair_label(name) for name in names], shares, labels, [True] * len(names))
-    axes.set_xlim(0, 1.6 * max(*shares, 0.05))
+    axes.set_xlim(0, (3 if is_narrow() else 1.6) * max(*shares, 0.05))
     return chart
 
 

@@ -7,7 +7,8 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from tallybook import findings, text
 from tallybook.book import Book
 from tallybook.figures.chart import ACCENT, GREY, Chart, compact, nothing_to_draw, styled
-from tallybook.figures.horizontal import draw_bars, draw_shares, shortened
+from tallybook.figures.horizontal import draw_bars, draw_shares, pair_height, shortened
+from tallybook.language import say, translated
 from tallybook.scope import PARTS
 from tallybook_collectors.base import InputError
 
@@ -25,11 +26,12 @@ def shares(book: Book, by: str) -> Chart:
         raise InputError(f'There are no shares by "{by}".\nWrite one of: {", ".join(PARTS)}.')
     rows = book.rows(f"""
         select
-            if(count(*) = 1, coalesce(any_value({by}), '{text.UNNAMED}'), count(*) || ' others') as {by},
+            if(count(*) = 1, coalesce(any_value({by}), '{text.UNNAMED}'), '(others)') as {by},
             sum(size)::bigint as tokens,
             tokens / sum(tokens) over () as token_share,
             sum(estimated_cost) as cost,
-            cost / nullif(sum(cost) over (), 0) as cost_share
+            cost / nullif(sum(cost) over (), 0) as cost_share,
+            count(*) as parts
         from (
             select *, input_tokens + output_tokens as size, row_number() over (order by size desc, {by}) as place
             from {by}s where size > 0
@@ -40,15 +42,17 @@ def shares(book: Book, by: str) -> Chart:
     if not parts:
         return nothing_to_draw(book, name, *_NO_TOKENS, rows)
     top, names = parts[0], [shortened(text.inert(row[by])) for row in parts]
-    of_cost = "" if top["cost_share"] is None else f" and {text.percent(top['cost_share'])} of the cost"
-    title = f"{names[0]} accounts for {text.percent(top['token_share'])} of the tokens{of_cost}"
-    subtitle = " ".join([f"By {by}. Costs are estimated at list prices.", *findings.unpriced(book)])
-    chart = Chart(book, name, title, subtitle, rows, 0.5 + 0.34 * len(parts))
+    if parts[-1]["parts"] > 1:
+        names[-1] = say("{count} more", count=parts[-1]["parts"])
+    template = "{name} accounts for {tokens} of the tokens" + (" and {cost} of the cost" * bool(top["cost_share"]))
+    title = say(template, name=names[0], tokens=text.percent(top["token_share"]), cost=text.percent(top["cost_share"]))
+    subtitle = " ".join([translated(f"By {by}. Costs are estimated at list prices."), *findings.unpriced(book)])
+    chart = Chart(book, name, title, subtitle, rows, pair_height(len(parts), 0.34))
     panels: dict[str, Sequence[tuple[float | None, str]]] = {
-        "Share of tokens": [(row["token_share"], text.compact(row["tokens"])) for row in parts],
-        "Share of cost": [(row["cost_share"], text.money(row["cost"])) for row in parts],
+        say("Share of tokens"): [(row["token_share"], text.compact(row["tokens"])) for row in parts],
+        say("Share of cost"): [(row["cost_share"], text.money(row["cost"])) for row in parts],
     }
-    draw_shares(chart.subplots(1, 2, sharey=True), names, panels, [row is top for row in parts])
+    draw_shares(chart.pair(), names, panels, [row is top for row in parts])
     return chart
 
 
@@ -93,8 +97,8 @@ def tool_failures(book: Book) -> Chart:
         title += f", but {text.percent(max(rates))} of the calls to {names[points.index(True)]}"
     cut = f"The {len(tools)} most used of {text.count(known)} tools. " if known > len(tools) else ""
     subtitle = f"{cut}A failure is an error or a non-zero exit code."
-    chart = Chart(book, name, title, subtitle, rows, 0.5 + 0.27 * len(tools))
-    calls, failures = chart.subplots(1, 2, sharey=True)
+    chart = Chart(book, name, title, subtitle, rows, pair_height(len(tools), 0.27))
+    calls, failures = chart.pair()
     counts = [row["tool_calls"] for row in tools]
     draw_bars(calls, names, counts, list(map(text.count, counts)), points)
     calls.set_title("Calls")

@@ -9,7 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
@@ -32,6 +32,18 @@ _SLICE = 10_000
 _JOBS_IN_FLIGHT = 4
 
 
+class Earlier(NamedTuple):
+    """A snapshot whose files have been checked."""
+
+    folder: Path
+    manifest: Manifest
+    sums: Mapping[str, RowSums] = {}
+    """Of tables that will be taken whole, where they are known and so need not be worked out again."""
+
+    def rows(self, name: str) -> str:
+        return f"({stored_rows(self.folder, self.manifest, TABLES[name])})"
+
+
 class Draft:
     """Takes records in any number, holding few in memory. Other threads load and fingerprint them meanwhile."""
 
@@ -45,6 +57,7 @@ class Draft:
         self._files: dict[str, list[Spooled]] = defaultdict(list)
         self._sums: dict[str, list[RowSums]] = defaultdict(list)
         self._parts = count(1)
+        self._has_kept = False
         self._running: deque[Future[None]] = deque()
 
     def add(self, records: Sequence[Record]) -> None:
@@ -67,12 +80,15 @@ class Draft:
         for name in sorted({*self._files, *self._buffers}, key=lambda name: -sizes.get(name, 0)):
             self._flush(name)
 
-    def keep(self, folder: Path, manifest: Manifest, names: Sequence[str], sums: Mapping[str, RowSums]) -> None:
-        """Take in tables of an earlier snapshot. Those with known `sums` need not be fingerprinted again."""
-        for resource in sorted(manifest.resources, key=lambda resource: -resource.bytes):
-            if resource.name in names and resource.rows:
-                rows = stored_rows(folder, manifest, TABLES[resource.name])
-                self._running.append(self.pool.submit(self._insert, resource.name, rows, 0, sums.get(resource.name)))
+    def keep(self, earlier: Earlier, conditions: Mapping[str, str]) -> None:
+        """Take in the rows of an earlier snapshot that meet their table's condition. They alone are then `KEPT`."""
+        if self._has_kept:
+            self.query(";".join(f"update {name} set part = {next(self._parts)} where {KEPT}" for name in TABLES))
+        self._has_kept = True
+        for resource in sorted(earlier.manifest.resources, key=lambda resource: -resource.bytes):
+            if (name := resource.name) in conditions and resource.rows:
+                rows = f"from {earlier.rows(name)} where {conditions[name]}"
+                self._running.append(self.pool.submit(self._insert, name, rows, 0, earlier.sums.get(name)))
 
     def query(self, sql: str) -> list[tuple[Any, ...]]:
         """On everything that has been added."""

@@ -1,86 +1,101 @@
-"""Carry an earlier snapshot's rows into a draft, so that history outlives its sources."""
+"""Join an earlier snapshot's rows to a draft's, so that history outlives its sources."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Collection
 
-from tallybook.engine import literal, one_of
-from tallybook.snapshot.draft import KEPT, Draft
-from tallybook.snapshot.fingerprint import RowSums
-from tallybook.snapshot.manifest import Manifest
-from tallybook.snapshot.once import DATED
+from tallybook.engine import one_of, within
+from tallybook.snapshot.counters import join_counted
+from tallybook.snapshot.draft import KEPT, Draft, Earlier
+from tallybook.snapshot.once import count_once
+from tallybook.snapshot.schema import BY_SESSION, COUNTERS, DATED, GIT
+from tallybook_collectors.registry import FINAL_AGENTS
 
-_COUNTERS = ("message_counters", "token_counters")
-_GIT = ("commits", "commit_states", "repositories")
+EVERYTHING = dict.fromkeys((*BY_SESSION, *GIT), "true")
 
 
-class Earlier(NamedTuple):
-    folder: Path
-    manifest: Manifest
-    sums: Mapping[str, RowSums]
-    """Of the tables for which they are known."""
-
-
-def carry_over(draft: Draft, earlier: Earlier, final_agents: Sequence[str]) -> None:
-    """Rows that were also read afresh are left for `count_once`."""
-    draft.keep(earlier.folder, earlier.manifest, ["sessions", *DATED, *_COUNTERS, *_GIT], earlier.sums)
-    is_final = one_of("agent", final_agents)
-    # Once a fork's parent is gone, or is not read because it has not changed, its copies look like originals.
-    # So the earlier snapshot has the say on such a session up to its last copy.
-    [(forks, finals, repositories)] = draft.query(f"""
-        create table copied as
-        select session_id, {is_final} as is_final, greatest(started_at - interval 1 microsecond, last_copy) as until
-        from sessions
-        left join (
-            select session_id, max(occurred_at) as last_copy from extra_rows where {KEPT} and kind = 'copy' group by all
-        ) using (session_id)
-        where {KEPT} and kind in ('fork', 'continuation') and parent_session_id is not null
-            and session_id in (select session_id from sessions where not {KEPT});
-
-        select
-            (select count(*) from copied),
-            (select count(*) from model_usage where not {KEPT}) + (select count(*) from sessions where not {KEPT}),
-            (select count(*) from repositories where not {KEPT})""")
-    if forks:
-        draft.remove({name: f"not {KEPT} and {_is_copied(name)}" for name in DATED})
-    if finals and final_agents:
-        _replace_sessions(draft, earlier, is_final)
-    if repositories:
-        _replace_repositories(draft)
-
-
-def _is_copied(name: str) -> str:
-    """Tokens from counters are shared out anew each time, copies or not."""
-    counted = "and not is_final" if name == "model_usage" else ""
-    return f"exists (from copied where copied.session_id = {name}.session_id and occurred_at <= until {counted})"
-
-
-def _replace_sessions(draft: Draft, earlier: Earlier, is_final: str) -> None:
-    """Rows apportioned from a counter change as it grows, so such a session is taken whole from one side."""
-    draft.query(f"""
-        create table finals as
-        select
-            session_id,
-            bool_or(not {KEPT}) as is_live,
-            bool_or(not {KEPT} and parent_session_id is not null) as has_parent
-        from sessions where {is_final} group by session_id""")
-    replaced = f"{KEPT} and session_id in (select session_id from finals where is_live)"
-    # A log outlives a deleted session, and adds only what came after the earlier snapshot.
-    is_deleted = "session_id in (select session_id from finals where not is_live)"
-    logged = f"not {KEPT} and {is_deleted} and occurred_at < {literal(earlier.manifest.cutoff)}::timestamptz"
-    draft.remove(
-        {name: f"{replaced} and not {_is_copied(name)}" for name in DATED}
-        | dict.fromkeys(_COUNTERS, replaced)
-        | {"model_usage": f"({replaced}) or ({logged})"}
-        | {"sessions": f"{KEPT} and session_id in (select session_id from finals where has_parent)"}
+def sessions_within(earlier: Earlier, window: range, places: Collection[str] | None = None) -> dict[str, str]:
+    """The conditions that choose a snapshot's sessions and their rows: of these stores, and from before the cutoff."""
+    later = f"select session_id from {earlier.rows('sessions')} where epoch_us(started_at) >= {window.stop}"
+    chosen = f"session_id not in ({later})"
+    if places is not None:
+        held = f"select session_id from {earlier.rows('session_sources')} where {one_of('place', places)}"
+        chosen += f" and session_id in ({held})"
+    return (
+        dict.fromkeys(BY_SESSION, chosen)
+        | dict.fromkeys(DATED, f"{chosen} and {within('occurred_at', window)}")
+        | {"token_counters": f"{chosen} and coalesce(epoch_us(first_seen_at), 0) < {window.stop}"}
     )
 
 
+def carry_over(draft: Draft, earlier: Earlier, conditions: dict[str, str], window: range) -> None:
+    """Afterwards each row is there once. Where nothing was lost since, the draft is as it was."""
+    draft.keep(earlier, conditions)
+    is_final = one_of("agent", FINAL_AGENTS)
+    [(forks, finals, repositories)] = draft.query(f"""
+        create or replace table copied as {_copied(is_final)};
+        select
+            (select count(*) from copied),
+            (select count(*) from sessions where not {KEPT} and {is_final})
+                + (select count(*) from model_usage anti join sessions using (session_id) where not {KEPT}),
+            (select count(*) from repositories where not {KEPT})""")
+    if forks:
+        period = within("occurred_at", earlier.manifest.window)
+        draft.remove({name: f"{period} and exists (from copied where {_is_copy(name)})" for name in DATED})
+    if finals:
+        join_counted(draft, earlier, window)
+    if earlier.manifest.window.stop > window.stop:
+        draft.remove(_AFTER_THE_CUTOFF)
+    if repositories and "commits" in conditions:
+        _replace_repositories(draft)
+    count_once(draft, window)
+
+
+def drop_loose_ends(draft: Draft) -> None:
+    """What speaks of a session that is not there, and what an earlier snapshot said too."""
+    absent = "session_id not in (select session_id from sessions union all select session_id from model_usage)"
+    repeated = "rowid not in (select max(rowid) from session_sources group by session_id, place)"
+    draft.remove(dict.fromkeys(COUNTERS, absent) | {"session_sources": f"{absent} or {repeated}"})
+
+
+# A snapshot with a later cutoff knows how a call or reply ended, which was not yet so at this one.
+_AFTER_THE_CUTOFF = {
+    "tool_calls": f"{KEPT} and tool_call_id in (select tool_call_id from tool_calls where not {KEPT})",
+    "model_usage": f"{KEPT} and usage_id in (select message_id from messages where not {KEPT})",
+}
+
+
+def _copied(is_final: str) -> str:
+    """A fork's copies look like originals to the side that lacks its parent. The other has the say up to the last."""
+    return f"""
+        with copies as (
+            select session_id, {KEPT} as is_kept, count(*) as copies, max(occurred_at) as last_at
+            from extra_rows where kind = 'copy' group by all
+        ),
+
+        sides as (
+            select
+                session_id,
+                is_kept,
+                if(kind = 'fork', coalesce(copies, 0), 0) as copies,
+                greatest(started_at - interval 1 microsecond, last_at) as until
+            from (select *, {KEPT} as is_kept from sessions where not {is_final})
+            left join copies using (session_id, is_kept)
+        )
+
+        select session_id, arg_max(is_kept, copies) as is_kept, arg_max(until, copies) as until
+        from sides
+        group by session_id
+        having max(copies) > min(copies) and count(distinct is_kept) = 2"""
+
+
+def _is_copy(name: str) -> str:
+    return f"copied.session_id = {name}.session_id and occurred_at <= until and is_kept <> {KEPT}"
+
+
 def _replace_repositories(draft: Draft) -> None:
-    """Amended and rebased commits must not count twice, so only a repository that was not found is kept."""
+    """Amended and rebased commits must not count twice, so only a repository that was not read again is kept."""
     draft.query(f"""
-        create table found as select distinct repo from repositories where not {KEPT};
-        create table replaced as
+        create or replace table found as select distinct repo from repositories where not {KEPT};
+        create or replace table replaced as
         select sha from commits where not {KEPT} or repo in (select repo from found)""")
     is_replaced = f"{KEPT} and sha in (select sha from replaced)"
     is_found = f"{KEPT} and repo in (select repo from found)"

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,13 +11,18 @@ import msgspec
 from msgspec import Struct
 
 from tallybook.engine import read_parquet
-from tallybook.snapshot.fingerprint import sha256
+from tallybook.snapshot.fingerprint import sha256, snapshot_fingerprint
 from tallybook.snapshot.schema import TABLES, Table
-from tallybook_collectors.base import InputError
+from tallybook_collectors.base import InputError, instant
 
 FORMAT_VERSION = 1
 MANIFEST = "datapackage.json"
 RESTORE = "Restore the snapshot from a copy, or collect again."
+FAULTS = {"missing": "is missing", "altered": "was altered after it was collected"}
+
+_MAX_MANIFEST_BYTES = 8 << 20
+_LAST_YEAR = 2200
+_NAME = re.compile("[a-z][a-z0-9_]{0,62}")
 
 Moment = Annotated[datetime, msgspec.Meta(tz=True)]
 
@@ -45,6 +51,8 @@ class Resource(Struct):
 class SourceKind(Struct):
     kind: str
     holds: str
+    places: list[str] = []  # each a hash of the kind and the path
+    is_found: bool = False  # for repositories that discovery found, of which only the user's own commits count
 
 
 class SkippedRecords(Struct):
@@ -66,20 +74,52 @@ class Manifest(Struct, kw_only=True):
     sources: list[SourceKind]
     projects: list[str] | None = None  # where the collection was limited to some
     skipped: list[SkippedRecords]
-    fingerprint: str
+    kept: dict[str, int] = {}  # by table, the rows that only earlier snapshots still had
+    supersedes: list[str] = []  # the `identity` of each earlier snapshot whose history is all here
+    is_merged: bool = False
+    fingerprint: str = ""
     resources: list[Resource]
 
     def holds(self, what: str) -> bool:
         return any(source.holds == what for source in self.sources)
 
     @property
+    def window(self) -> range:
+        return range(instant(self.since) if self.since else -(2**62), instant(self.cutoff))
+
+    @property
+    def places(self) -> set[str]:
+        """Of the agents' stores."""
+        return {place for source in self.sources if source.holds == "sessions" for place in source.places}
+
+    @property
+    def identity(self) -> str:
+        return hashlib.sha256(f"{instant(self.created)} {self.fingerprint}".encode()).hexdigest()[:16]
+
+    def worked_out_fingerprint(self) -> str:
+        pinned = {resource.name: resource.fingerprint for resource in self.resources if resource.fingerprint}
+        return snapshot_fingerprint(self.window.stop, self.window.start if self.since else None, self.timezone, pinned)
+
+    @property
     def short_fingerprint(self) -> str:
         return self.fingerprint.removeprefix("sha256:")[:12]
 
 
+class Damaged(InputError):
+    """A snapshot that is not as it was written."""
+
+    def __init__(self, *faults: str) -> None:
+        super().__init__("\n".join([*faults, RESTORE]))
+        self.faults = faults
+
+
 def encode_manifest(manifest: Manifest) -> bytes:
     content = msgspec.to_builtins(manifest)
-    return (json.dumps({**content, "checksum": _checksum(content)}, indent=2) + "\n").encode()
+    return laid_out({**content, "checksum": _checksum(content)})
+
+
+def laid_out(content: object) -> bytes:
+    return (json.dumps(content, indent=2) + "\n").encode()
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -87,6 +127,8 @@ def read_manifest(folder: Path) -> Manifest:
     if not path.is_file():
         found = f"has no {MANIFEST}, so it is not a snapshot" if folder.exists() else "no such folder"
         raise InputError(f"{folder}: {found}.\nName a folder that tallybook collect wrote.")
+    if path.is_symlink() or path.stat().st_size > _MAX_MANIFEST_BYTES:
+        raise Damaged(f"{path}: is a link, or over {_MAX_MANIFEST_BYTES >> 20} MiB.")
     try:
         content = msgspec.json.decode(path.read_bytes(), type=dict[str, Any])
         version = content.get("format_version")
@@ -95,10 +137,18 @@ def read_manifest(folder: Path) -> Manifest:
                 f"{folder}: is in format {version}, and this release reads {FORMAT_VERSION}.\nUpgrade Tallybook."
             )
         if content.pop("checksum", None) != _checksum(content):
-            raise InputError(f"{path}: does not match its own checksum.\n{RESTORE}")
-        return msgspec.convert(content, Manifest)
+            raise Damaged(f"{path}: was altered, and does not match its own checksum.")
+        manifest = msgspec.convert(content, Manifest)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: is not a snapshot's manifest: {error}.\n{RESTORE}") from error
+        raise Damaged(f"{path}: is not a snapshot's manifest: {error}.") from error
+    names = [resource.name for resource in manifest.resources]
+    words = [*names, *(field.name for resource in manifest.resources for field in resource.schema.fields)]
+    is_plain = all(map(_NAME.fullmatch, words)) and len(set(names)) == len(names)
+    if not is_plain or any(resource.path != f"{resource.name}.parquet" for resource in manifest.resources):
+        raise Damaged(f"{path}: lists a table, column or path that no snapshot has.")
+    if not 1970 < manifest.cutoff.year < _LAST_YEAR or manifest.fingerprint != manifest.worked_out_fingerprint():
+        raise Damaged(f"{path}: was altered: its period, zone and tables do not give its fingerprint.")
+    return manifest
 
 
 def file_hash(path: Path) -> str:
@@ -106,18 +156,28 @@ def file_hash(path: Path) -> str:
         return f"sha256:{hashlib.file_digest(stream, 'sha256').hexdigest()}"
 
 
-def check_files(folder: Path, manifest: Manifest) -> None:
-    """Only the tables that this release knows are looked at, under their own names."""
-    faults = []
+def file_faults(folder: Path, manifest: Manifest) -> dict[str, str]:
+    """For each listed file that is not whole, `missing` or `altered`. A link could lead anywhere, and is not read."""
+    faults = {}
     for resource in manifest.resources:
-        if resource.name in TABLES:
-            path = folder / TABLES[resource.name].file
-            if not path.is_file():
-                faults.append(f"{path}: is missing.")
-            elif file_hash(path) != resource.hash:
-                faults.append(f"{path}: was altered after it was collected.")
-    if faults:
-        raise InputError("\n".join([*faults, RESTORE]))
+        path = folder / resource.path
+        if not path.is_symlink() and not path.exists():
+            faults[resource.path] = "missing"
+        elif path.is_symlink() or not path.is_file() or file_hash(path) != resource.hash:
+            faults[resource.path] = "altered"
+    return faults
+
+
+def check_files(folder: Path, manifest: Manifest) -> None:
+    if faults := file_faults(folder, manifest):
+        raise Damaged(*(f"{folder / file}: {FAULTS[fault]}." for file, fault in faults.items()))
+
+
+def require_known_columns(folder: Path, manifest: Manifest) -> None:
+    """Of a snapshot whose rows are to be written again."""
+    known = {(table.name, column.name) for table in TABLES.values() for column in table.columns}
+    if any((one.name, field.name) not in known for one in manifest.resources for field in one.schema.fields):
+        raise InputError(f"{folder}: holds columns that this release would lose.\nUpgrade Tallybook.")
 
 
 def stored_rows(folder: Path, manifest: Manifest, table: Table) -> str:

@@ -4,31 +4,26 @@ A collector reads file by file, and so hands over a fork's copies, a file's twin
 snapshot has too. They share their originals' keys.
 """
 
-from collections.abc import Sequence
-
-from tallybook.engine import one_of
+from tallybook.engine import one_of, within
 from tallybook.snapshot.draft import KEPT, Draft
-from tallybook.snapshot.schema import TABLES
-from tallybook_collectors.base import Context
+from tallybook.snapshot.schema import DATED, TABLES
+from tallybook_collectors.registry import FINAL_AGENTS
 
-DATED = ("messages", "extra_rows", "tool_calls", "model_usage")
-
-# A row that an earlier snapshot credited to a session stays there, in the form that was read last.
+# Within one session, the form that was read last wins, unless the other knows more.
 _BEST_FIRST = {
-    "messages": "was_kept desc, place, is_stale, occurred_at",
-    "extra_rows": "was_kept desc, place, is_stale, occurred_at",
-    "tool_calls": "was_kept desc, place, failed is null, is_stale, occurred_at",
-    "model_usage": "is_stale, output_tokens desc nulls last, was_kept desc, place, occurred_at",
+    "messages": "place, is_stale, occurred_at",
+    "extra_rows": "place, is_stale, occurred_at",
+    "tool_calls": "place, failed is null, is_stale, occurred_at",
+    "model_usage": "output_tokens desc nulls last, place, is_stale, occurred_at",
 }
 
 
-def count_once(draft: Draft, context: Context, final_agents: Sequence[str]) -> None:
-    """`final_agents` are those whose sessions count even with no row of their own."""
-    window = f"epoch_us(occurred_at) between {context.window.start} and {context.cutoff - 1}"
+def count_once(draft: Draft, period: range) -> None:
+    window = within("occurred_at", period)
     draft.query(f"""
-        create table contested as {_contested("messages")};
-        create table standing as {_STANDING};
-        create table lost as {_losers("messages", "contested")}""")
+        create or replace table contested as {_contested("messages")};
+        create or replace table standing as {_STANDING};
+        create or replace table lost as {_losers("messages", "contested")}""")
     copies = f"from lost where session_id <> owner and {window}"
     draft.insert(
         "extra_rows", f"select distinct session_id || ':' || message_id, session_id, occurred_at, 'copy' {copies}"
@@ -36,7 +31,7 @@ def count_once(draft: Draft, context: Context, final_agents: Sequence[str]) -> N
     losers = {name: "lost" if name == "messages" else f"({_losers(name, f'({_contested(name)})')})" for name in DATED}
     draft.remove({name: f"rowid in (select row from {losers[name]})" for name in DATED})
 
-    draft.query(f"create table settled as {_settled(context, window, final_agents)}")
+    draft.query(f"create or replace table settled as {_settled(period, window)}")
     idle = "session_id in (select session_id from standing anti join settled using (session_id))"
     draft.remove({"sessions": "true"} | dict.fromkeys(DATED, f"not {window} or {idle}"))
     draft.insert("sessions", "from settled")
@@ -53,11 +48,7 @@ def _losers(name: str, contested: str) -> str:
     [key] = TABLES[name].unique
     return f"""
         select row, {key}, session_id, occurred_at, first(session_id) over rivals as owner
-        from (
-            select *, bool_or({KEPT}) over same as was_kept, {KEPT} and count(*) over same > 1 as is_stale
-            from {contested}
-            window same as (partition by {key}, session_id)
-        )
+        from (select *, {KEPT} as is_stale from {contested})
         left join (select session_id, place from standing) using (session_id)
         window rivals as (partition by {key} order by {_BEST_FIRST[name]}, row)
         qualify row_number() over rivals > 1"""
@@ -90,13 +81,14 @@ _STANDING = f"""
     left join courses using (session_id)"""
 
 
-def _settled(context: Context, window: str, final_agents: Sequence[str]) -> str:
-    """The sessions that have rows of their own. One that lost messages to another is a fork of it."""
+def _settled(period: range, window: str) -> str:
+    """The sessions with rows of their own, and Hermes's empty ones. One that lost messages is a fork of the winner."""
+    is_there = f"{within('started_at', period)} or session_id in (select session_id from extra_rows where {window})"
     return f"""
         with copies as (
             select session_id, arg_max(owner, (occurred_at, owner)) as origin, max(occurred_at) as last_at
             from lost
-            where session_id <> owner and epoch_us(occurred_at) < {context.cutoff}
+            where session_id <> owner and epoch_us(occurred_at) < {period.stop}
             group by session_id
         ),
 
@@ -119,4 +111,4 @@ def _settled(context: Context, window: str, final_agents: Sequence[str]) -> str:
         from standing
         left join copies using (session_id)
         left join own using (session_id)
-        where is_active or {one_of("agent", final_agents)}"""
+        where is_active or ({one_of("agent", FINAL_AGENTS)} and ({is_there}))"""

@@ -28,6 +28,7 @@ _TYPES = {
     bool: ColumnType("boolean", "boolean", "boolean"),
     Decimal: ColumnType(MONEY, "number", "varchar", f"{{}}::{MONEY}"),
 }
+BY_FRICTIONLESS = {one.frictionless: one for one in (INSTANT, *_TYPES.values())}
 
 
 class Column(NamedTuple):
@@ -63,4 +64,8 @@ def _table(record: type[Record]) -> Table:
 
 
 TABLES = {record.table: _table(record) for record in RECORD_TYPES}
+DATED = ("messages", "extra_rows", "tool_calls", "model_usage")
+DATED_BY = {"sessions": "started_at", **dict.fromkeys(DATED, "occurred_at"), "commits": "committed_at"}
+COUNTERS = ("message_counters", "token_counters")
+GIT = ("commits", "commit_states", "repositories")
 BY_SESSION = tuple(name for name, table in TABLES.items() if any(c.name == "session_id" for c in table.columns))

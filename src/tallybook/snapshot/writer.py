@@ -9,9 +9,8 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from tallybook.engine import literal
-from tallybook.snapshot.draft import Draft
+from tallybook.snapshot.draft import Draft, Earlier
 from tallybook.snapshot.fingerprint import RowSums, table_fingerprint
-from tallybook.snapshot.history import Earlier
 from tallybook.snapshot.manifest import MANIFEST, Field, Manifest, Resource, Schema, encode_manifest, file_hash
 from tallybook.snapshot.schema import TABLES, Table
 from tallybook_collectors.base import InputError
@@ -32,6 +31,8 @@ def write_tables(draft: Draft, earlier: Earlier | None = None) -> list[Resource]
 
 
 def write_manifest(draft: Draft, manifest: Manifest) -> None:
+    """Its fingerprint is filled in."""
+    manifest.fingerprint = manifest.worked_out_fingerprint()
     (draft.folder / MANIFEST).write_bytes(encode_manifest(manifest))
     _sync(draft.folder / MANIFEST)
 

@@ -1,0 +1,177 @@
+"""The commands that let someone else check the numbers: `verify`, `diff` and `check`, and `report`."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tallybook import places, text
+from tallybook.cli.collecting import source_options
+from tallybook.cli.common import Command, format_option, settings_with, snapshot_argument, tell
+from tallybook.cli.printing import opened, turn
+from tallybook.language import LANGUAGES
+from tallybook.places import user_path
+from tallybook_collectors.base import InputError
+from tallybook_collectors.registry import AGENTS, SOURCES, Machine
+
+if TYPE_CHECKING:
+    from tallybook.snapshot.manifest import Manifest
+    from tallybook.verify import Finding
+
+
+def rule_options(command: Command) -> Command:
+    options = [
+        click.option("--only-model", multiple=True, metavar="M", help="No model but these ran. Repeats."),
+        click.option("--deadline", metavar="T", help="No commit made after this time was pushed."),
+        click.option("--budget", metavar="AMOUNT", help="The bill is no more than this, as in 50 or 70000KRW."),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+@click.command()
+@snapshot_argument
+@click.option("--out", required=True, metavar="DIR", type=user_path, help="The report's folder.")
+@click.option("--lang", type=click.Choice(LANGUAGES, case_sensitive=False), help="Its language. Default: en.")
+@rule_options
+def report(snapshot: Path | None, out: Path, **flags: Any) -> None:
+    """Write a page, a Markdown text, figures and tables to publish."""
+    from tallybook.report import write_report
+
+    settings, _ = settings_with(flags)
+    with turn(snapshot):
+        book = opened(snapshot or places.default_snapshot(prefers_collected=True))
+        click.echo(text.inert(str(write_report(book, out, settings.get("lang", "en"), settings, tell))))
+
+
+@click.command()
+@snapshot_argument
+@rule_options
+@format_option
+def check(snapshot: Path | None, form: str, **flags: Any) -> None:
+    """Test rules: which models ran, a deadline, a budget.
+
+    Each gives pass, fail or cannot tell, with the evidence. The exit status is 1 unless all pass.
+    """
+    from tallybook.check import PASS, verdict_rows, verdicts
+    from tallybook.formats import FORMATS
+
+    rules, _ = settings_with(flags)
+    with turn(snapshot):
+        found = verdicts(opened(snapshot or places.default_snapshot(prefers_collected=True)), rules)
+    if not found:
+        raise InputError(
+            "There is no rule to check.\nGive --only-model, --deadline or --budget, or set its key in tallybook.toml."
+        )
+    if form == "table":
+        click.echo("\n\n".join(_paragraph(f"{one.verdict.upper()}: {one.claim}", one.evidence) for one in found))
+    else:
+        click.echo(FORMATS[form](verdict_rows(found)))
+    sys.exit(0 if all(one.verdict == PASS for one in found) else 1)
+
+
+@click.command()
+@snapshot_argument
+@click.option("--sources", "again", is_flag=True, help="Also collect again at the same cutoff, and compare.")
+@source_options
+@click.option("--author", multiple=True, metavar="WHO", help="As it was given to collect.")
+@format_option
+def verify(snapshot: Path | None, again: bool, form: str, **flags: Any) -> None:
+    """Check a snapshot's files and rows, and optionally its sources.
+
+    Name the sources only where they have moved, or the snapshot is another machine's. The exit status is 1 if
+    anything is missing, unlisted, altered or different.
+    """
+    from tallybook.book import Rows
+    from tallybook.formats import FORMATS
+    from tallybook.verify import Finding, verify_files
+
+    with turn(snapshot):
+        folder = snapshot or places.default_snapshot(prefers_collected=True)
+        findings = verify_files(folder)
+        passed = []
+        if any(finding.finding != "unlisted" for finding in findings):
+            tell(f"Snapshot {folder}")
+        else:
+            manifest = opened(folder).manifest
+            files = text.counted(len(manifest.resources) + 1, "file")
+            passed.append(f"{files} match the manifest, and the rows give the fingerprint {manifest.fingerprint}.")
+            if again or any(flags.values()):
+                findings += (compared := _against_sources(folder, manifest, flags))
+                if not any(finding.is_fault for finding in compared):
+                    passed.append(f"The sources give the same rows{' otherwise' if compared else ''}.")
+    has_faults = any(finding.is_fault for finding in findings)
+    if form == "table":
+        lines = [_paragraph(f"{finding.finding}: {finding.where}", [finding.detail]) for finding in findings]
+        click.echo("\n".join([*lines, "FAILED" if has_faults else _paragraph("OK", passed)]))
+    else:
+        click.echo(FORMATS[form](Rows(list(Finding._fields), list(findings))))
+    sys.exit(1 if has_faults else 0)
+
+
+@click.command()
+@click.argument("a", type=user_path)
+@click.argument("b", type=user_path)
+@format_option
+def diff(a: Path, b: Path, form: str) -> None:
+    """What changed from snapshot A to B, by day and measure.
+
+    The exit status is 1 if anything did.
+    """
+    from tallybook.diff import difference_table, differences
+    from tallybook.formats import FORMATS
+
+    with turn(a, b):
+        first, second = opened(a), opened(b)
+        rows = differences(first, second)
+    if first.manifest.timezone != second.manifest.timezone:
+        tell("They count days in different zones, which moves work from one day to the next.")
+    if form == "table":
+        click.echo(difference_table(rows).text() if rows.values else "No figure differs.")
+    else:
+        click.echo(FORMATS[form](rows))
+    sys.exit(1 if rows.values else 0)
+
+
+COMMANDS = (report, check, verify, diff)
+
+
+def _paragraph(heading: str, sentences: list[str]) -> str:
+    from tallybook.table import terminal_width, wrapped
+
+    lines = (line for sentence in sentences for line in wrapped(text.inert(sentence), terminal_width() - 2))
+    return "\n  ".join([text.inert(heading), *lines])
+
+
+def _against_sources(folder: Path, manifest: Manifest, flags: Mapping[str, Any]) -> list[Finding]:
+    """A path comes from this machine's receipt, the flags, the workspace or discovery, and never from the snapshot."""
+    from tallybook.gather import place_of
+    from tallybook.receipts import read_receipt
+    from tallybook.recollect import compare_with_sources
+    from tallybook.snapshot.draft import Earlier
+
+    settings, given = settings_with(flags)
+    if receipt := read_receipt(manifest):
+        settings = {**receipt[0], "author": receipt[1], **given}
+    kinds = {source.kind for source in manifest.sources}
+    sources = {
+        source.name: [user_path(str(path)) for path in settings[source.name]]
+        for source in SOURCES
+        if source.name in kinds and settings.get(source.name)
+    }
+    for agent in (agent for agent in AGENTS if agent.name not in sources):
+        usual = agent.places(Machine(Path.home(), os.environ))
+        if own := [path for path in usual if place_of(agent.name, path.resolve()) in manifest.places]:
+            sources[agent.name] = own
+    if not sources:
+        raise InputError(
+            f"{folder}: was not collected on this machine, and a snapshot does not say where its sources are.\n"
+            f"Name them, as in: tallybook verify DIR --sources --{min(kinds, default='hermes')} PATH"
+        )
+    return compare_with_sources(Earlier(folder, manifest), sources, settings.get("author", ()), tell)

@@ -1,0 +1,87 @@
+"""One snapshot from several, each row once."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from tallybook.collect import seal
+from tallybook.earlier import joined_sources
+from tallybook.engine import within
+from tallybook.gather import Tell
+from tallybook.merge_money import merged_bill, merged_prices
+from tallybook.snapshot.draft import Draft, Earlier
+from tallybook.snapshot.history import carry_over, sessions_within
+from tallybook.snapshot.manifest import Manifest, SkippedRecords, check_files, read_manifest, require_known_columns
+from tallybook.snapshot.writer import drafting, require_unused
+from tallybook.text import listed
+from tallybook.times import parse_zone
+from tallybook_collectors.base import Context, InputError, instant
+
+
+def merge(
+    folders: Sequence[Path], destination: Path, zone: ZoneInfo | None = None, tell: Tell = lambda _note: None
+) -> Manifest:
+    """The period is the one that all of them cover. The order of `folders` plays no part."""
+    require_unused(destination)
+    parts = sorted(map(_opened, folders), key=_precedence)
+    manifests = [part.manifest for part in parts]
+    since = max((instant(one.since) for one in manifests if one.since), default=None)
+    context = Context(manifests[0].window.stop, zone or _only_zone(manifests), since)
+    if not context.window:
+        raise InputError("The snapshots have no time in common.\nCollect them again with one --cutoff and --since.")
+    skipped: Counter[tuple[str, str]] = Counter()
+    kept: Counter[str] = Counter()
+    for one in manifests:
+        skipped |= Counter({(each.source, each.reason): each.records for each in one.skipped})
+        kept |= Counter(one.kept)
+    credits = dict.fromkeys(sorted(one.synthetic for one in manifests if one.synthetic))
+    projects = sorted({name for one in manifests for name in one.projects or ()})
+    with drafting(destination) as draft:
+        for part in parts:
+            carry_over(draft, part, sessions_within(part, context.window), context.window)
+        _merge_commits(draft, parts, context.window)
+        draft.add(merged_bill(draft, parts, context.window, tell))
+        return seal(
+            draft,
+            context,
+            partial(merged_prices, draft, parts, tell),
+            synthetic="\n".join(credits) or None,
+            sources=joined_sources(kind for one in manifests for kind in one.sources),
+            projects=projects if all(one.projects for one in manifests) else None,
+            skipped=[SkippedRecords(*key, records) for key, records in sorted(skipped.items())],
+            kept=dict(sorted(kept.items())),
+            is_merged=True,
+        )
+
+
+def _opened(folder: Path) -> Earlier:
+    manifest = read_manifest(folder)
+    check_files(folder, manifest)
+    require_known_columns(folder, manifest)
+    return Earlier(folder, manifest)
+
+
+def _precedence(part: Earlier) -> tuple[int, int, str]:
+    """Where two differ on one row, that of the earliest cutoff wins, and then that of the latest collection."""
+    return part.manifest.window.stop, -instant(part.manifest.created), part.manifest.fingerprint
+
+
+def _only_zone(manifests: Sequence[Manifest]) -> ZoneInfo:
+    zones = sorted({manifest.timezone for manifest in manifests})
+    if len(zones) > 1:
+        raise InputError(f"The snapshots count days in {listed(zones)}.\nChoose one, as in --tz {zones[0]}.")
+    return parse_zone(zones[0])
+
+
+def _merge_commits(draft: Draft, parts: Sequence[Earlier], window: range) -> None:
+    def every(name: str) -> str:
+        return f"({' union all '.join(f'from {part.rows(name)}' for part in parts)})"
+
+    commits = f"from {every('commits')} where {within('committed_at', window)}"
+    draft.insert("commits", f"select distinct on (sha) * {commits} order by insertions is null, repo, insertions")
+    states = f"select sha, bool_or(pushed) from {every('commit_states')} semi join commits using (sha) group by sha"
+    draft.insert("commit_states", states)
+    facts = "bool_and(is_shallow), bool_or(has_remote), max(merged_later)"
+    draft.insert("repositories", f"select repo, tip, {facts} from {every('repositories')} group by repo, tip")

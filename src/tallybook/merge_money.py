@@ -1,0 +1,124 @@
+"""The bill and the rates of a merged snapshot."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, pairwise
+from typing import Any, NamedTuple
+
+from msgspec import structs
+
+from tallybook.gather import Tell
+from tallybook.prices import USER_RATES, ModelUse
+from tallybook.snapshot.draft import Draft, Earlier
+from tallybook.snapshot.schema import INSTANT, TABLES
+from tallybook.text import counted, listed
+from tallybook_collectors.base import DAY
+from tallybook_collectors.records import BillLine, Price
+
+
+class _Bill(NamedTuple):
+    """Its lines by their days. A merged snapshot marks each of several bills with `@` and a number."""
+
+    periods: dict[str, list[BillLine]]
+    places: frozenset[str]
+
+    def charges(self, days: str) -> list[str]:
+        lines = self.periods[days]
+        return sorted(repr((line.amount, line.currency, line.category, line.provider, line.model)) for line in lines)
+
+    def is_same(self, other: "_Bill") -> bool:
+        """It comes from the same file, or agrees on most of the days that both charge for."""
+        common = self.periods.keys() & other.periods.keys()
+        charged = [days for days in common if any(line.amount for bill in (self, other) for line in bill.periods[days])]
+        alike = sum(self.charges(days) == other.charges(days) for days in charged or common)
+        return bool(self.places & other.places) or 2 * alike > len(charged or common)
+
+
+def merged_bill(draft: Draft, parts: Sequence[Earlier], window: range, tell: Tell) -> list[BillLine]:
+    """Of two versions of a bill, the one collected last has the say on each day that it covers."""
+    bills: list[_Bill] = []
+    for part in sorted(parts, key=lambda part: (part.manifest.created, part.manifest.fingerprint), reverse=True):
+        others = bills[:]
+        for bill in _bills(draft, part):
+            if (same := next((other for other in others if other.is_same(bill)), None)) is None:
+                bills.append(bill)
+                continue
+            others = [other for other in others if other is not same]
+            changed = sum(same.charges(days) != bill.charges(days) for days in same.periods.keys() & bill.periods)
+            newer = f" They differ on {counted(changed, 'date')}, where the later one is taken." if changed else ""
+            tell(f"{part.folder} holds a bill that another of the snapshots holds too, and it counts once.{newer}")
+            taken = [(lines[0].period_start, lines[0].period_end) for lines in same.periods.values()]
+            for days, (line, *more) in bill.periods.items():
+                if not any(line.period_start < end and start < line.period_end for start, end in taken):
+                    same.periods[days] = [line, *more]
+    inside = (
+        [line for days in sorted(bill.periods) for line in bill.periods[days] if _overlaps(line, window)]
+        for bill in bills
+    )
+    distinct = sorted(filter(None, inside), key=repr)
+    if len(distinct) < 2:
+        return [line for lines in distinct for line in lines]
+    tell(f"The snapshots hold {len(distinct)} different bills, which are added together.")
+    return [line for number, lines in enumerate(distinct, 1) for line in _marked(lines, number)]
+
+
+def _overlaps(line: BillLine, window: range) -> bool:
+    return line.period_start < window.stop and line.period_end > window.start
+
+
+def _bills(draft: Draft, part: Earlier) -> list[_Bill]:
+    bills: dict[str, dict[str, list[BillLine]]] = defaultdict(lambda: defaultdict(list))
+    for line in (BillLine(*row) for row in _rows(draft, part, "billing")):
+        line.line_id, _, number = line.line_id.partition("@")
+        line.key = (line.key or "").partition("@")[0] or None
+        bills[number][line.line_id.partition("/")[0]].append(line)
+    places = [place for source in part.manifest.sources if source.holds == "money" for place in source.places]
+    return [_Bill(dict(periods), frozenset(places if len(bills) == 1 else ())) for periods in bills.values()]
+
+
+def _marked(lines: list[BillLine], number: int) -> Iterator[BillLine]:
+    """Keys keep one bill's categories from breaking down another's days."""
+    has_keys = any(line.key for line in lines)
+    for line in lines:
+        key = f"{line.key or ''}@{number}" if line.key or not has_keys else None
+        yield structs.replace(line, line_id=f"{line.line_id}@{number}", key=key)
+
+
+def merged_prices(draft: Draft, parts: Sequence[Earlier], tell: Tell, uses: Iterable[ModelUse]) -> Iterator[Price]:
+    """Where the frozen rates differ, a user's own win over the library's, and then the higher."""
+    tariffs: dict[object, list[list[Price]]] = defaultdict(list)
+    for part in parts:
+        spans: dict[tuple[Any, ...], list[Price]] = defaultdict(list)
+        for price in (Price(*row) for row in _rows(draft, part, "prices")):
+            spans[price.provider, price.model, price.service_tier, price.valid_from].append(price)
+        for key, tiers in spans.items():
+            tariffs[key[:3]].append(tiers)
+    disputed = set()
+    for use in uses:
+        start, end, offers = use.first_at // DAY * DAY, use.last_at // DAY * DAY + DAY, tariffs[use[:3]]
+        edges = {start, end, *(at for tiers in offers for at in (tiers[0].valid_from, tiers[0].valid_to))}
+        steps = []
+        for low, high in pairwise(sorted(at for at in edges if start <= at <= end)):
+            valid = [_undated(tiers) for tiers in offers if tiers[0].valid_from <= low < tiers[0].valid_to]
+            if len({repr(_rates(tiers)) for tiers in valid}) > 1:
+                disputed.add(use.model)
+            best = max(valid, key=lambda tiers: (tiers[0].source == USER_RATES, _rates(tiers), repr(tiers)), default=[])
+            steps.append((low, high, best))
+        for tiers, group in groupby(steps, key=lambda step: step[2]):
+            same = list(group)
+            yield from (structs.replace(tier, valid_from=same[0][0], valid_to=same[-1][1]) for tier in tiers)
+    if disputed:
+        tell(f"The rates for {listed(sorted(disputed))} differ. A user's own are taken, or else the higher.")
+
+
+def _undated(tiers: list[Price]) -> list[Price]:
+    return [structs.replace(tier, valid_from=0, valid_to=0) for tier in tiers]
+
+
+def _rates(tiers: list[Price]) -> list[tuple[Any, ...]]:
+    return [(tier.input, tier.output, tier.cached_input, tier.cache_write_5m, tier.cache_write_1h) for tier in tiers]
+
+
+def _rows(draft: Draft, part: Earlier, name: str) -> list[tuple[Any, ...]]:
+    cells = (f'epoch_us("{c.name}")' if c.type is INSTANT else f'"{c.name}"' for c in TABLES[name].columns)
+    return draft.query(f"select {', '.join(cells)} from {part.rows(name)} order by all")

@@ -1,0 +1,120 @@
+"""Collect a snapshot's sources again at its cutoff, and say where the rows differ."""
+
+import re
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+
+from tallybook.collect import settle
+from tallybook.engine import one_of
+from tallybook.gather import GIT, Gathered, Tell
+from tallybook.snapshot.draft import Draft, Earlier
+from tallybook.snapshot.history import carry_over, sessions_within
+from tallybook.snapshot.schema import BY_SESSION, DATED_BY, TABLES
+from tallybook.text import counted, some
+from tallybook.times import parse_zone
+from tallybook.verify import Finding
+from tallybook.zones import zone_macros
+from tallybook_collectors.base import Context, InputError
+from tallybook_collectors.registry import SOURCES
+
+_COMPARED = DATED_BY | {"billing": "period_start"}
+_DAYS_NAMED = 12
+_SHA = re.compile("[0-9a-f]{40,64}")
+_MEANINGS = {
+    "differs": "{rows} that the sources give otherwise, or that only one side has, on {days}.",
+    "gone": "{rows} whose source is gone, on {days}.",
+    "unpinned": "{rows} shared out from counters that have grown since, on {days}.",
+}
+
+
+def compare_with_sources(
+    snapshot: Earlier, sources: Mapping[str, Sequence[Path]], authors: Sequence[str], tell: Tell
+) -> list[Finding]:
+    """Rates and zone rules are frozen in the snapshot, and are not compared."""
+    manifest = snapshot.manifest
+    since = manifest.window.start if manifest.since else None
+    context = Context(manifest.window.stop, parse_zone(manifest.timezone), since, Path.home(), authors)
+    with tempfile.TemporaryDirectory() as scratch, closing(Draft(Path(scratch), Path(scratch))) as draft:
+        gathered = Gathered(draft, tell)
+        _read(gathered, snapshot, sources, context)
+        settle(gathered, context)
+        for name in _COMPARED:
+            draft.query(f"create table read_{name} as from {name}")
+        # Joining the snapshot in, as a collection would, undoes what the loss of some rows does to the others.
+        carry_over(draft, snapshot, sessions_within(snapshot, context.window), context.window)
+        if manifest.projects:
+            others = f"select session_id from sessions where {one_of('project', manifest.projects)}"
+            draft.query(f"create table wanted as {others}")
+            draft.remove(dict.fromkeys(BY_SESSION, "session_id not in (select session_id from wanted)"))
+        offsets = f"select epoch_us(valid_from), offset_seconds from {snapshot.rows('utc_offsets')} order by all"
+        draft.query(zone_macros(draft.query(offsets)))
+        is_read = {"billing": str("billing" in gathered.paths), "commits": "repo in (select repo from repositories)"}
+        return [finding for name in _COMPARED for finding in _compared(draft, snapshot, name, is_read.get(name))]
+
+
+def _read(gathered: Gathered, snapshot: Earlier, sources: Mapping[str, Sequence[Path]], context: Context) -> None:
+    """A store that has gone, or has been emptied, is left out."""
+    for source in (source for source in SOURCES if source is not GIT):
+        paths = sources.get(source.name, ())
+        there = [path for path in paths if path.exists() and (path.is_file() or any(path.iterdir()))]
+        for path in (path for path in paths if path not in there):
+            gathered.tell(f"{path} is gone.")
+        if there:
+            gathered.run(source, there, context)
+    for kind in (kind for kind in snapshot.manifest.sources if kind.holds == "commits"):
+        found = gathered.repositories((), context) if kind.is_found and "git" not in sources else ()
+        tips = gathered.draft.query(f"select repo, tip from {snapshot.rows('repositories')} where tip is not null")
+        if paths := list(_at_tips(sources.get("git") or found, tips, context, gathered.tell)):
+            gathered.run(GIT, paths, replace(context, is_discovered=kind.is_found))
+
+
+def _at_tips(paths: Iterable[Path], tips: list[tuple[str, str]], context: Context, tell: Tell) -> Iterator[Path]:
+    """Each repository as `PATH@TIP`, so that what has been merged or checked out since plays no part."""
+    from tallybook_collectors.git.history import begin_history
+    from tallybook_collectors.git.repository import Repo
+
+    left = {(name, tip) for name, tip in tips if _SHA.fullmatch(tip)}
+    for path in paths:
+        with suppress(InputError):
+            repo = Repo(path)
+            for name, tip in sorted(pair for pair in left if pair[0] == begin_history(repo, context).name):
+                with suppress(InputError):
+                    Repo(pinned := Path(f"{repo.path}@{tip}")).head()
+                    left.remove((name, tip))
+                    yield pinned
+    for name, tip in sorted(left):
+        tell(f"The repository {name} is gone, or no longer has the commit {tip[:12]} that it was read from.")
+
+
+def _compared(draft: Draft, snapshot: Earlier, name: str, is_read: str | None) -> Iterator[Finding]:
+    """On the columns that both sides have. `is_read` is for a table whose rows go only with their whole source."""
+    resource = next((resource for resource in snapshot.manifest.resources if resource.name == name), None)
+    if resource is None:
+        return
+    [key], stored = TABLES[name].unique, {field.name for field in resource.schema.fields}
+    columns = ", ".join(f'"{column.name}"' for column in TABLES[name].columns if column.name in stored - {"repo"})
+    theirs, ours = f"select {columns} from {snapshot.rows(name)}", f"select {columns} from {name}"
+    gone = f"from {snapshot.rows(name)} anti join read_{name} using ({key}) where not ({is_read or 'false'})"
+    sides, finding = [f"({theirs} except {ours})", f"({ours} except {theirs})"], "'differs'"
+    if name == "model_usage":
+        # The join prefers a call's larger counts, but here the source must give the very same.
+        calls = f"from read_model_usage semi join ({theirs}) using (usage_id, session_id) where basis = 'call'"
+        sides.append(f"(select {columns} {calls} except {theirs})")
+        unpinned = f"select session_id from ({theirs} union all {ours}) where basis = 'unpinned'"
+        finding = f"if(basis <> 'call' and session_id in ({unpinned}), 'unpinned', 'differs')"
+    differing = f"from ({' union all '.join(sides)}) anti join ({gone}) using ({key})"
+    day = f"local_day({_COMPARED[name]})"
+    days: dict[str, Counter[date]] = defaultdict(Counter)
+    for kind, when, rows in draft.query(f"""
+        select {finding}, {day}, count(distinct {key}) {differing} group by all
+        union all select 'gone', {day}, count(*) {gone} group by all
+        order by all"""):
+        days[kind][when] = rows
+    for kind, counts in days.items():
+        named = some([str(when) for when in counts], _DAYS_NAMED)
+        yield Finding(kind, name, _MEANINGS[kind].format(rows=counted(counts.total(), "row"), days=named))

@@ -1,0 +1,60 @@
+"""The report: a page, a Markdown text, figures and tables, from a snapshot alone."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from tallybook.book import Book
+from tallybook.figures.chart import FONT_HINT
+from tallybook.formats import as_csv
+from tallybook.language import speaking
+from tallybook.report.blocks import GENERATOR, Figure
+from tallybook.report.html import as_page
+from tallybook.report.markdown import as_post
+from tallybook.report.outline import FIGURE_NAMES, TABLE_NAMES, exported_tables, outline
+from tallybook_collectors.base import InputError
+
+_PAGE, _POST = "report.html", "report.md"
+_MAX_DAYS = 7500
+
+
+def write_report(
+    book: Book,
+    out: Path,
+    language: str = "en",
+    rules: Mapping[str, Any] | None = None,
+    tell: Callable[[str], None] = lambda _note: None,
+) -> Path:
+    """Returns the page. An earlier report in `out` is replaced, and no other file."""
+    _require_room(book, out)
+    if (days := book.row("select count(*) as days from daily")["days"]) > _MAX_DAYS:
+        raise InputError(
+            f"{book.path}: covers {days:,} days, and a report at most {_MAX_DAYS:,}.\nCollect with --since."
+        )
+    with speaking(language):
+        blocks = list(outline(book, rules or {}))
+        files = {_PAGE: as_page(blocks).encode(), _POST: as_post(blocks).encode()}
+        files |= {f"tables/{name}.csv": f"{as_csv(rows)}\n".encode() for name, rows in exported_tables(book, blocks)}
+        charts = [block.wide for block in blocks if isinstance(block, Figure)]
+        files |= {f"figures/{name}": content for chart in charts for name, content in chart.files().items()}
+    for path in _own_files(out):
+        path.unlink(missing_ok=True)
+    for name, content in files.items():
+        (out / name).parent.mkdir(parents=True, exist_ok=True)
+        (out / name).write_bytes(content)
+    if any(chart.lacks_font for chart in charts):
+        tell(FONT_HINT)
+    return out / _PAGE
+
+
+def _own_files(out: Path) -> list[Path]:
+    figures = (f"figures/{name}.{suffix}" for name in FIGURE_NAMES for suffix in ("svg", "png", "csv", "txt"))
+    return [out / name for name in (_PAGE, _POST, *figures, *(f"tables/{name}.csv" for name in TABLE_NAMES))]
+
+
+def _require_room(book: Book, out: Path) -> None:
+    if out.resolve().is_relative_to(book.path.resolve()):
+        raise InputError(f"{out}: is inside the snapshot, which is never changed.\nGive --out another folder.")
+    is_report = (out / _PAGE).is_file() and GENERATOR.encode() in (out / _PAGE).read_bytes()
+    if not is_report and (taken := next(filter(Path.exists, _own_files(out)), None)):
+        raise InputError(f"{taken}: already exists, and is not from a report.\nGive --out another folder.")

@@ -1,0 +1,47 @@
+"""What a report is made of, before it becomes HTML or Markdown. All text in these is plain."""
+
+from typing import NamedTuple
+
+from tallybook.check import Verdict
+from tallybook.figures import Chart
+from tallybook.table import Table
+
+GENERATOR = '<meta name="generator" content="Tallybook">'
+
+
+class Title(NamedTuple):
+    text: str
+    lines: list[str]
+
+
+class Heading(NamedTuple):
+    text: str
+
+
+class Counts(NamedTuple):
+    values: dict[str, str]
+
+
+class Sentences(NamedTuple):
+    items: list[str]
+
+
+class Facts(NamedTuple):
+    values: dict[str, str]
+
+
+class Figure(NamedTuple):
+    wide: Chart
+    narrow: Chart
+
+
+class Grid(NamedTuple):
+    table: Table
+    folded_under: str | None = None
+
+
+class Verdicts(NamedTuple):
+    items: list[Verdict]
+
+
+Block = Title | Heading | Counts | Sentences | Facts | Figure | Grid | Verdicts

@@ -1,0 +1,50 @@
+"""The report as Markdown, to paste into a post beside its PNG files."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from tallybook.book import Rows
+from tallybook.formats import as_markdown, markdown_text
+from tallybook.language import translated
+from tallybook.report import blocks
+
+_OPENS_A_BLOCK = re.compile(r"^\s*(\d*)([-+=]|(?<=\d)[.)](?!\d))")
+
+
+def as_post(content: Sequence[blocks.Block]) -> str:
+    return "\n\n".join(filter(None, map(_block, content))) + "\n"
+
+
+def _block(block: blocks.Block) -> str:
+    match block:
+        case blocks.Title(text, lines):
+            return "\n\n".join([f"# {_text(text)}", *map(_text, lines)])
+        case blocks.Heading(text):
+            return f"## {_text(text)}"
+        case blocks.Sentences(items):
+            return _list(items)
+        case blocks.Counts(values):
+            return as_markdown(Rows(list(values), [tuple(values.values())]), [True] * len(values)) if values else ""
+        case blocks.Facts(values):
+            return _list(f"{name}: {value}" for name, value in values.items())
+        case blocks.Figure(chart, _):
+            return f"![{_text(chart.alt)}](figures/{chart.name}.png)"
+        case blocks.Grid(table, summary):
+            rows = [(*cells, *[""] * (len(table.header) - len(cells))) for cells in (*table.body, *table.totals)]
+            heading = [f"### {_text(summary)}"] if summary else []
+            return "\n\n".join(
+                [*heading, as_markdown(Rows(table.header, rows), table.numeric), *map(_text, table.notes)]
+            )
+        case blocks.Verdicts(verdicts):
+            return "\n\n".join(
+                f"**{translated(one.verdict).capitalize()}**: {_text(one.claim)}\n\n{_list(one.evidence)}"
+                for one in verdicts
+            )
+
+
+def _list(items: Iterable[str]) -> str:
+    return "\n".join(f"- {_text(item)}" for item in items)
+
+
+def _text(plain: str) -> str:
+    return _OPENS_A_BLOCK.sub(r"\1\\\2", markdown_text(plain.strip()))

@@ -1,0 +1,148 @@
+"""What the report says, and in what order. A part appears only where the data supports it."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from tallybook import figures, findings, tables, text
+from tallybook.book import Book, Rows
+from tallybook.check import verdict_rows, verdicts
+from tallybook.figures.chart import Chart, narrow
+from tallybook.language import say, translated
+from tallybook.report.blocks import Block, Counts, Facts, Figure, Grid, Heading, Sentences, Title, Verdicts
+from tallybook.scope import Scope
+from tallybook.table import Table
+from tallybook.times import local_text
+from tallybook_collectors.registry import AGENTS
+
+FIGURE_NAMES = (
+    *("day_by_day", "tokens_by_day", "cache_shares", "cache_saving", "billed_and_estimated"),
+    *("shares_by_model", "shares_by_agent", "gaps"),
+)
+_VIEWS = ("totals", "daily", "daily_money", "cache_split", "models", "agents", "projects", "reconciliation")
+TABLE_NAMES = (*_VIEWS, "monthly", "checks")
+_LONG_DAYS = 62
+_COUNTS = {"sessions": "Sessions", "messages": "Messages", "tool_calls": "Tool calls", "commits": "Commits"}
+
+
+def outline(book: Book, rules: Mapping[str, Any]) -> Iterator[Block]:
+    synthetic = translated(" ".join((book.manifest.synthetic or "").split()))
+    origin = say("Snapshot {fingerprint}, {period}.", fingerprint=book.manifest.short_fingerprint, period=book.period)
+    yield Title(say("What the agents did, and what it cost"), list(filter(None, [origin, synthetic])))
+    yield _counts(book)
+    said = (findings.activity, findings.token_mix, findings.cache_cost, findings.cache_effect)
+    yield Sentences([sentence for finding in said for sentence in finding(book)])
+    if judged := verdicts(book, rules):
+        yield from (Heading(say("Rules")), Verdicts(judged))
+    yield from _days(book)
+    yield from _money(book)
+    yield from _models(book)
+    yield from _provenance(book)
+
+
+def exported_tables(book: Book, blocks: Sequence[Block]) -> Iterator[tuple[str, Rows]]:
+    """Every column, exactly."""
+    yield from ((name, rows) for name in _VIEWS if (rows := book.rows(f"from {name}")).values)
+    if _is_long(book):
+        yield "monthly", tables.exact_rows(_by_month(book), "daily")
+    yield from (("checks", verdict_rows(block.items)) for block in blocks if isinstance(block, Verdicts))
+
+
+def _counts(book: Book) -> Counts:
+    totals = book.row("from totals")
+    values = {
+        translated(title): text.count(totals[name]) for name, title in _COUNTS.items() if totals[name] is not None
+    }
+    if totals["billed_cost"] is not None:
+        values[say("Billed")] = text.money(totals["billed_cost"], totals["billed_currency"])
+    if totals["estimated_cost"] is not None:
+        title = say("Estimated, in part") if totals["unpriced_tokens"] else say("Estimated at list prices")
+        values[title] = text.money(totals["estimated_cost"])
+    return Counts(values)
+
+
+def _days(book: Book) -> Iterator[Block]:
+    if not book.rows("from daily limit 1").values:
+        return
+    yield Heading(say("Day by day"))
+    if _is_long(book):
+        yield Grid(_for_readers(book, tables.daily(_by_month(book))))
+    yield Grid(_for_readers(book, tables.daily(book)), say("Every day") if _is_long(book) else None)
+    yield from _drawn(book, figures.day_by_day, figures.tokens_by_day)
+
+
+def _money(book: Book) -> Iterator[Block]:
+    if book.rows("from cache_split where tokens > 0 or cost <> 0").values:
+        split = _for_readers(book, tables.cache_split(book))
+        yield from (Heading(say("Where the money went")), Grid(replace(split, notes=findings.split_basis(book))))
+        yield from _drawn(book, figures.cache_shares, figures.cache_saving, figures.billed_and_estimated)
+
+
+def _models(book: Book) -> Iterator[Block]:
+    for part, heading, least in (("model", say("Models"), 1), ("agent", say("Agents"), 2)):
+        if (count := len(book.rows(f"from {part}s").values)) >= least:
+            yield from (Heading(heading), Grid(_for_readers(book, tables.view(book, f"{part}s"))))
+            yield from _drawn(book, *([partial(figures.shares, by=part)] if count > 1 else []))
+
+
+def _provenance(book: Book) -> Iterator[Block]:
+    manifest = book.manifest
+    yield Heading(say("Where the numbers came from"))
+    facts = {
+        say("Cutoff"): local_text(manifest.cutoff),
+        say("Since"): local_text(manifest.since) if manifest.since else "",
+        say("Time zone"): manifest.timezone,
+        say("Sources"): text.listed(findings.source_titles(book)),
+        say("Projects"): text.listed(manifest.projects or []),
+        say("Fingerprint"): manifest.fingerprint,
+    }
+    yield Facts({name: value for name, value in facts.items() if value})
+    yield Sentences([*_origins(book), *findings.kept_rows(manifest), *findings.unpriced(book), *findings.limits(book)])
+    if (pairs := tables.reconciliation(book)).body:
+        yield Grid(pairs)
+        yield from _drawn(book, figures.gaps)
+    yield Sentences([say("With the snapshot, anyone can check its files and rows: tallybook verify SNAPSHOT")])
+
+
+def _origins(book: Book) -> Iterator[str]:
+    manifest, kinds = book.manifest, {source.kind for source in book.manifest.sources}
+    if manifest.holds("sessions"):
+        yield say(
+            "Sessions, messages, tool calls and tokens can be collected again, while the agents keep their records."
+        )
+    if manifest.holds("commits"):
+        yield say("Commits can be collected again from git. Whether one was pushed is as it stood when collected.")
+    if book.rows("from billing limit 1").values:
+        yield say("Billed amounts were typed from the provider's console, and cannot be collected again.")
+    else:
+        yield say("No bill was entered, so no figure here is money that was charged.")
+    rates = book.rows("select distinct split_part(source, ':', 1) from prices order by all").values
+    if rates:
+        sources = text.listed([translated(source) for (source,) in rates])
+        yield say("Estimates use rates that are frozen in the snapshot, from: {sources}.", sources=sources)
+    for agent in (agent for agent in AGENTS if agent.name in kinds):
+        yield say("{agent} does not record {calls}.", agent=agent.title, calls=translated(agent.unrecorded))
+    if manifest.is_merged:
+        yield say("Several snapshots were merged into this one, at the earliest of their cutoffs.")
+
+
+def _drawn(book: Book, *drawers: Callable[[Book], Chart]) -> Iterator[Figure]:
+    for draw in drawers:
+        if (wide := draw(book)).axes:
+            with narrow():
+                figure = Figure(wide, draw(book))
+            yield figure
+
+
+def _for_readers(book: Book, table: Table) -> Table:
+    """Without advice that is meant for whoever collects."""
+    return replace(table, notes=[note for note in table.notes if note not in findings.price_hint(book)])
+
+
+def _is_long(book: Book) -> bool:
+    return len(book.rows("select day from daily").values) > _LONG_DAYS
+
+
+def _by_month(book: Book) -> Book:
+    return Book(book.path, scope=Scope(every="month"))
