@@ -1,5 +1,6 @@
 import os
 import shutil
+import tempfile
 from datetime import datetime
 from itertools import count
 from pathlib import Path
@@ -22,6 +23,13 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """For what runs before a test's own home is set. One list of fonts serves every test."""
+    home = tempfile.TemporaryDirectory()
+    config.add_cleanup(home.cleanup)
+    os.environ.update(HOME=home.name, MPLCONFIGDIR=home.name)
 
 
 @pytest.fixture(autouse=True)

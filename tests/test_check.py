@@ -21,7 +21,7 @@ def check(run):
 @pytest.mark.parametrize(
     ("rule", "verdict", "evidence"),
     [
-        ("--only-model solar-pro4", "pass", "does not record replies cut at the length limit"),
+        ("--only-model solar-pro4", "pass", "leaves out these calls: replies cut at the length limit"),
         ("--only-model upstage/Solar-Pro4", "pass", "12,882 calls"),
         ("--only-model solar-*", "pass", "solar-pro4"),
         ("--only-model solar-pro", "fail", "solar-pro4 answered 12,882 calls"),

@@ -18,6 +18,7 @@ def test_the_demo_regenerates_its_committed_snapshot(run, tmp_path):
         assert figure in result.stdout
     assert "Solar Pro 4 하나로 열흘" in result.stderr
     assert max(map(len, result.stdout.splitlines())) <= 80
+    assert "28,675" in (tmp_path / "demo/report/report.html").read_text(encoding="utf-8")
     with closing(sqlite3.connect(tmp_path / "demo/sources/hermes/state.db")) as db:
         assert db.execute("select count(*) from messages").fetchone()[0] > 28_675, "work goes on after the cutoff"
 

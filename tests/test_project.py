@@ -7,6 +7,7 @@ import sys
 import zipfile
 from zoneinfo import ZoneInfo
 
+import duckdb
 import pytest
 
 import tallybook
@@ -70,3 +71,13 @@ def test_the_documented_example_of_a_source_works(tmp_path):
     write_lines(tmp_path / "chats" / "one.jsonl", [{"id": "a", "time": stamp(0), "role": "user"}, {"id": 7}])
     batches = module["collect"]([tmp_path], Context(2**60, ZoneInfo("UTC"), spool=tmp_path))
     assert [batch[0] for batch in batches] == ["sessions", "messages", WRONG_TYPE]
+
+
+def test_the_documented_query_reads_a_snapshot_with_duckdb_alone(monkeypatch):
+    folder, [query] = (
+        ROOT / "tests" / "data" / "format-1",
+        re.findall("```sql(.*?)```", page("docs/snapshots.md"), re.S),
+    )
+    monkeypatch.chdir(folder)
+    ours = tallybook.open(folder).rows("select day, calls, estimated_cost from daily where calls > 0").values
+    assert duckdb.connect().execute(query).fetchall() == ours != []

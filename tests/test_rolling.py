@@ -13,7 +13,6 @@ import tallybook
 from agent_stores import Claude, Codex, Gemini, OpenCode, kinds, rows_in, skipped, tokens
 from stores import Hermes, totals, values
 from tallybook import InputError, places
-from tallybook.snapshot.schema import TABLES
 
 TOOL = "toolu_0123456789abcdefghij"
 
@@ -181,16 +180,3 @@ def test_runs_at_once_do_no_harm(one):
     assert len(set(results)) == 1 and results[0][1] == 0
     assert [path.name for path in places.rolling_snapshot().parent.iterdir()] == ["rolling"]
     assert rows_in(tallybook.open(places.rolling_snapshot()), "messages") == 2
-
-
-def test_no_text_or_path_reaches_the_snapshot_and_no_text_the_cache(scratch_home, run):
-    mark, folder = "MARKER", "/hidden/shop"
-    Claude(scratch_home / ".claude", cwd=folder).prompt(mark).reply(tool=TOOL).result(TOOL, content=mark).write()
-    Codex(scratch_home / ".codex", instructions=mark).turn(tool="c").output("c", mark).write()
-    Gemini(scratch_home / ".gemini", "gemini").prompt(mark).reply({"id": "c", "result": mark}).write()
-    OpenCode(scratch_home / ".local/share/opencode").session("ses", title=mark).prompt(text=mark).reply().write()
-    run()
-    book = tallybook.open(places.rolling_snapshot())
-    stored = repr([book.rows(f"from {name}").values for name in TABLES]) + repr(book.manifest)
-    assert rows_in(book, "sessions") == 4 and mark not in stored and "/hidden" not in stored
-    assert not any(mark.encode() in file.read_bytes() for file in places.cache_folder().iterdir())

@@ -7,9 +7,9 @@ from decimal import Decimal
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-from tallybook import text
+from tallybook import findings, text
 from tallybook.book import Book, Rows
-from tallybook.language import say, translated
+from tallybook.language import say
 from tallybook.text import counted, listed, money
 from tallybook.times import local_text, parse_deadline, parse_zone
 from tallybook_collectors.base import InputError, instant, moment
@@ -86,12 +86,7 @@ def _only_models(book: Book, allowed: Sequence[str]) -> Verdict:
     refused = book.rows("select distinct model from model_usage where failed_calls > 0 order by model").values
     if others := [model for (model,) in refused if model and not _is_allowed(model, allowed)]:
         support.append(say("Calls to {models} were tried, and none was answered.", models=listed(others)))
-    kinds = {source.kind for source in book.manifest.sources}
-    support += (
-        say("{agent} does not record {calls}.", agent=agent.title, calls=translated(agent.unrecorded))
-        for agent in AGENTS
-        if agent.name in kinds
-    )
+    support += findings.unrecorded(book)
     if book.manifest.projects:
         support.append(say("Only {projects} was collected.", projects=listed(book.manifest.projects)))
     claim = say("Only {models} ran", models=listed(list(allowed)))

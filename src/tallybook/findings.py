@@ -1,17 +1,19 @@
 """Sentences worked out from a snapshot. Each is said only where the data supports it."""
 
 from datetime import date
+from itertools import accumulate
 
 from tallybook import text
 from tallybook.book import Book, Rows
 from tallybook.language import say, translated
 from tallybook.snapshot.manifest import Manifest
 from tallybook.text import count, counted, listed, money, percent
-from tallybook_collectors.registry import SOURCES
+from tallybook_collectors.registry import AGENTS, SOURCES
 
 MEASURES = {"sessions": "session", "messages": "message", "tool_calls": "tool call", "commits": "commit"}
 
 
+_STANDS_OUT = 0.25  # the least share for which the busiest days are named
 _CONCENTRATED = {
     "sessions": ("{share} of sessions began on {days}", "{count} began on {days}"),
     "messages": ("{share} of messages were written on {days}", "{count} written on {days}"),
@@ -29,11 +31,12 @@ def activity(book: Book) -> list[str]:
         return [say("Nothing happened before the cutoff.")]
     counts = [counted(totals[name], noun) for name, noun in MEASURES.items() if totals[name] is not None]
     ends = {"first": days.values[0][0], "last": days.values[-1][0]}
-    span = say("The snapshot covers {days}, {first} to {last}", days=counted(len(days.values), "day"), **ends)
+    template = "The snapshot covers {days}, {first} to {last}" if days.values[1:] else "The snapshot covers {first}"
+    span = say(template, days=counted(len(days.values), "day"), **ends)
     sentences = [f"{span}: {listed(counts)}." if counts else f"{span}."]
     if totals["billed_cost"] is not None:
         amount = money(totals["billed_cost"], totals["billed_currency"])
-        sentences.append(say("The bill for those days is {amount}.", amount=amount))
+        sentences.append(say("The bill for the period is {amount}.", amount=amount))
     return sentences + [f"{finding}." for finding, _ in filter(None, [concentration(days)])]
 
 
@@ -46,6 +49,10 @@ def concentration(days: Rows) -> tuple[str, list[date]] | None:
     active = sorted((row for row in rows if row[measure]), key=lambda row: -row[measure])
     top = active[: 2 if len(active) > 4 else 1]
     whole, (of_share, of_all) = sum(row[measure] for row in active), _CONCENTRATED[measure]
+    if sum(row[measure] for row in top) < whole * _STANDS_OUT:
+        half = next(n for n, part in enumerate(accumulate(row[measure] for row in active), 1) if 2 * part >= whole)
+        figures = {"count": counted(whole, MEASURES[measure]), "some": count(half), "days": counted(len(rows), "day")}
+        return say("Half of the {count} fell on {some} of the {days}", **figures), []
     if len(active) > len(top) and active[len(top)][measure] == top[-1][measure]:  # no day stands out
         return say(of_all, count=counted(whole, MEASURES[measure]), days=counted(len(active), "day")), []
     share, busiest = percent(sum(row[measure] for row in top) / whole), sorted(row["day"] for row in top)
@@ -192,6 +199,12 @@ def bill_against_estimate(book: Book) -> list[str]:
 def source_titles(book: Book) -> list[str]:
     titles = {source.name: translated(source.title) for source in SOURCES}
     return [titles.get(source.kind, source.kind) for source in book.manifest.sources]
+
+
+def unrecorded(book: Book) -> list[str]:
+    kinds = {source.kind for source in book.manifest.sources}
+    template = "{agent} leaves out these calls: {calls}."
+    return [say(template, agent=one.title, calls=translated(one.unrecorded)) for one in AGENTS if one.name in kinds]
 
 
 def provenance(book: Book) -> list[str]:

@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import textwrap
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -176,7 +177,9 @@ class Chart(Figure):
 def _lines(words: str, points: float, width: float, weight: str = "normal") -> list[str]:
     """By the letters' average width, which holds for every font that may stand in."""
     letter = points / 72 * (0.63 if weight == "bold" else 0.55)
-    return wcwidth.wrap(words, int((width - 2 * _MARGIN) / letter), break_on_hyphens=False)
+    doubled = "".join(f"{char}\0" if wcwidth.wcwidth(char) == 2 else char for char in words)  # breaks only at spaces
+    lines = textwrap.wrap(doubled, int((width - 2 * _MARGIN) / letter), break_on_hyphens=False)
+    return [line.replace("\0", "") for line in lines]
 
 
 def nothing_to_draw(book: Book, name: str, title: str, reason: str, rows: Rows) -> Chart:

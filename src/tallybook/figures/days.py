@@ -14,6 +14,7 @@ from tallybook.book import Book
 from tallybook.figures.chart import ACCENT, DARK, FAINT, GREY, MUTED, Chart, compact, is_narrow, nothing_to_draw, styled
 from tallybook.language import say, translated
 
+_MANY_DAYS = 120
 _CLEAR = {"facecolor": "white", "linewidth": 0, "pad": 0.5}  # keeps the grid out of a label
 _ACTIVITY = {"sessions": "Sessions started", "messages": "Messages", "tool_calls": "Tool calls", "commits": "Commits"}
 
@@ -124,13 +125,17 @@ def _bars(
 ) -> None:
     values = [day[column] for day in days]
     places = [index + shift for index in range(len(days))]
-    width = 0.4 if shift else 0.78 if len(days) < 100 else 1
-    bars = axes.bar(
-        places, [float(value or 0) for value in values], width, bottom, color=colour, linewidth=0, label=column
-    )
-    for bar, day in zip(bars, days, strict=True):
-        if day["partial"]:
-            bar.set(hatch="////", edgecolor="white")
+    heights = [float(value or 0) for value in values]
+    if len(days) > _MANY_DAYS:
+        _outline(axes, heights, colour, bottom, is_line=shift > 0)
+    else:
+        bars = axes.bar(places, heights, 0.4 if shift else 0.78, bottom, color=colour, linewidth=0, label=column)
+        for bar, day in zip(bars, days, strict=True):
+            if day["partial"]:
+                bar.set(hatch="////", edgecolor="white")
+        if label and len(days) <= (6 if is_narrow() else 14):
+            labels = ["" if value is None else label(value) for value in values]
+            axes.bar_label(bars, labels, padding=2, size=8, bbox=_CLEAR)
     if unknown := [place for place, value in zip(places, values, strict=True) if value is None]:
         size = 5 if len(days) <= 40 else 2
         axes.plot(
@@ -143,10 +148,17 @@ def _bars(
             clip_on=False,
             zorder=3,
         )
-    if label and len(days) <= (6 if is_narrow() else 14):
-        axes.bar_label(
-            bars, ["" if value is None else label(value) for value in values], padding=2, size=8, bbox=_CLEAR
-        )
+
+
+def _outline(
+    axes: Axes, heights: list[float], colour: str | Sequence[str], bottom: Sequence[float] | None, is_line: bool
+) -> None:
+    """So many bars would be thinner than a pixel, and blur. Each day still has its step."""
+    colours, floor = [colour] * len(heights) if isinstance(colour, str) else colour, bottom or [0] * len(heights)
+    edges = [place - 0.5 for place in range(len(heights) + 1)]
+    for shade in dict.fromkeys(colours):
+        tops = [low + height * (own == shade) for low, height, own in zip(floor, heights, colours, strict=True)]
+        axes.stairs(tops, edges, baseline=floor, fill=not is_line, color=shade, linewidth=0.8 if is_line else 0)
 
 
 def _finish(axes: Axes, days: Sequence[Day], whole_numbers: bool) -> None:
@@ -168,7 +180,7 @@ def _finish(axes: Axes, days: Sequence[Day], whole_numbers: bool) -> None:
 
 def _ticks(days: Sequence[date]) -> dict[int, str]:
     """Labels by place: days, or months over a long period, with the larger unit where it changes."""
-    by_month, most = len(days) > 120, 6 if is_narrow() else 12 if len(days) > 16 else 16
+    by_month, most = len(days) > _MANY_DAYS, 6 if is_narrow() else 12 if len(days) > 16 else 16
     places = [index for index, day in enumerate(days) if day.day == 1 or not by_month]
     ticks, previous = {}, None
     for index in places[:: -(-len(places) // most)]:

@@ -14,6 +14,7 @@ from tallybook.text import inert
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _PHONE = "screen and (max-width: 600px)"
+_PHONE_LETTERS, _LONGEST_CELL = 44, 15
 
 
 def as_page(content: Sequence[blocks.Block]) -> str:
@@ -74,10 +75,19 @@ def _table(table: Table) -> str:
         return f"<tr>{_each(tag, cells)}</tr>\n"
 
     body, totals = ("".join(row(cells, "td") for cells in rows) for rows in (table.body, table.totals))
-    kind = "dated" if table.names is None else "named"
+    widths = _widths(table)
+    kind = ("dated" if table.names is None else "named") + " stacked" * (sum(widths) > _PHONE_LETTERS)
+    style = f"--figures: {len(widths) - 1}; --letters: {sum(widths[1:])}"
     parts = f"<thead>{row(table.header, 'th')}</thead><tbody>\n{body}</tbody><tbody class=total>{totals}</tbody>"
     notes = f'<div class="notes">{_each("p", table.notes)}</div>' if table.notes else ""
-    return f'<div class="table"><table class="{kind}">{parts}</table></div>{notes}'
+    return f'<div class="table"><table class="{kind}" style="{style}">{parts}</table></div>{notes}'
+
+
+def _widths(table: Table) -> list[int]:
+    """In letters, with the header and long names wrapped."""
+    rows = [[max(title.split(), key=len) for title in table.header], *table.body, *table.totals]
+    columns = zip(*(row for row in rows if len(row) == len(table.header)), strict=True)
+    return [min(max(map(len, column)), _LONGEST_CELL) + 1 for column in columns]
 
 
 def _address(chart: Chart) -> str:

@@ -14,7 +14,6 @@ from tallybook.report.blocks import Block, Counts, Facts, Figure, Grid, Heading,
 from tallybook.scope import Scope
 from tallybook.table import Table
 from tallybook.times import local_text
-from tallybook_collectors.registry import AGENTS
 
 FIGURE_NAMES = (
     *("day_by_day", "tokens_by_day", "cache_shares", "cache_saving", "billed_and_estimated"),
@@ -27,17 +26,18 @@ _COUNTS = {"sessions": "Sessions", "messages": "Messages", "tool_calls": "Tool c
 
 
 def outline(book: Book, rules: Mapping[str, Any]) -> Iterator[Block]:
+    judged = verdicts(book, rules)
     synthetic = translated(" ".join((book.manifest.synthetic or "").split()))
     origin = say("Snapshot {fingerprint}, {period}.", fingerprint=book.manifest.short_fingerprint, period=book.period)
     yield Title(say("What the agents did, and what it cost"), list(filter(None, [origin, synthetic])))
     yield _counts(book)
     said = (findings.activity, findings.token_mix, findings.cache_cost, findings.cache_effect)
     yield Sentences([sentence for finding in said for sentence in finding(book)])
-    if judged := verdicts(book, rules):
-        yield from (Heading(say("Rules")), Verdicts(judged))
     yield from _days(book)
     yield from _money(book)
     yield from _models(book)
+    if judged:
+        yield from (Heading(say("Rules")), Verdicts(judged))
     yield from _provenance(book)
 
 
@@ -101,12 +101,13 @@ def _provenance(book: Book) -> Iterator[Block]:
     yield Sentences([*_origins(book), *findings.kept_rows(manifest), *findings.unpriced(book), *findings.limits(book)])
     if (pairs := tables.reconciliation(book)).body:
         yield Grid(pairs)
+    if book.rows("from reconciliation where gap <> 0").values:
         yield from _drawn(book, figures.gaps)
-    yield Sentences([say("With the snapshot, anyone can check its files and rows: tallybook verify SNAPSHOT")])
 
 
 def _origins(book: Book) -> Iterator[str]:
-    manifest, kinds = book.manifest, {source.kind for source in book.manifest.sources}
+    manifest = book.manifest
+    yield say("Anyone who has the snapshot can check it against this fingerprint with tallybook verify.")
     if manifest.holds("sessions"):
         yield say(
             "Sessions, messages, tool calls and tokens can be collected again, while the agents keep their records."
@@ -121,8 +122,7 @@ def _origins(book: Book) -> Iterator[str]:
     if rates:
         sources = text.listed([translated(source) for (source,) in rates])
         yield say("Estimates use rates that are frozen in the snapshot, from: {sources}.", sources=sources)
-    for agent in (agent for agent in AGENTS if agent.name in kinds):
-        yield say("{agent} does not record {calls}.", agent=agent.title, calls=translated(agent.unrecorded))
+    yield from findings.unrecorded(book)
     if manifest.is_merged:
         yield say("Several snapshots were merged into this one, at the earliest of their cutoffs.")
 
