@@ -48,7 +48,7 @@ class Claude:
     """One transcript. Each line comes a second after the last."""
 
     def __init__(self, home, session="one", start=0, cwd="/code/shop", name=None, **shared):
-        self.path = home / "projects" / "-code-shop" / f"{name or session}.jsonl"
+        self.home, self.path = home, home / "projects" / "-code-shop" / f"{name or session}.jsonl"
         self.now, self.lines, self.shared = start, [], {"sessionId": session, "cwd": cwd} | shared
 
     def line(self, kind, **fields):
@@ -75,12 +75,13 @@ class Claude:
 
     def fork(self, session, **changes):
         """The history is copied with its ids and times."""
-        fork = Claude(self.path.parents[2], session, self.now + 100)
+        fork = Claude(self.home, session, self.now + 100)
         fork.lines = [line | changes for line in self.lines]
         return fork
 
     def write(self):
-        return write_lines(self.path, self.lines).parents[2]
+        write_lines(self.path, self.lines)
+        return self.home
 
 
 def uuid7(seconds):

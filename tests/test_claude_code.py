@@ -35,7 +35,7 @@ def test_the_request_id_plays_no_part(one, read):
 
 
 def test_a_side_question_does_not_take_its_parents_reply(one, read):
-    side = Claude(one.path.parents[2], start=50, name="one/subagents/agent-aside", isSidechain=True)
+    side = Claude(one.home, start=50, name="one/subagents/agent-aside", isSidechain=True)
     side.reply("msg_a", requestId="req_new").turn(key="msg_b")
     book = read(one.turn(key="msg_a"), side)
     assert values(book, "select usage_id, session_id from model_usage order by all") == [
@@ -96,7 +96,7 @@ def test_a_blanked_copy_lends_no_field_to_its_original(one, read):
 
 @pytest.mark.parametrize("name", ["one/subagents/agent-x", "one/subagents/workflows/w/agent-x", "agent-x", None])
 def test_subagents_are_found_in_every_layout(one, read, name):
-    agent = Claude(one.turn().path.parents[2], start=10, name=name, isSidechain=True, agentId="x").turn()
+    agent = Claude(one.turn().home, start=10, name=name, isSidechain=True, agentId="x").turn()
     if name is None:
         one.lines += agent.lines
     book = read(one, *([agent] if name else []))
@@ -158,5 +158,5 @@ def test_the_project_comes_from_the_folder_in_the_lines(tmp_path, read):
 
 def test_one_transcript_brings_its_subagents(one, snap):
     Claude(one.turn().write(), name="one/subagents/agent-x").turn().write()
-    Claude(one.path.parents[2], "unrelated").turn().write()
-    assert list(kinds(snap(**{"claude-code": one.path}))) in (["one", "one/agent-x"], ["one/agent-x", "one"])
+    Claude(one.home, "unrelated").turn().write()
+    assert sorted(kinds(snap(**{"claude-code": one.path}))) == ["one", "one/agent-x"]

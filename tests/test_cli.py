@@ -11,7 +11,7 @@ import pytest
 import wcwidth
 
 import tallybook
-from conftest import DEMO
+from conftest import DEMO, ROOT
 from stores import totals
 
 
@@ -153,7 +153,7 @@ def test_lab_starts_jupyter_on_the_notebooks(run, monkeypatch):
     monkeypatch.setattr("os.execv", lambda _program, arguments: started.append(arguments))
     run("lab", DEMO)
     assert "jupyterlab" in started[0]
-    assert len(list(Path().glob("*.ipynb"))) == 4
+    assert len(list(Path().glob("*.ipynb"))) == len(list((ROOT / "notebooks").glob("*.ipynb")))
     assert tallybook.open().chosen_as == "named by TALLYBOOK_SNAPSHOT"
 
 

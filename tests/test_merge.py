@@ -83,7 +83,7 @@ def test_the_earliest_cutoff_is_taken_and_named(tmp_path, snap, run):
 def test_a_fork_on_one_machine_and_its_parent_on_another(tmp_path, snap, merged):
     parent = Claude(tmp_path / "a").turn()
     fork = parent.fork("fork", sessionId="fork").turn()
-    fork.path = tmp_path / "b" / "projects" / "p" / "fork.jsonl"
+    fork.home, fork.path = tmp_path / "b", tmp_path / "b" / "projects" / "p" / "fork.jsonl"
     book = merged(snap(**{"claude-code": parent}), snap(**{"claude-code": fork}))
     assert (tokens(book)[0], kinds(book)["fork"]) == (2, ["fork", "one"])
 

@@ -70,7 +70,7 @@ def test_the_documented_example_of_a_source_works(tmp_path):
     exec(re.findall(r"```python\n(.*?)```", page("docs/adding-a-source.md"), re.DOTALL)[1], module)
     write_lines(tmp_path / "chats" / "one.jsonl", [{"id": "a", "time": stamp(0), "role": "user"}, {"id": 7}])
     batches = module["collect"]([tmp_path], Context(2**60, ZoneInfo("UTC"), spool=tmp_path))
-    assert [batch[0] for batch in batches] == ["sessions", "messages", WRONG_TYPE]
+    assert [batch[0] for batch in batches] == ["sessions", "messages", tmp_path, WRONG_TYPE]
 
 
 def test_the_documented_query_reads_a_snapshot_with_duckdb_alone(monkeypatch):

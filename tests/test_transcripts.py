@@ -81,7 +81,7 @@ def test_lines_may_span_blocks_and_one_over_the_limit_is_counted(one, read, monk
 
 
 def test_a_file_that_vanishes_costs_no_other(one, read, monkeypatch):
-    gone, opened = Claude(one.path.parents[2], "gone").turn(), Path.open
+    gone, opened = Claude(one.home, "gone").turn(), Path.open
     gone.write(), one.turn().write()
 
     def vanishing(path, *arguments, **options):
@@ -90,7 +90,7 @@ def test_a_file_that_vanishes_costs_no_other(one, read, monkeypatch):
         return opened(path, *arguments, **options)
 
     monkeypatch.setattr(Path, "open", vanishing)
-    book = read(one.path.parents[2])
+    book = read(one.home)
     assert (tokens(book)[0], skipped(book)) == (1, {files.VANISHED: 1})
 
 
@@ -99,7 +99,7 @@ def test_pipes_and_links_do_not_stop_it(one, read):
     os.mkfifo(one.path.with_name("pipe.jsonl"))
     one.path.with_name("loop").symlink_to(one.path.parent)
     one.path.with_name("dangling.jsonl").symlink_to("nowhere")
-    book = read(one.path.parents[2])
+    book = read(one.home)
     assert (tokens(book)[0], skipped(book)) == (1, {files.VANISHED: 1})
 
 
