@@ -8,7 +8,7 @@ demo: .venv/run
 	$(BIN)/tallybook demo --out build/demo
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4
 	mkdir -p build/home
 	HOME="$(CURDIR)/build/home" TALLYBOOK_SNAPSHOT= $(BIN)/pytest --nbval --nbval-current-env notebooks
 
@@ -21,6 +21,7 @@ refresh: .venv/dev
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python tools/refresh.py
 
 bench: .venv/run
+	$(BIN)/python benchmarks/exports.py
 	$(BIN)/python benchmarks/collect.py
 
 bench-ccusage: .venv/run

@@ -58,13 +58,16 @@ def test_currencies(snap, text):
         ("2026-09-14,¥200", "yen or yuan"),
         ("2026-02-30,1", "not a date"),
         ("2026-14-09,1", "not a date"),
-        ("09-14,1", "lacks its year"),
-        ("2026-09,1", "lacks its year, month or day"),
+        ("09-04,1", "day/month or month/day"),
+        ("2024-09-13,1\n09-14,1", "lacks its year"),
+        ("Sep-26,1", "a day or a whole month"),
+        ("02-29,1", "not a day in 2026"),
+        ("2026-09,1", "lacks its month or day"),
         ("46279,1", "not a date"),
         ("03/04/2026,1", "day/month or month/day"),
         ("26-09-14,1", "its day or its year"),
         ("14/09/2026,1\n09/15/2026,1", "another order"),
-        ("2026-09-14 13:00,1", "time of day"),
+        ("2026-09-14 13:00..2026-09-15,1", "time of day"),
         ("2026-09-14..2026-09-01,1", "ends before it starts"),
         ("2001-01-01..2099-01-01,1", "ten years"),
         ("2026-09-14,1\nTotal,2", "total is 2, but the rows add up to 1"),
@@ -119,7 +122,7 @@ def test_any_text_gives_lines_or_an_input_error(tmp_path, rows):
     path = tmp_path / "bill.csv"
     path.write_bytes("\n".join(["date,cost,currency", *map(",".join, rows)]).encode())
     try:
-        *_, lines = billing.collect([path], Context(2**62, ZoneInfo("UTC")))
+        *_, lines = billing.collect([path], Context(2**52, ZoneInfo("UTC")))
     except InputError as error:
         assert str(path) in str(error)
     else:

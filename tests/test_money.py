@@ -115,3 +115,11 @@ def test_a_bill_alone_still_has_its_split(snap):
     book = snap(CUTOFF, billing="\n".join(["date,cost,category", *CATEGORIES]))
     assert (values(book, SPLIT), basis(book)[0]) == ([1, 0.4, 0, 0.6, 0], "billed")
     assert totals(book, "sessions, commits, no_cache_multiple") == (None, None, None)
+
+
+@pytest.mark.parametrize("uncached", ["0.00", "5.00"], ids=["rounded away", "mostly unrecorded"])
+def test_a_few_uncached_tokens_do_not_set_the_cost_without_a_cache(store, snap, uncached):
+    store.session("2026-09-14T10:00").turn(tokens=(3, 10 * MILLION, 0))
+    bill = f"date,cost,category\n2026-09-14,{uncached},uncached_input\n2026-09-14,0.50,cached_input"
+    book = snap(CUTOFF, hermes=store, billing=bill, prices=PRICES)
+    assert totals(book, "cost_without_cache") == 5 + Decimal(uncached) and "follows list prices" in basis(book)[1]

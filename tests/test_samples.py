@@ -101,6 +101,7 @@ def test_the_repository(sample, snap, tmp_path):
     "name",
     [
         "clean",
+        "pasted_no_year",
         "excel_bom_crlf",
         "korean",
         "month_names",
@@ -111,7 +112,7 @@ def test_the_repository(sample, snap, tmp_path):
     ],
 )
 def test_typed_bills(sample, snap, name):
-    book = snap("2026-09-17T00:00", billing=sample(f"bills/typed/{name}.csv"))
+    book = snap("2026-09-17T00:00", billing=sample(f"bills/typed/{name}.{'tsv' if 'pasted' in name else 'csv'}"))
     amounts = zip((14, 15, 16), map(Decimal, ("11.91", "13.32", "1211.18")), ["USD"] * 3, strict=True)
     assert values(book, "select day(day), billed_cost, billed_currency from daily") == list(amounts)
 

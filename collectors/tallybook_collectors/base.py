@@ -35,7 +35,7 @@ class Note(NamedTuple):
 
 
 class Spooled(NamedTuple):
-    """Records of one table in a file of JSON lines, the cheapest way to hand them from process to process."""
+    """Records of one table in a file, which is the cheapest way to hand over many: JSON lines, or else `.parquet`."""
 
     table: str
     file: str
@@ -90,6 +90,8 @@ class Context:
     home: Path | None = None
     authors: Sequence[str] = ()
     progress: Progress = no_progress
+    billing_zone: ZoneInfo | None = None
+    """That of a typed bill's days, where it is not `zone`."""
     memory: Memory = field(default_factory=Memory)
     is_discovered: bool = False
     """Whether the paths were found rather than named."""

@@ -1,6 +1,7 @@
 """The user's own rates, from `prices.csv`. See `docs/money.md`."""
 
 import re
+from datetime import date
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
@@ -21,11 +22,11 @@ _LAYOUT = Layout(
         "model": ("모델",),
         "input": ("uncached input", "입력"),
         "cached_input": ("cached", "cache read", "캐시 입력"),
-        "cache_write_5m": ("cache write",),
+        "cache_write_5m": ("cache write", "캐시 쓰기"),
         "cache_write_1h": (),
         "output": ("출력",),
         "provider": ("제공사",),
-        "from": ("since", "date"),
+        "from": ("since", "date", "시작일", "날짜"),
         "currency": ("통화",),
         "note": ("notes", "memo", "comment", "메모", "비고"),
     },
@@ -34,13 +35,13 @@ _LAYOUT = Layout(
 )
 
 
-def read_price_list(path: Path, zone: ZoneInfo) -> list[ListedRate]:
-    """Names come back in lower case. A `from` without an offset is in `zone`.
+def read_price_list(path: Path, zone: ZoneInfo, last: date) -> list[ListedRate]:
+    """Names come back in lower case. A `from` without an offset is in `zone`, and one without a year by `last`.
 
     Raises InputError, listing every bad row, if the file cannot be read.
     """
     table = read_table(path, _LAYOUT)
-    dates = DateReader(table.column("from"))
+    dates = DateReader(table.column("from"), last)
     amount = AmountReader(table.column(*Rates._fields), table.separator)
 
     def rate(line: Line, column: str, cell: str) -> Decimal | None:

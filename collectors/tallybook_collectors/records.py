@@ -126,16 +126,46 @@ class BillLine(Record):
     table = "billing"
     unique = ("line_id",)
 
-    line_id: Annotated[str, "The line's days, and its place among the lines for those days."]
-    period_start: Annotated[Instant, "The start of its first day."]
-    period_end: Annotated[Instant, "The end of its last day, exclusive."]
-    timezone: Annotated[str, "The zone of those days."]
+    line_id: Annotated[str, "The line's days or times, and its place among the lines for those."]
+    period_start: Annotated[Instant, "The start of its first day or its hour, or its time."]
+    period_end: Annotated[Instant, "The end of that, exclusive; a microsecond later for a time."]
+    timezone: Annotated[str, "The zone of those days, or their offset such as `+08:00`."]
     amount: Annotated[Decimal, "The charge; negative for a refund."]
     currency: Annotated[str, "A three-letter code."]
     category: Annotated[str | None, "A token category, another kind of charge, or null for plain usage."]
     provider: Annotated[str | None, "The provider that the line names."]
     model: Annotated[str | None, "The model that the line names."]
     key: Annotated[str | None, "`key-1`, `key-2` and so on, in place of what was typed."]
+    export: Annotated[str | None, "The layout of the export that it came from; null for a typed bill."] = None
+
+
+class BillTokens(Record):
+    """One row per model and day or hour for which an export has tokens; for single requests, per quarter hour."""
+
+    table = "bill_tokens"
+    unique = ("line_id",)
+
+    line_id: Annotated[str, "Its times, provider and model."]
+    period_start: Annotated[Instant, "The start of its day or hour, or the time of its first request."]
+    period_end: Annotated[Instant, "The end of that, exclusive; a microsecond later for requests."]
+    timezone: Annotated[str, "The zone of those days, or their offset."]
+    provider: Annotated[str | None, "The provider whose export it is."]
+    model: Annotated[str | None, "The model, as the export names it."]
+    uncached_input_tokens: Annotated[int | None, "Input neither read from the cache nor written to it."]
+    cache_read_tokens: Annotated[int | None, "Input read from the cache."]
+    cache_write_tokens: Annotated[int | None, "Input written to the cache."]
+    output_tokens: Annotated[int | None, "Output."]
+
+
+class ExchangeRate(Record):
+    """One row per currency that the user gave a rate for. The views show its amounts in USD."""
+
+    table = "exchange_rates"
+    unique = ("currency",)
+
+    currency: Annotated[str, "A three-letter code."]
+    units: Annotated[int, "So many of it are worth `dollars`."]
+    dollars: Annotated[int, "In USD."]
 
 
 class Price(Record):

@@ -50,7 +50,7 @@ def _opencode_places(machine: Machine) -> list[Path]:
 
 
 SOURCES = (
-    Source("billing", "money", "FILE", "A bill: CSV with the columns date and cost.", title="a typed bill"),
+    Source("billing", "money", "FILE", "A bill with a date and a cost, or a provider's export.", title="a bill"),
     Source(
         *("claude-code", "sessions", "P", "A Claude Code folder, such as ~/.claude, or a transcript."),
         lambda m: (

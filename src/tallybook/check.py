@@ -20,6 +20,7 @@ from tallybook_collectors.typed.amounts import AmountReader, currency_of
 
 PASS, FAIL, CANNOT_TELL = "pass", "fail", "cannot tell"
 _NAMED = 8
+_CONVERSION_ERROR = Decimal("0.000001")
 _DATED = re.compile(r"[-@]\d{4}-?\d\d-?\d\d$")
 
 
@@ -156,6 +157,11 @@ def _deadline(book: Book, deadline: datetime) -> Verdict:
 
 
 def _budget(book: Book, limit: Decimal, currency: str) -> Verdict:
+    claim = say("At most {amount} was billed", amount=money(limit, currency))
+    slack = Decimal(0)
+    for code, units, dollars in book.rows("from exchange_rates").values:
+        if code == currency:  # the bill is shown in USD, each line rounded
+            limit, currency, slack = limit * dollars / units, "USD", _CONVERSION_ERROR
     bills = dict(
         book.rows("select billed_currency, sum(billed_cost) from daily_money group by all order by all").values
     )
@@ -166,8 +172,7 @@ def _budget(book: Book, limit: Decimal, currency: str) -> Verdict:
         for other, amount in bills.items()
         if amount
     ]
-    unbilled = "from daily anti join daily_money using (day) where messages > 0 or calls > 0 or output_tokens > 0"
-    days = book.rows(f"select day, estimated_cost {unbilled} order by day").values
+    days = book.rows("from stg_unbilled_days order by day").values
     if spent is None and not bills:
         doubts.append(say("The snapshot has no bill."))
     elif days:
@@ -178,11 +183,11 @@ def _budget(book: Book, limit: Decimal, currency: str) -> Verdict:
         doubts.append(say("At list prices, the unbilled days come to {amount}.", amount=money(sum(estimates))))
     against = (
         [*total, say("That is {amount} over.", amount=money(spent - limit, currency))]
-        if spent and spent > limit
+        if spent and spent > limit + slack
         else []
     )
-    claim = say("At most {amount} was billed", amount=money(limit, currency))
-    return _decided("budget", claim, against, [*total, *doubts] if doubts else [], total)
+    rates = findings.exchange_rates(book)
+    return _decided("budget", claim, against and against + rates, doubts and total + doubts, total + rates)
 
 
 def _amount(written: str) -> tuple[Decimal, str]:

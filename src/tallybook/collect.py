@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from tallybook.earlier import History, joined_sources
-from tallybook.engine import one_of
 from tallybook.gather import Gathered, Order, Tell
 from tallybook.prices import ModelUse, freeze_prices, unused_rates
 from tallybook.receipts import write_receipt
@@ -22,6 +21,7 @@ from tallybook_collectors.base import Context, InputError, moment
 from tallybook_collectors.rates import ListedRate
 from tallybook_collectors.records import Instant, Price
 from tallybook_collectors.registry import AGENTS
+from tallybook_collectors.sql import one_of
 
 __all__ = ["Order", "collect", "fill", "seal", "settle"]
 
@@ -37,7 +37,7 @@ def collect(order: Order, context: Context, destination: Path, tell: Tell = lamb
         gathered = Gathered(draft, tell)
         manifest = fill(gathered, order, context)
     if not order.synthetic:
-        write_receipt(manifest, gathered.paths, context.authors)
+        write_receipt(manifest, gathered.paths, context)
     return manifest
 
 
@@ -46,6 +46,7 @@ def fill(gathered: Gathered, order: Order, context: Context, replaced: Earlier |
     draft, listed = gathered.draft, _price_list(order.prices, context)
     gathered.wants_library = not order.prices and not context.memory.known
     gathered.read(order, context)
+    draft.add(order.exchange_rates)
     history = History(draft.folder.parent, gathered, order) if order.keeps_history else None
     facts: dict[str, Any] = {"sources": gathered.kinds}
     if replaced:
@@ -120,7 +121,7 @@ def _price_list(path: Path | None, context: Context) -> list[ListedRate]:
         return []
     from tallybook_collectors.price_list import read_price_list
 
-    return read_price_list(path, context.zone)
+    return read_price_list(path, context.zone, moment(context.cutoff).astimezone(context.zone).date())
 
 
 def _models_in_use(draft: Draft) -> list[ModelUse]:
@@ -136,6 +137,7 @@ def _models_in_use(draft: Draft) -> list[ModelUse]:
 def _first_instant(draft: Draft, context: Context) -> Instant:
     if context.since is not None:
         return context.since
-    firsts = (f"(select epoch_us(min({column})) from {table})" for table, column in DATED_BY.items())
+    firsts = [f"(select epoch_us(min({column})) from {table})" for table, column in DATED_BY.items()]
+    firsts += (f"(select epoch_us(min(period_start)) from {table})" for table in ("billing", "bill_tokens"))
     [(first,)] = draft.query(f"select least({context.cutoff}, {', '.join(firsts)})")
     return int(first)

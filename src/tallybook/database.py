@@ -9,12 +9,12 @@ from pathlib import Path
 import duckdb
 
 from tallybook import views
-from tallybook.engine import confine, connect, literal, one_of
 from tallybook.scope import Scope, matching
 from tallybook.snapshot.manifest import RESTORE, Manifest, stored_rows
 from tallybook.snapshot.schema import BY_SESSION, DATED, DATED_BY, TABLES
 from tallybook.zones import zone_macros
-from tallybook_collectors.base import HOUR, InputError, instant
+from tallybook_collectors.base import HOUR, MINUTE, InputError, instant
+from tallybook_collectors.sql import confine, connect, literal, one_of
 
 _READING = (duckdb.StatementType.SELECT, duckdb.StatementType.CREATE)
 _A_QUERY = re.compile(r"\s*(pivot|select|with|from)\b", re.IGNORECASE)
@@ -86,6 +86,7 @@ class Database:
                 {manifest.holds("sessions") and scope.has_activity} as has_activity,
                 {manifest.holds("commits") and scope.has_commits} as has_commits,
                 {manifest.holds("money") and scope.divides} as hides_bill,
+                {cutoff < instant(manifest.cutoff)} as is_cut_short,
                 {scope.by is not None} as has_parts,
                 {scope.every == "hour"} as is_hourly,
                 {sum(skipped.records for skipped in manifest.skipped)}::bigint as skipped_records"""
@@ -98,12 +99,15 @@ class Database:
         )
         part = {None: "null", "model": "used", "project": owner, "agent": f"coalesce({owner}, '{_LOGGING_AGENT}')"}[by]
         hour = f"make_timestamptz(epoch_us(moment) - epoch_us(local_time(moment)) % {HOUR})"
+        has_bill = any(one.rows for one in self._manifest.resources if one.name in ("billing", "bill_tokens"))
         first_day = f"date_trunc('{every}', day)::date" if every in ("week", "month") else "day"
         return [
             f"create macro part_of(key, used) as {part}::varchar",
             f"create macro part_of_repo(repo) as {'repo' if by == 'project' else 'null::varchar'}",
             f"create macro hour_of(moment) as {hour if every == 'hour' else 'null::timestamptz'}",
             f"create macro first_day_of(day) as {first_day}",
+            f"create macro slot_of(moment) as {f'epoch_us(moment) // {15 * MINUTE}' if has_bill else 'null::bigint'}",
+            views.macros(),
         ]
 
     def _filters(self) -> dict[str, str]:
@@ -137,7 +141,7 @@ class Database:
         if not scope.has_commits:
             filters["commits"] = filters["repositories"] = ["false"]
         if scope.divides or scope.every == "hour":
-            filters["billing"] = ["false"]
+            filters["billing"] = filters["bill_tokens"] = ["false"]
         return {name: " and ".join(conditions) for name, conditions in filters.items()}
 
     def _names(self, column: str, table: str) -> list[str]:

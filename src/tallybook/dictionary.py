@@ -53,6 +53,27 @@ _VIEW_COLUMNS = {
     "apportioned_tokens": "Tokens whose time is apportioned from a counter.",
     "unpinned_tokens": "Those of them whose counter kept growing after the cutoff.",
     "priced_usage.session_id": "The session that made the call; the agent may since have deleted it.",
+    "billed_timezone": "The zone of the bill's day, where it is not the local day; else null.",
+    "billed_is_partial": "Whether such a day reaches past the cutoff.",
+    "billed_is_converted": "Whether any of it was converted to USD at the user's rate.",
+    "status": "`billed`; `no activity`; `no bill`; `flat plan`; or `unclear`, where the bill names no provider.",
+    "gap_cost": "Billed minus estimated; null unless both are in USD.",
+    "recorded_tokens": "Tokens that the agents recorded.",
+    "provider_tokens": "Tokens that the provider's export gives, if it has them for every billed day.",
+    **{
+        f"{side}_{kind}_tokens": f"{what}, as {who}."
+        for kind, what in {"input": "All input", "cache_read": "Cache reads", "output": "Output"}.items()
+        for side, who in {"provider": "the export has it", "recorded": "the agents recorded it"}.items()
+    },
+    "bill_by_kind.kind": "A kind of `cache_split`, or `all`.",
+    "billed_rate": "The bill per million of the provider's tokens, or else of the recorded ones.",
+    "list_rate": "The estimate per million recorded tokens.",
+    "first_day": "The first day of the period that it is for.",
+    "last_day": "The last.",
+    "allocated_cost": "A share of the bill for usage.",
+    "unit_costs.sessions": "Sessions that have a share.",
+    "cost_per_session": "The allocated cost divided by those.",
+    "cost_per_commit": "The same, divided by the commits.",
     "first_at": "Its first call.",
     "last_at": "Its last call.",
     "name": "The pair, as `left_vs_right`.",

@@ -11,7 +11,7 @@ from tallybook.snapshot.schema import DATED_BY, TABLES
 from tallybook.table import Table
 
 _Value = int | Decimal | None
-_NOT_MEASURES = ("day", "partial", "billed_cost", "billed_currency")
+_NOT_MEASURES = ("day", "partial", "billed_cost", "billed_currency", "billed_timezone")
 
 
 def differences(first: Book, second: Book) -> Rows:

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from msgspec import structs
 
-from tallybook.engine import one_of, within
 from tallybook.gather import Gathered, Order, Tell, place_of
 from tallybook.snapshot.draft import Earlier
 from tallybook.snapshot.history import carry_over, sessions_within
 from tallybook.snapshot.manifest import MANIFEST, Damaged, SourceKind, check_files, read_manifest
 from tallybook_collectors.base import Context, InputError
+from tallybook_collectors.sql import one_of, within
 
 
 class History:

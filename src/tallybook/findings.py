@@ -84,7 +84,7 @@ def daily_footnotes(book: Book, has_unknowns: bool = True) -> list[str]:
         notes.append(say(template, amounts=listed([money(amount, currency) for currency, amount, _ in bills])))
     if any(spread for _, _, spread in bills):
         notes.append(say("A charge for a range of days is spread evenly over them."))
-    return [*notes, *unpriced(book), *limits(book)]
+    return [*notes, *billing_zones(book), *exchange_rates(book), *unpriced(book), *limits(book)]
 
 
 def unpriced(book: Book) -> list[str]:
@@ -184,16 +184,25 @@ def leaders(book: Book) -> list[str]:
 
 
 def bill_against_estimate(book: Book) -> list[str]:
-    pairs = book.rows("from reconciliation where name = 'billed_vs_estimated'").dicts()
-    return [
-        f"The bill for usage is {money(pair['left_value'], pair['unit'])}. "
-        + (
-            "There is no estimate to set beside it."
-            if pair["right_value"] is None
-            else f"At list prices, the tokens of the billed days come to {money(pair['right_value'])}."
-        )
-        for pair in pairs
-    ] or ["The snapshot has no bill for usage."]
+    from tallybook.bill_findings import gaps
+
+    return gaps(book) or ["The snapshot has no bill for usage."]
+
+
+def billing_zones(book: Book) -> list[str]:
+    query = "select distinct timezone from stg_bill_days where timezone is not null order by timezone"
+    zones = listed([zone for (zone,) in book.rows(query).values])
+    return (
+        [say("The bill's days are in {zones}, not {zone}.", zones=zones, zone=book.manifest.timezone)] if zones else []
+    )
+
+
+def exchange_rates(book: Book) -> list[str]:
+    if not book.rows("from daily_money where billed_is_converted limit 1").values:
+        return []
+    rates = book.rows("select currency, units / dollars from exchange_rates order by currency").values
+    rates_used = listed([f"1 USD = {rate:,.10g} {currency}" for currency, rate in rates])
+    return [say("Other currencies are converted at the rate that was given: {rates}.", rates=rates_used)]
 
 
 def source_titles(book: Book) -> list[str]:

@@ -14,7 +14,7 @@ from tallybook.scope import folded
 from tallybook.snapshot.draft import Draft
 from tallybook.snapshot.manifest import SourceKind
 from tallybook_collectors.base import Context, Held, Note, Skipped, Spooled, Worked
-from tallybook_collectors.records import SessionSource
+from tallybook_collectors.records import ExchangeRate, SessionSource
 from tallybook_collectors.registry import SOURCES, Source
 
 Tell = Callable[[str], None]
@@ -33,6 +33,7 @@ class Order:
     finds_repositories: bool = False
     synthetic: str | None = None
     keeps_history: bool = False
+    exchange_rates: Sequence[ExchangeRate] = ()
     searched: Mapping[str, Sequence[Path]] = field(default_factory=dict)
     """Where discovery looked. A store that was once there has a history, though it is gone."""
 

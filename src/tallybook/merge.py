@@ -8,9 +8,8 @@ from zoneinfo import ZoneInfo
 
 from tallybook.collect import seal
 from tallybook.earlier import joined_sources
-from tallybook.engine import within
 from tallybook.gather import Tell
-from tallybook.merge_money import merged_bill, merged_prices
+from tallybook.merge_money import merged_bill, merged_prices, merged_tokens_and_rates
 from tallybook.snapshot.draft import Draft, Earlier
 from tallybook.snapshot.history import carry_over, sessions_within
 from tallybook.snapshot.manifest import Manifest, SkippedRecords, check_files, read_manifest, require_known_columns
@@ -18,6 +17,7 @@ from tallybook.snapshot.writer import drafting, require_unused
 from tallybook.text import listed
 from tallybook.times import parse_zone
 from tallybook_collectors.base import Context, InputError, instant
+from tallybook_collectors.sql import within
 
 
 def merge(
@@ -43,6 +43,7 @@ def merge(
             carry_over(draft, part, sessions_within(part, context.window), context.window)
         _merge_commits(draft, parts, context.window)
         draft.add(merged_bill(draft, parts, context.window, tell))
+        merged_tokens_and_rates(draft, parts, context.window)
         return seal(
             draft,
             context,

@@ -1,8 +1,9 @@
 """The bill and the rates of a merged snapshot."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby, pairwise
+from itertools import accumulate, groupby, pairwise
 from typing import Any, NamedTuple
 
 from msgspec import structs
@@ -12,7 +13,7 @@ from tallybook.prices import USER_RATES, ModelUse
 from tallybook.snapshot.draft import Draft, Earlier
 from tallybook.snapshot.schema import INSTANT, TABLES
 from tallybook.text import counted, listed
-from tallybook_collectors.base import DAY
+from tallybook_collectors.base import DAY, InputError
 from tallybook_collectors.records import BillLine, Price
 
 
@@ -21,17 +22,20 @@ class _Bill(NamedTuple):
 
     periods: dict[str, list[BillLine]]
     places: frozenset[str]
+    export: str | None
 
     def charges(self, days: str) -> list[str]:
         lines = self.periods[days]
         return sorted(repr((line.amount, line.currency, line.category, line.provider, line.model)) for line in lines)
 
     def is_same(self, other: "_Bill") -> bool:
-        """It comes from the same file, or agrees on most of the days that both charge for."""
+        """It comes from the same file, or agrees on most of the times that both charge for. For an export, half do."""
+        if self.export != other.export:
+            return False
         common = self.periods.keys() & other.periods.keys()
         charged = [days for days in common if any(line.amount for bill in (self, other) for line in bill.periods[days])]
         alike = sum(self.charges(days) == other.charges(days) for days in charged or common)
-        return bool(self.places & other.places) or 2 * alike > len(charged or common)
+        return bool(self.places & other.places) or 2 * alike + bool(self.export and alike) > len(charged or common)
 
 
 def merged_bill(draft: Draft, parts: Sequence[Earlier], window: range, tell: Tell) -> list[BillLine]:
@@ -47,19 +51,55 @@ def merged_bill(draft: Draft, parts: Sequence[Earlier], window: range, tell: Tel
             changed = sum(same.charges(days) != bill.charges(days) for days in same.periods.keys() & bill.periods)
             newer = f" They differ on {counted(changed, 'date')}, where the later one is taken." if changed else ""
             tell(f"{part.folder} holds a bill that another of the snapshots holds too, and it counts once.{newer}")
-            taken = [(lines[0].period_start, lines[0].period_end) for lines in same.periods.values()]
-            for days, (line, *more) in bill.periods.items():
-                if not any(line.period_start < end and start < line.period_end for start, end in taken):
-                    same.periods[days] = [line, *more]
+            same.periods.update(_beyond(same, bill))
     inside = (
         [line for days in sorted(bill.periods) for line in bill.periods[days] if _overlaps(line, window)]
         for bill in bills
     )
-    distinct = sorted(filter(None, inside), key=repr)
-    if len(distinct) < 2:
-        return [line for lines in distinct for line in lines]
-    tell(f"The snapshots hold {len(distinct)} different bills, which are added together.")
-    return [line for number, lines in enumerate(distinct, 1) for line in _marked(lines, number)]
+    merged = []
+    for _, group in groupby(
+        sorted(filter(None, inside), key=lambda lines: (lines[0].export or "", repr(lines))), _export
+    ):
+        distinct = list(group)
+        if distinct[1:]:
+            tell(f"The snapshots hold {len(distinct)} different bills, which are added together.")
+            distinct = [list(_marked(lines, number)) for number, lines in enumerate(distinct, 1)]
+        merged += [line for lines in distinct for line in lines]
+    return merged
+
+
+def merged_tokens_and_rates(draft: Draft, parts: Sequence[Earlier], window: range) -> None:
+    """Of two counts for one time and model, the larger is the later download's."""
+
+    def every(name: str) -> str:
+        return f"({' union '.join(f'from {part.rows(name)}' for part in parts)})"
+
+    inside = f"epoch_us(period_start) < {window.stop} and epoch_us(period_end) > {window.start}"
+    best = "output_tokens desc, uncached_input_tokens desc, cache_read_tokens desc, cache_write_tokens desc"
+    draft.insert(
+        "bill_tokens", f"select distinct on (line_id) * from {every('bill_tokens')} where {inside} order by {best}"
+    )
+    draft.insert("exchange_rates", f"from {every('exchange_rates')}")
+    if disputed := draft.query(
+        "select distinct currency from exchange_rates qualify count(*) over (partition by currency) > 1"
+    ):
+        currencies = listed(sorted(currency for (currency,) in disputed))
+        raise InputError(f"The snapshots have different exchange rates for {currencies}.\nCollect them with one rate.")
+
+
+def _export(lines: list[BillLine]) -> str | None:
+    return lines[0].export
+
+
+def _beyond(known: _Bill, other: _Bill) -> dict[str, list[BillLine]]:
+    """The other's periods that touch none of the known ones."""
+    spans = sorted((lines[0].period_start, lines[0].period_end) for lines in known.periods.values())
+    reach = [0, *accumulate((end for _, end in spans), max)]
+    return {
+        days: lines
+        for days, lines in other.periods.items()
+        if reach[bisect_left(spans, (lines[0].period_end,))] <= lines[0].period_start
+    }
 
 
 def _overlaps(line: BillLine, window: range) -> bool:
@@ -67,13 +107,13 @@ def _overlaps(line: BillLine, window: range) -> bool:
 
 
 def _bills(draft: Draft, part: Earlier) -> list[_Bill]:
-    bills: dict[str, dict[str, list[BillLine]]] = defaultdict(lambda: defaultdict(list))
+    bills: dict[tuple[str | None, str], dict[str, list[BillLine]]] = defaultdict(lambda: defaultdict(list))
     for line in (BillLine(*row) for row in _rows(draft, part, "billing")):
         line.line_id, _, number = line.line_id.partition("@")
         line.key = (line.key or "").partition("@")[0] or None
-        bills[number][line.line_id.partition("/")[0]].append(line)
+        bills[line.export, number][line.line_id.partition("/")[0]].append(line)
     places = [place for source in part.manifest.sources if source.holds == "money" for place in source.places]
-    return [_Bill(dict(periods), frozenset(places if len(bills) == 1 else ())) for periods in bills.values()]
+    return [_Bill(dict(bills[key]), frozenset(places if len(bills) == 1 else ()), key[0]) for key in bills]
 
 
 def _marked(lines: list[BillLine], number: int) -> Iterator[BillLine]:

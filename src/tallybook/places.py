@@ -10,7 +10,7 @@ from tallybook_collectors.base import InputError
 
 CONFIG = "tallybook.toml"
 SNAPSHOT_VARIABLE = "TALLYBOOK_SNAPSHOT"
-DEMOS = {"hackathon": "snapshots/demo", "agents": "snapshots/demo-agents"}
+DEMOS = {"hackathon": "snapshots/demo", "agents": "snapshots/demo-agents", "bills": "snapshots/demo-bills"}
 
 
 def user_path(text: str) -> Path:

@@ -8,21 +8,23 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
+from typing import Any
 
 from tallybook.collect import settle
-from tallybook.engine import one_of
 from tallybook.gather import GIT, Gathered, Tell
 from tallybook.snapshot.draft import Draft, Earlier
 from tallybook.snapshot.history import carry_over, sessions_within
 from tallybook.snapshot.schema import BY_SESSION, DATED_BY, TABLES
 from tallybook.text import counted, some
-from tallybook.times import parse_zone
+from tallybook.times import parse_billing_zone, parse_zone
 from tallybook.verify import Finding
 from tallybook.zones import zone_macros
 from tallybook_collectors.base import Context, InputError
 from tallybook_collectors.registry import SOURCES
+from tallybook_collectors.sql import one_of
 
-_COMPARED = DATED_BY | {"billing": "period_start"}
+_BILLED = ("billing", "bill_tokens")
+_COMPARED = DATED_BY | dict.fromkeys(_BILLED, "period_start")
 _DAYS_NAMED = 12
 _SHA = re.compile("[0-9a-f]{40,64}")
 _MEANINGS = {
@@ -33,12 +35,15 @@ _MEANINGS = {
 
 
 def compare_with_sources(
-    snapshot: Earlier, sources: Mapping[str, Sequence[Path]], authors: Sequence[str], tell: Tell
+    snapshot: Earlier, sources: Mapping[str, Sequence[Path]], settings: Mapping[str, Any], tell: Tell
 ) -> list[Finding]:
     """Rates and zone rules are frozen in the snapshot, and are not compared."""
     manifest = snapshot.manifest
     since = manifest.window.start if manifest.since else None
-    context = Context(manifest.window.stop, parse_zone(manifest.timezone), since, Path.home(), authors)
+    context = Context(
+        manifest.window.stop, parse_zone(manifest.timezone), since, Path.home(), settings.get("author", ())
+    )
+    context = replace(context, billing_zone=parse_billing_zone(settings.get("billing-tz")))
     with tempfile.TemporaryDirectory() as scratch, closing(Draft(Path(scratch), Path(scratch))) as draft:
         gathered = Gathered(draft, tell)
         _read(gathered, snapshot, sources, context)
@@ -53,7 +58,8 @@ def compare_with_sources(
             draft.remove(dict.fromkeys(BY_SESSION, "session_id not in (select session_id from wanted)"))
         offsets = f"select epoch_us(valid_from), offset_seconds from {snapshot.rows('utc_offsets')} order by all"
         draft.query(zone_macros(draft.query(offsets)))
-        is_read = {"billing": str("billing" in gathered.paths), "commits": "repo in (select repo from repositories)"}
+        has_bills = len(gathered.paths.get("billing", ())) >= max(len(sources.get("billing", ())), 1)
+        is_read = dict.fromkeys(_BILLED, str(has_bills)) | {"commits": "repo in (select repo from repositories)"}
         return [finding for name in _COMPARED for finding in _compared(draft, snapshot, name, is_read.get(name))]
 
 

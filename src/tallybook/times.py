@@ -11,7 +11,11 @@ from tallybook_collectors.records import Instant
 _FORMS = "Write a date or time such as 2026-09-17, 2026-09-17T02:00 or 2026-09-17T02:00+09:00."
 
 
-def parse_zone(name: str | None) -> ZoneInfo:
+def parse_billing_zone(name: str | None) -> ZoneInfo | None:
+    return None if name is None else parse_zone(name, "--billing-tz")
+
+
+def parse_zone(name: str | None, flag: str = "--tz") -> ZoneInfo:
     """An IANA zone, in any case; the machine's when there is no name."""
     if name is None:
         name = _machine_zone()
@@ -24,7 +28,7 @@ def parse_zone(name: str | None) -> ZoneInfo:
             wanted, zones, cutoff=0.8
         )
         example = zones[close[0]] if close else "Asia/Seoul or UTC"
-        raise InputError(f'--tz: "{name}" is not a time zone.\nWrite an IANA name, such as {example}.')
+        raise InputError(f'{flag}: "{name}" is not a time zone.\nWrite an IANA name, such as {example}.')
     return load_zone(zones[wanted])
 
 

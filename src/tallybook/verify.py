@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import msgspec
 
-from tallybook.engine import confine, connect, read_parquet
 from tallybook.snapshot.fingerprint import sums_query, table_fingerprint
 from tallybook.snapshot.manifest import FAULTS, MANIFEST, Damaged, Resource, file_faults, laid_out, read_manifest
 from tallybook.snapshot.schema import BY_FRICTIONLESS, TABLES, Column
+from tallybook_collectors.sql import confine, connect, read_parquet
 
 
 class Finding(NamedTuple):

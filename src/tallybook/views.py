@@ -9,13 +9,19 @@ from pathlib import Path
 PUBLIC_VIEWS = (
     *("daily", "daily_money", "cache_split", "totals", "reconciliation"),
     *("agents", "models", "projects", "tools", "hours_of_day", "session_totals", "priced_usage"),
+    *("bill_by_day", "bill_by_model", "bill_by_kind", "bill_by_tokens", "flat_plans"),
+    *("session_allocations", "unit_costs"),
 )
+_FOLDER = Path(__file__).parent / "sql"
 
 
 @cache
 def definitions() -> dict[str, str]:
-    files = sorted((Path(__file__).parent / "sql").glob("*.sql"))
-    return {file.stem: file.read_text(encoding="utf-8") for file in files}
+    return {file.stem: file.read_text(encoding="utf-8") for file in sorted(_FOLDER.glob("[a-z]*.sql"))}
+
+
+def macros() -> str:
+    return (_FOLDER / "_macros.sql").read_text(encoding="utf-8").strip().removesuffix(";")
 
 
 def grain(name: str) -> str:

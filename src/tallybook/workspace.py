@@ -10,8 +10,8 @@ from tallybook.places import CONFIG, shipped, user_path
 from tallybook_collectors.base import InputError
 from tallybook_collectors.registry import SOURCES
 
-_REPEATED = ("only-model", "agent", "project", "author", *(source.name for source in SOURCES))
-_SINGLE = ("cutoff", "since", "tz", "out", "prices", "deadline", "budget", "lang")
+_REPEATED = ("only-model", "exchange", "agent", "project", "author", *(source.name for source in SOURCES))
+_SINGLE = ("cutoff", "since", "tz", "out", "prices", "deadline", "budget", "lang", "billing-tz")
 _PATHS = ("out", "prices", *(source.name for source in SOURCES))
 _FILES = {
     CONFIG: """\
@@ -30,6 +30,8 @@ _FILES = {
 
 billing = ["billing.csv"]
 prices = "prices.csv"
+# billing-tz = "UTC"
+# exchange = ["1 USD = 1390 KRW"]
 
 # With a cutoff, every collection gives the same numbers.
 # cutoff = "2026-09-17T02:00"
@@ -66,7 +68,9 @@ def read_settings(workspace: Path) -> dict[str, bool | str | list[str]]:
             continue
         if key not in (*_REPEATED, *_SINGLE):
             known = sorted((*_REPEATED, *_SINGLE, "fresh"))
-            close = ["tz"] if "zone" in key else get_close_matches(key, known)
+            hints = {"billing": "billing-tz", "zone": "tz", "rate": "exchange", "currenc": "exchange"}
+            hinted = [name for word, name in hints.items() if word in key and (word != "billing" or "zone" in key)]
+            close = hinted or get_close_matches(key, known)
             raise InputError(
                 f'{path}: there is no key "{written}".\nWrite {close[0] if close else "one of " + ", ".join(known)}.'
             )

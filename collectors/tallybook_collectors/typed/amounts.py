@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from decimal import Decimal
 from typing import NamedTuple
 
+from tallybook_collectors.typed.sheets import Number
 from tallybook_collectors.typed.table import quoted
 
 PLACES = 10
@@ -64,19 +65,27 @@ class AmountReader:
     def __init__(self, cells: Iterable[str], separator: str, unit: str = "") -> None:
         self._unit = unit
         self._plain = separator == ","
-        readings = [_marks(match["digits"]) for cell in cells if (match := _match(cell))]
+        readings = [_marks(match["digits"]) for cell in cells if type(cell) is str and (match := _match(cell))]
         decided = [marks[0] for marks in readings if len(marks) == 1]
         self._mark = max(".,", key=decided.count) if decided else None
 
     def __call__(self, cell: str, currency: str = "") -> Amount:
         match = _match(cell)
         marks = _marks(match["digits"]) if match else []
+        if cell.startswith("="):
+            raise ValueError(
+                f"{quoted(cell)} is a formula with no saved value. Open the file in a spreadsheet, and save it."
+            )
         if not match or not marks:
             raise ValueError(f"{quoted(cell)} is not an amount. Write a number such as 13.32 or $1,211.18.")
         digits, sign = match["digits"], match["before"] or match["after"] or ""
         if match["before"] and match["after"]:
             sign = currency_of([match["before"], match["after"]])
-        mark = self._mark or self._only_reading(cell, digits, sign or currency or self._unit)
+        mark = (
+            "."
+            if isinstance(cell, Number)
+            else self._mark or self._only_reading(cell, digits, sign or currency or self._unit)
+        )
         if mark not in marks:
             raise ValueError(
                 f'{quoted(cell)} does not use the decimal mark "{mark}" as other rows do. Use one throughout.'

@@ -4,20 +4,20 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from itertools import islice, product
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from tallybook_collectors.base import InputError
+from tallybook_collectors.typed.sheets import Number, is_workbook, read_sheets, read_text
 
-MAX_BYTES = 20_000_000
-_SEPARATORS = ",;\t|"
-_HEADER_WITHIN = 50
-_FAULTS_SHOWN = 20
-_SAVE_AS = 'Save it as "CSV UTF-8".'
-_UNIT = re.compile(r"(.*?)\s*[(\[](.*)[)\]]|(.*?)[ _](?:in[ _])?(usd|eur|gbp|krw|jpy|cny|[$€£₩])", re.IGNORECASE)
+SEPARATORS = ",;\t|"
+HEADER_WITHIN = 50
+FAULTS_SHOWN = 500
+_UNIT = re.compile(r"(.*?)\s*[(\[](.*)[)\]]|(.*?)[ _](?:in[ _])?(usd|eur|gbp|krw|jpy|cny|[$€£₩원])", re.IGNORECASE)
 
 T = TypeVar("T")
 
@@ -39,6 +39,7 @@ class Line(NamedTuple):
 class Table:
     path: Path
     separator: str = ","
+    header: int = 1  # its line
     units: dict[str, str] = field(default_factory=dict)  # every column found, with the unit in its header
     ignored: list[str] = field(default_factory=list)
     lines: list[Line] = field(default_factory=list)
@@ -55,13 +56,23 @@ class Table:
             self.fault(line.number, column, str(error))
             return None
 
+    def ignore(self, names: Sequence[str]) -> None:
+        self.ignored += names
+        for holder in (self.units, *(line.cells for line in self.lines)):
+            for name in names:
+                holder.pop(name, None)
+
+    @property
+    def has_faults(self) -> bool:
+        return bool(self._faults)
+
     def fault(self, number: int, column: str | None, what: str) -> None:
         self._faults.append((number, f"{self.path}, line {number}{f', column {column}' if column else ''}: {what}"))
 
     def raise_faults(self) -> None:
         if faults := [text for _, text in sorted(self._faults, key=lambda fault: fault[0])]:
-            more = [f"... and {len(faults) - _FAULTS_SHOWN:,} more."] if len(faults) > _FAULTS_SHOWN else []
-            raise InputError("\n".join([*faults[:_FAULTS_SHOWN], *more]))
+            more = [f"... and {len(faults) - FAULTS_SHOWN:,} more."] if len(faults) > FAULTS_SHOWN else []
+            raise InputError("\n".join([*faults[:FAULTS_SHOWN], *more]))
 
 
 def quoted(cell: str) -> str:
@@ -75,41 +86,46 @@ def plain_word(text: str) -> str:
 
 def read_table(path: Path, layout: Layout) -> Table:
     """Title rows above the header, blank rows and comment lines are passed over."""
-    text = _text(path)
     known = {plain_word(alias): name for name, aliases in layout.names.items() for alias in (name, *aliases)}
-    lines = io.StringIO(text, newline=None).readlines()
-    for start, line in enumerate(lines[:_HEADER_WITHIN]):
-        for separator in _SEPARATORS:
-            header = [_heading(cell, known) for cell in next(csv.reader([line[:10_000]], delimiter=separator), [])]
-            if layout.is_header({known[word] for word, _ in header if word in known}):
-                table = Table(path, separator)
-                columns = _columns(table, start + 1, header, known)
-                table.lines = list(_lines(table, lines, start + 1, columns))
+
+    def table_under(row: list[str], number: int, separator: str) -> tuple[Table, list[str | None]] | None:
+        header = [_heading(cell, known) for cell in row]
+        if not layout.is_header({known[word] for word, _ in header if word in known}):
+            return None
+        table = Table(path, separator, number)
+        return table, _columns(table, number, header, known)
+
+    if is_workbook(path):
+        sheets, tables = read_sheets(path), {}
+        for name, rows in sheets.items():
+            tries = (table_under(row, number, "") for number, row in enumerate(rows[:HEADER_WITHIN], 1))
+            if found := next(filter(None, tries), None):
+                table, columns = found
+                table.lines = list(_lines(table, islice(enumerate(rows, 1), table.header, None), columns))
+                tables[name] = table
+        filled = [name for name in tables if tables[name].lines] or list(tables)[:1]
+        if len(filled) > 1:
+            remedy = "Hide all but one, or save each that should count as a file of its own."
+            raise InputError(f"{path}: the sheets {', '.join(map(quoted, filled))} each hold such a table.\n{remedy}")
+        if filled:
+            return tables[filled[0]]
+        lines = [",".join(filter(None, row)) for rows in sheets.values() for row in rows[:HEADER_WITHIN]]
+    else:
+        lines = io.StringIO(read_text(path), newline=None).readlines()
+        for (number, line), separator in product(enumerate(lines[:HEADER_WITHIN], 1), SEPARATORS):
+            if found := table_under(next(csv.reader([line[:10_000]], delimiter=separator), []), number, separator):
+                table, columns = found
+                table.lines = list(_lines(table, _csv_rows(table, lines), columns))
                 return table
     first = next((line.strip() for line in lines if line.strip()), None)
-    found = f"has no header that names the columns; it begins {quoted(first)}" if first else "is empty"
-    raise InputError(f"{path}: {found}.\nThe first line should be like: {layout.example}")
-
-
-def _text(path: Path) -> str:
-    try:
-        with path.open("rb") as stream:
-            data = stream.read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
-            raise InputError(f"{path}: is over the limit of {MAX_BYTES // 10**6} MB.\nAdd up its rows by day.")
-        text = data.decode("utf-8-sig")
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}.\nName a CSV file that exists.") from error
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: is not UTF-8 text.\n{_SAVE_AS}") from error
-    if "\0" in text:
-        raise InputError(f"{path}: is not UTF-8 text.\n{_SAVE_AS}")
-    return text
+    fault = f"has no header that names the columns; it begins {quoted(first)}" if first else "is empty"
+    raise InputError(f"{path}: {fault}.\nThe first line should be like: {layout.example}")
 
 
 def _clean(cell: str) -> str:
     """Without full-width forms, odd spaces or invisible marks."""
+    if isinstance(cell, Number):
+        return cell
     if not cell.isascii():
         cell = "".join(char for char in unicodedata.normalize("NFKC", cell) if unicodedata.category(char) != "Cf")
     return cell.strip()
@@ -143,25 +159,26 @@ def _columns(table: Table, number: int, header: list[tuple[str, str]], known: Ma
     return columns
 
 
-def _lines(table: Table, lines: list[str], start: int, columns: list[str | None]) -> Iterator[Line]:
-    body = ("\n" if line.lstrip().startswith("# ") else line.rstrip() + "\n" for line in lines[start:])
+def _csv_rows(table: Table, lines: list[str]) -> Iterator[tuple[int, list[str]]]:
+    body = ("\n" if line.lstrip().startswith("# ") else line.rstrip() + "\n" for line in lines[table.header :])
     reader = csv.reader(body, delimiter=table.separator, skipinitialspace=True, strict=True)
-    last = max(index for index, name in enumerate(columns) if name is not None)
-    first = min(index for index, name in enumerate(columns) if name is not None)
-    number = start + 1
+    number = table.header + 1
     try:
         for row in reader:
-            cells = [_clean(cell) for cell in row]
-            stray = [
-                cell
-                for index, cell in enumerate(cells)
-                if cell and index > first and (index > last or columns[index] is None)
-            ]
-            if stray:
-                what = f"{quoted(stray[0])} has no column."
-                table.fault(number, None, f'{what} Put quotes around a value that holds a separator, as in "1,211.18".')
-            elif named := {name: cell for name, cell in zip(columns, cells, strict=False) if name and cell}:
-                yield Line(number, named)
-            number = start + reader.line_num + 1
+            yield number, row
+            number = table.header + reader.line_num + 1
     except csv.Error as error:
         table.fault(number, None, f"is not valid CSV ({error}). Check its quotation marks.")
+
+
+def _lines(table: Table, rows: Iterable[tuple[int, list[str]]], columns: list[str | None]) -> Iterator[Line]:
+    """In a text file, a cell with no column is most often the tail of an amount. A workbook splits none."""
+    headed = [index for index, name in enumerate(columns) if name is not None]
+    for number, row in rows:
+        cells = [_clean(cell) for cell in row]
+        stray = [cell for index, cell in enumerate(cells) if cell and index > headed[0] and index not in headed]
+        if stray and table.separator:
+            what = f"{quoted(stray[0])} has no column."
+            table.fault(number, None, f'{what} Put quotes around a value that holds a separator, as in "1,211.18".')
+        elif named := {name: cell for name, cell in zip(columns, cells, strict=False) if name and cell}:
+            yield Line(number, named)

@@ -81,6 +81,7 @@ def check(snapshot: Path | None, form: str, **flags: Any) -> None:
 @click.option("--sources", "again", is_flag=True, help="Also collect again at the same cutoff, and compare.")
 @source_options
 @click.option("--author", multiple=True, metavar="WHO", help="As it was given to collect.")
+@click.option("--billing-tz", metavar="ZONE", help="Likewise.")
 @format_option
 def verify(snapshot: Path | None, again: bool, form: str, **flags: Any) -> None:
     """Check a snapshot's files and rows, and optionally its sources.
@@ -158,10 +159,10 @@ def _against_sources(folder: Path, manifest: Manifest, flags: Mapping[str, Any])
 
     settings, given = settings_with(flags)
     if receipt := read_receipt(manifest):
-        settings = {**receipt[0], "author": receipt[1], **given}
+        settings = receipt | given
     kinds = {source.kind for source in manifest.sources}
     sources = {
-        source.name: [user_path(str(path)) for path in settings[source.name]]
+        source.name: [user_path(path) for path in settings[source.name]]
         for source in SOURCES
         if source.name in kinds and settings.get(source.name)
     }
@@ -174,4 +175,4 @@ def _against_sources(folder: Path, manifest: Manifest, flags: Mapping[str, Any])
             f"{folder}: was not collected on this machine, and a snapshot does not say where its sources are.\n"
             f"Name them, as in: tallybook verify DIR --sources --{min(kinds, default='hermes')} PATH"
         )
-    return compare_with_sources(Earlier(folder, manifest), sources, settings.get("author", ()), tell)
+    return compare_with_sources(Earlier(folder, manifest), sources, settings, tell)

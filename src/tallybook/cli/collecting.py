@@ -32,6 +32,8 @@ def source_options(command: Command) -> Command:
 @click.option("--project", multiple=True, metavar="NAME", help="Only the sessions in folders of this name.")
 @source_options
 @click.option("--author", multiple=True, metavar="WHO", help="Only commits whose author's name or address holds this.")
+@click.option("--billing-tz", metavar="ZONE", help="The zone of a typed bill's days, where it is not --tz.")
+@click.option("--exchange", multiple=True, metavar="RATE", help='Show a currency in USD, as in "1 USD = 1390 KRW".')
 @click.option("--prices", metavar="FILE", help="Your own rates: CSV with model, input, cached_input and output.")
 @click.option("--cutoff", metavar="T", help="Count what came before this time, or through this date. Default: now.")
 @click.option("--since", metavar="T", help="Count from this time or date on.")
@@ -47,7 +49,8 @@ def collect(**flags: Any) -> None:
     from tallybook import findings
     from tallybook.collect import Order, collect
     from tallybook.progress import progress_bar
-    from tallybook.times import parse_period, parse_zone
+    from tallybook.times import parse_billing_zone, parse_period, parse_zone
+    from tallybook_collectors.exchange import read_exchange_rates
 
     settings, given = settings_with(flags)
     now, zone = datetime.now(UTC), parse_zone(settings.get("tz"))
@@ -62,10 +65,12 @@ def collect(**flags: Any) -> None:
         settings.get("project", ()),
         finds_repositories=bool(searched) and "git" not in sources,
         keeps_history=not settings.get("fresh"),
+        exchange_rates=read_exchange_rates(settings.get("exchange", ())),
         searched={agent.name: agent.places(machine) for agent in searched},
     )
     with turn(destination.parent / places.rolling_snapshot().name), progress_bar() as progress:
-        context = Context(cutoff, zone, since, Path.home(), settings.get("author", ()), progress)
+        billing_zone = parse_billing_zone(settings.get("billing-tz"))
+        context = Context(cutoff, zone, since, Path.home(), settings.get("author", ()), progress, billing_zone)
         manifest = collect(order, context, destination, tell)
     _summarise("Collected", manifest)
     if manifest.kept:

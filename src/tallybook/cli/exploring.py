@@ -57,10 +57,10 @@ def lab(snapshot: Path | None) -> None:
 def demo(name: str, out: Path | None, form: str) -> None:
     """Build synthetic sources, collect them and print the tables.
 
-    NAME is hackathon, with one agent and a bill, or agents, with several agents and projects. Another --format
-    gives the daily table alone.
+    NAME is hackathon, with one agent and a typed bill; agents, with several agents and projects; or bills, with a
+    provider's exports. Another --format gives the daily table alone.
     """
-    from tallybook import tables
+    from tallybook import bill_findings, tables
     from tallybook.demo import build_demo
     from tallybook.progress import progress_bar
     from tallybook.report import write_report
@@ -72,10 +72,11 @@ def demo(name: str, out: Path | None, form: str) -> None:
         click.echo(view_text(book, "daily", form))
         return
     shown = {"Day by day": tables.daily(book), "Where the money went": tables.cache_split(book)}
-    if book.manifest.holds("money"):
-        shown["What does not add up"] = tables.reconciliation(book, gaps_only=True)
-    else:
-        shown |= {"Who did the work": tables.agents(book), "What it was for": tables.projects(book)}
+    shown |= {
+        "hackathon": lambda: {"What does not add up": tables.reconciliation(book, gaps_only=True)},
+        "agents": lambda: {"Who did the work": tables.agents(book), "What it was for": tables.projects(book)},
+        "bills": lambda: {"Why the bill is not the estimate": bill_findings.explained(book)},
+    }[name]()
     for title, table in shown.items():
         click.echo(f"\n{title} (synthetic data)\n\n{table.text()}")
     tell(f"\nThe report is {page}\nFor your own numbers, run: tallybook")

@@ -35,7 +35,7 @@ def day_by_day(book: Book) -> Chart:
     if not days or not measures:
         return nothing_to_draw(book, "day_by_day", "No activity to show", "The snapshot has no day with any.", rows)
     finding, busiest = findings.concentration(rows) or (say("Cost by day"), [])
-    left_out = findings.unpriced(book) if "estimated_cost" in measures else []
+    left_out = findings.unpriced(book) if "estimated_cost" in measures else findings.billing_zones(book)
     subtitle = " ".join([_subtitle(book, say("Per day"), days, measures), *left_out])
     chart = Chart(book, "day_by_day", finding, subtitle, rows, 0.5 + 1.1 * len(measures))
     for axes, name in zip(chart.panels(len(measures)), measures, strict=True):
@@ -77,14 +77,14 @@ def tokens_by_day(book: Book) -> Chart:
 
 @styled()
 def billed_and_estimated(book: Book) -> Chart:
-    """The bill for usage beside the list price of all the tokens recorded."""
+    """The bill for usage beside the list price of the recorded tokens that it covers."""
     rows = book.rows("""
-        select day, billed.cost as billed_cost, estimated_cost, partial
+        select day, paired.billed_cost, paired.estimated_cost, partial
         from daily
         left join (
-            select day, sum(amount) as cost from stg_bill_days
-            where is_usage and not is_breakdown and currency = 'USD' group by day
-        ) as billed using (day)
+            select day, sum(billed_cost) as billed_cost, sum(estimated_cost) as estimated_cost from bill_by_day
+            where billed_currency = 'USD' group by day
+        ) as paired using (day)
         order by day""")
     days, name = rows.dicts(), "billed_and_estimated"
     pair = book.rows(
@@ -98,7 +98,8 @@ def billed_and_estimated(book: Book) -> Chart:
         "{billed} was billed for tokens that list at {listed}", billed=text.money(billed), listed=text.money(estimated)
     )
     subtitle = _subtitle(book, say("USD per day"), days, ["billed_cost", "estimated_cost"])
-    chart = Chart(book, name, title, " ".join([subtitle, *findings.unpriced(book)]), rows, 2.9)
+    notes = [subtitle, *findings.billing_zones(book), *findings.unpriced(book)]
+    chart = Chart(book, name, title, " ".join(notes), rows, 2.9)
     [axes] = chart.panels(1)
     _bars(axes, days, "billed_cost", ACCENT, shift=-0.2)
     _bars(axes, days, "estimated_cost", GREY, shift=0.2)

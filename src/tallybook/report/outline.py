@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from tallybook import figures, findings, tables, text
+from tallybook import bill_findings, figures, findings, tables, text
 from tallybook.book import Book, Rows
 from tallybook.check import verdict_rows, verdicts
 from tallybook.figures.chart import Chart, narrow
@@ -19,7 +19,18 @@ FIGURE_NAMES = (
     *("day_by_day", "tokens_by_day", "cache_shares", "cache_saving", "billed_and_estimated"),
     *("shares_by_model", "shares_by_agent", "gaps"),
 )
-_VIEWS = ("totals", "daily", "daily_money", "cache_split", "models", "agents", "projects", "reconciliation")
+_BILL_VIEWS = ("bill_by_day", "bill_by_model", "bill_by_kind", "bill_by_tokens", "flat_plans", "unit_costs")
+_VIEWS = (
+    "totals",
+    "daily",
+    "daily_money",
+    "cache_split",
+    "models",
+    "agents",
+    "projects",
+    "reconciliation",
+    *_BILL_VIEWS,
+)
 TABLE_NAMES = (*_VIEWS, "monthly", "checks")
 _LONG_DAYS = 62
 _COUNTS = {"sessions": "Sessions", "messages": "Messages", "tool_calls": "Tool calls", "commits": "Commits"}
@@ -35,6 +46,7 @@ def outline(book: Book, rules: Mapping[str, Any]) -> Iterator[Block]:
     yield Sentences([sentence for finding in said for sentence in finding(book)])
     yield from _days(book)
     yield from _money(book)
+    yield from _bill(book)
     yield from _models(book)
     if judged:
         yield from (Heading(say("Rules")), Verdicts(judged))
@@ -76,7 +88,19 @@ def _money(book: Book) -> Iterator[Block]:
     if book.rows("from cache_split where tokens > 0 or cost <> 0").values:
         split = _for_readers(book, tables.cache_split(book))
         yield from (Heading(say("Where the money went")), Grid(replace(split, notes=findings.split_basis(book))))
-        yield from _drawn(book, figures.cache_shares, figures.cache_saving, figures.billed_and_estimated)
+        yield from _drawn(book, figures.cache_shares, figures.cache_saving)
+
+
+def _bill(book: Book) -> Iterator[Block]:
+    if not book.rows("from stg_bill_days limit 1").values and not book.rows("from bill_by_tokens limit 1").values:
+        return
+    said = (bill_findings.gaps, bill_findings.causes, bill_findings.plans, bill_findings.unit_costs)
+    yield Heading(say("Why the bill is not the estimate"))
+    yield Sentences([sentence for finding in said for sentence in finding(book)])
+    yield from _drawn(book, figures.billed_and_estimated)
+    names_models = book.rows("from bill_by_model where model is not null and billed_cost is not null").values
+    shown = [*([bill_findings.by_model] if names_models else []), bill_findings.by_kind, bill_findings.by_tokens]
+    yield from (Grid(table) for make in shown if (table := make(book)).body)
 
 
 def _models(book: Book) -> Iterator[Block]:
@@ -114,9 +138,15 @@ def _origins(book: Book) -> Iterator[str]:
         )
     if manifest.holds("commits"):
         yield say("Commits can be collected again from git. Whether one was pushed is as it stood when collected.")
-    if book.rows("from billing limit 1").values:
+    exports = [export for (export,) in book.rows("select distinct export from billing order by export").values]
+    if None in exports:
         yield say("Billed amounts were typed from the provider's console, and cannot be collected again.")
-    else:
+    if named := text.listed([export for export in exports if export]):
+        yield say(
+            "Billed amounts come from files exported by {exports}, and can be collected again from those.",
+            exports=named,
+        )
+    if not exports:
         yield say("No bill was entered, so no figure here is money that was charged.")
     rates = book.rows("select distinct split_part(source, ':', 1) from prices order by all").values
     if rates:

@@ -10,12 +10,12 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
-from tallybook.engine import one_of, within
 from tallybook.snapshot.draft import KEPT, Draft, Earlier
 from tallybook.snapshot.schema import COUNTERS
 from tallybook_collectors.records import Usage
 from tallybook_collectors.registry import FINAL_AGENTS
 from tallybook_collectors.shares import shares
+from tallybook_collectors.sql import one_of, within
 
 _IS_SHARE = "ends_with(usage_id, ':' || purpose)"  # of a counter, as against a logged call
 _AMOUNTS = ("calls", "uncached_input_tokens", "cache_read_tokens", "cache_write_5m_tokens", "output_tokens")

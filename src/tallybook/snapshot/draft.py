@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
-from tallybook.engine import connect, file_literal, literal
 from tallybook.snapshot.fingerprint import RowSums, added, row_digest, sums_of, sums_query
 from tallybook.snapshot.manifest import Manifest, stored_rows
 from tallybook.snapshot.schema import TABLES, Table
 from tallybook_collectors.base import Spooled
 from tallybook_collectors.records import Record
+from tallybook_collectors.sql import connect, file_literal, literal, read_parquet
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -69,6 +69,10 @@ class Draft:
                 self._flush(name)
 
     def add_spooled(self, spooled: Spooled) -> None:
+        if spooled.file.endswith(".parquet"):  # its columns are the table's own
+            rows = f"from {read_parquet(Path(spooled.file))}"
+            self._running.append(self.pool.submit(self._insert, spooled.table, rows, next(self._parts)))
+            return
         self._files[spooled.table].append(spooled)
         if sum(waiting.size for waiting in self._files[spooled.table]) > _SPOOLED_BYTES:
             self._make_room()

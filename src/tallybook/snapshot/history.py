@@ -2,12 +2,12 @@
 
 from collections.abc import Collection
 
-from tallybook.engine import one_of, within
 from tallybook.snapshot.counters import join_counted
 from tallybook.snapshot.draft import KEPT, Draft, Earlier
 from tallybook.snapshot.once import count_once
 from tallybook.snapshot.schema import BY_SESSION, COUNTERS, DATED, GIT
 from tallybook_collectors.registry import FINAL_AGENTS
+from tallybook_collectors.sql import one_of, within
 
 EVERYTHING = dict.fromkeys((*BY_SESSION, *GIT), "true")
 

@@ -10,10 +10,10 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Struct
 
-from tallybook.engine import read_parquet
 from tallybook.snapshot.fingerprint import sha256, snapshot_fingerprint
 from tallybook.snapshot.schema import TABLES, Table
 from tallybook_collectors.base import InputError, instant
+from tallybook_collectors.sql import read_parquet
 
 FORMAT_VERSION = 1
 MANIFEST = "datapackage.json"

@@ -4,10 +4,10 @@ A collector reads file by file, and so hands over a fork's copies, a file's twin
 snapshot has too. They share their originals' keys.
 """
 
-from tallybook.engine import one_of, within
 from tallybook.snapshot.draft import KEPT, Draft
 from tallybook.snapshot.schema import DATED, TABLES
 from tallybook_collectors.registry import FINAL_AGENTS
+from tallybook_collectors.sql import one_of, within
 
 # Within one session, the form that was read last wins, unless the other knows more.
 _BEST_FIRST = {

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from tallybook.engine import one_of
 from tallybook.scope import matching
 from tallybook.snapshot.draft import Draft
 from tallybook.snapshot.schema import BY_SESSION
+from tallybook_collectors.sql import one_of
 
 
 def keep_projects(draft: Draft, wanted: Sequence[str]) -> list[str]:

@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from tallybook.engine import literal
 from tallybook.snapshot.draft import Draft, Earlier
 from tallybook.snapshot.fingerprint import RowSums, table_fingerprint
 from tallybook.snapshot.manifest import MANIFEST, Field, Manifest, Resource, Schema, encode_manifest, file_hash
 from tallybook.snapshot.schema import TABLES, Table
 from tallybook_collectors.base import InputError
+from tallybook_collectors.sql import literal
 
 _DRAFT = ".tallybook-draft-"
 _ABANDONED_SECONDS = 24 * 3600

@@ -8,7 +8,8 @@ with kinds as (
             sum(uncached_input_tokens), sum(cached_input_tokens), sum(cache_write_tokens), sum(output_tokens), null
         ])::bigint as tokens,
         unnest([sum(uncached), sum(cached), sum(written), sum(produced), sum(other)]) as cost,
-        sum(unpriced_tokens)::bigint as unpriced_tokens
+        sum(unpriced_tokens)::bigint as unpriced_tokens,
+        bool_or(is_by_list) as is_by_list
     from stg_split_costs
 )
 
@@ -24,6 +25,7 @@ select
         concat_ws(
             ' ',
             reason,
+            if(is_by_list, 'The bill implies no usable uncached rate, so the cost without a cache follows list prices.', null),
             if(
                 coalesce(sum(tokens) over (), 0) < (select sum(input_tokens + output_tokens) from stg_usage_days),
                 'Tokens that the bill does not cover are left out.',

@@ -19,6 +19,7 @@ select
     cache_write_1h_tokens,
     output_tokens,
     reasoning_tokens,
-    unpriced_tokens
+    unpriced_tokens,
+    billed_timezone
 from stg_periods
 order by day

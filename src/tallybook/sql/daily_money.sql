@@ -4,7 +4,10 @@ with billed as (
         day,
         currency,
         sum(amount) as billed_cost,
-        bool_or(is_spread) as billed_is_spread
+        bool_or(is_spread) as billed_is_spread,
+        bool_or(is_converted) as billed_is_converted,
+        bool_or(holds_cutoff) as billed_is_partial,
+        string_agg(distinct timezone, ', ' order by timezone) as billed_timezone
     from stg_bill_days
     where not is_breakdown
     group by day, currency
@@ -19,7 +22,10 @@ select
     billed.currency as billed_currency,
     billed.billed_cost,
     billed.billed_is_spread,
-    if(billed.currency = 'USD', estimated.estimated_cost, null) as estimated_cost
+    if(billed.currency = 'USD', estimated.estimated_cost, null) as estimated_cost,
+    billed.billed_timezone,
+    billed.billed_is_partial,
+    billed.billed_is_converted
 from billed
 left join estimated on billed.day = estimated.day
 order by billed.day, billed.currency

@@ -31,7 +31,7 @@ covered as (
 ),
 
 active_days as (
-    select day, day in (select day from daily_money) as is_billed
+    select day, day not in (select day from stg_unbilled_days) as is_billed
     from daily
     where messages > 0 or calls > 0 or output_tokens > 0
 ),

@@ -4,35 +4,22 @@ with lines as (
     select * from stg_bill_days where is_usage
 ),
 
-used as (
-    select day, lower(coalesce(provider, '')) as provider, lower(model) as model
-    from stg_usage_days
-    where input_tokens + output_tokens > 0
-),
-
 candidates as (
-    select lines.provider, lines.model, list(distinct used.provider) as providers
-    from (select distinct day, provider, model from lines) as lines
-    inner join used
-        on lines.day = used.day
-        and (lines.provider is null or lines.provider = used.provider)
-        and (lines.model is null or lines.model = used.model)
-    group by lines.provider, lines.model
+    select lines.provider, lines.only_model, list(distinct used.owner) as providers
+    from (select distinct span, provider, only_model from lines) as lines
+    inner join stg_bill_usage as used
+        on lines.span = used.span
+        and (lines.provider is null or lines.provider = used.owner)
+        and (lines.only_model is null or lines.only_model = used.model_key)
+    where input_tokens + output_tokens > 0
+    group by lines.provider, lines.only_model
 )
 
 select
-    lines.line_id,
-    lines.day,
-    lines.currency,
-    lines.category,
-    lines.model,
-    lines.amount,
-    lines.is_token_category,
-    lines.is_breakdown,
-    lines.overruns,
+    lines.*,
     coalesce(lines.provider, if(len(providers) = 1, providers[1], null), if(providers is null, '', null)) as owner,
     providers is not null as has_usage
 from lines
 left join candidates
     on lines.provider is not distinct from candidates.provider
-    and lines.model is not distinct from candidates.model
+    and lines.only_model is not distinct from candidates.only_model

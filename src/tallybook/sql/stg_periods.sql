@@ -37,7 +37,7 @@ facts as (
     select * from stg_usage_days
 
     union all by name
-    select day, billed_cost, billed_currency from daily_money
+    select day, billed_cost, billed_currency, billed_timezone, billed_is_partial from daily_money
 ),
 
 calendar as (
@@ -70,6 +70,8 @@ periods as (
         if(min(billed_currency) = max(billed_currency), sum(billed_cost), null) as billed_cost,
         if(min(billed_currency) = max(billed_currency), min(billed_currency), null) as billed_currency,
         count(billed_cost) > 0 as has_bill,
+        string_agg(distinct billed_timezone, ', ' order by billed_timezone) as billed_timezone,
+        coalesce(bool_or(billed_is_partial), false) as billed_is_partial,
         sum(calls) > 0 or count(output_tokens) > 0 as has_usage,
         sum(estimated_cost) as estimated_cost,
         sum(calls)::bigint as calls,
@@ -99,7 +101,7 @@ select
     billed_cost,
     billed_currency,
     if(has_usage, estimated_cost, quiet.cost) as estimated_cost,
-    list_contains(cut_short, (day, periods.hour)) as partial,
+    list_contains(cut_short, (day, periods.hour)) or billed_is_partial as partial,
     coalesce(calls, quiet.usage) as calls,
     if(has_usage, uncached_input_tokens, quiet.usage) as uncached_input_tokens,
     if(has_usage, cache_read_tokens, quiet.usage) as cache_read_tokens,
@@ -108,6 +110,7 @@ select
     if(has_usage, output_tokens, quiet.usage) as output_tokens,
     if(has_usage, reasoning_tokens, quiet.reasoning) as reasoning_tokens,
     coalesce(unpriced_tokens, quiet.usage) as unpriced_tokens,
+    billed_timezone,
     if(has_usage, input_tokens, quiet.usage) as input_tokens,
     has_bill
 from periods

@@ -18,24 +18,24 @@ bills as (
         basis,
         owner,
         sum(amount) filter (not is_breakdown) as bill,
-        sum(amount) filter (is_token_category) as categories,
+        sum(amount) filter (is_token_category or export is not null) as categories,
         sum(amount) filter (category = 'uncached_input') as uncached_input_bill,
         sum(amount) filter (category = 'cached_input') as cached_input_bill,
         sum(amount) filter (category = 'cache_write') as cache_write_bill,
         sum(amount) filter (category = 'output') as output_bill,
-        sum(amount) filter (category = 'other') as other_bill
+        sum(amount) filter (category = 'other' or (category is null and export is not null)) as other_bill
     from lines
     group by basis, owner
 ),
 
 covered as (
-    select distinct lines.basis, lines.owner, stg_usage_days.*
-    from (select distinct basis, owner, day, model from lines) as lines
-    inner join stg_usage_days
-        on lines.day = stg_usage_days.day
-        and lines.owner = lower(coalesce(stg_usage_days.provider, ''))
-        and (lines.model is null or lines.model = lower(stg_usage_days.model))
-    union all
+    select distinct lines.basis, used.* exclude (span, model_key)
+    from (select distinct basis, owner, span, only_model from lines) as lines
+    inner join stg_bill_usage as used
+        on lines.span = used.span
+        and lines.owner = used.owner
+        and (lines.only_model is null or lines.only_model = used.model_key)
+    union all by name
     select 'estimated' as basis, '' as owner, * from stg_usage_days
 ),
 
@@ -56,6 +56,29 @@ used as (
         sum(cost_without_cache) as cost_without_cache
     from covered
     group by basis, owner
+),
+
+-- The provider's own counts are those that its categories charge for, where it has them for every such day.
+seen as (
+    select
+        'billed' as basis,
+        owner,
+        coalesce(sum(uncached_input_tokens), 0)::bigint as uncached_input_tokens,
+        coalesce(sum(cache_read_tokens), 0)::bigint as cached_input_tokens,
+        coalesce(sum(cache_write_tokens), 0)::bigint as cache_write_tokens,
+        coalesce(sum(output_tokens), 0)::bigint as output_tokens
+    from categorised
+    left join stg_bill_token_days as own on categorised.day = own.day and owner = own.provider
+    group by owner
+    having count(own.day) = count(*)
 )
 
-select * from bills full join used using (basis, owner)
+select
+    * exclude (uncached_input_tokens, cached_input_tokens, cache_write_tokens, output_tokens),
+    coalesce(seen.uncached_input_tokens, used.uncached_input_tokens) as uncached_input_tokens,
+    coalesce(seen.cached_input_tokens, used.cached_input_tokens) as cached_input_tokens,
+    coalesce(seen.cache_write_tokens, used.cache_write_tokens) as cache_write_tokens,
+    coalesce(seen.output_tokens, used.output_tokens) as output_tokens
+from bills
+full join used using (basis, owner)
+left join seen using (basis, owner)

@@ -7,7 +7,8 @@ with bill as (
         coalesce(bool_or(is_token_category), false) as has_categories,
         coalesce(bool_or(is_token_category and overruns), false) as categories_overrun,
         coalesce(bool_or(owner is null), false) as has_rivals,
-        coalesce(bool_or(not has_usage and amount <> 0 and (owner <> '' or model is not null)), false) as has_strangers
+        coalesce(bool_or(not has_usage and amount <> 0 and (owner <> '' or only_model is not null)), false) as has_strangers,
+        coalesce(bool_and(export is not null) filter (is_token_category), false) as is_exported
     from stg_bill_owners
 ),
 
@@ -34,7 +35,7 @@ obstacles as (
             when not has_bill then 'There is no bill for usage.'
             when mixes_currencies then 'The bill is in several currencies.'
             when has_rivals then 'It is unclear whose bill it is: name one of ' || names || ' in a provider column.'
-            when has_strangers and has_tokens
+            when has_strangers and has_tokens and not is_exported
                 then 'The bill names a provider or model with no calls on its days; the providers in use are ' || names || '.'
         end as against_any,
         case

@@ -18,6 +18,20 @@ billed_kinds as (
     where basis = 'billed'
 ),
 
+-- What the cached and written tokens would have cost uncached. Where next to no input is uncached, the bill's cents
+-- or one unrecorded call throw the implied rate far off, and the ratio of the list prices stands in for it.
+repriced as (
+    select
+        *,
+        nullif(uncached, 0) * (cached_input_tokens + cache_write_tokens)::double / nullif(uncached_input_tokens, 0)
+            as implied,
+        (cached + written)
+            * ((cost_without_cache - uncached_input_cost - output_cost) / nullif(cached_input_cost + cache_write_cost, 0))
+            as by_list,
+        by_list > 0 and unpriced_tokens = 0 and not coalesce(implied / by_list between 1 / 3 and 3, false) as is_by_list
+    from billed_kinds
+),
+
 -- Rounded at the running totals, so that the parts add up to the bill exactly.
 allocated_edges as (
     select
@@ -40,9 +54,10 @@ costs as (
         other,
         categories - coalesce(other_bill, 0) + other - cached - written + case
             when cached_input_tokens + cache_write_tokens = 0 and cached + written = 0 then 0
-            else (uncached * (cached_input_tokens + cache_write_tokens)::double / nullif(uncached_input_tokens, 0))::decimal(28, 10)
-        end as without_cache
-    from billed_kinds
+            else try_cast(if(is_by_list, by_list, implied) as decimal(28, 10))
+        end as without_cache,
+        is_by_list
+    from repriced
     union all
     select
         owner,
@@ -51,7 +66,8 @@ costs as (
         third_edge - second_edge,
         bill - third_edge,
         0,
-        (scale * coalesce(cost_without_cache, 0))::decimal(28, 10)
+        (scale * coalesce(cost_without_cache, 0))::decimal(28, 10),
+        false
     from allocated_edges
     union all
     select
@@ -61,7 +77,8 @@ costs as (
         cache_write_cost,
         output_cost,
         0 * estimated_cost,
-        cost_without_cache
+        cost_without_cache,
+        false
     from accounts
     where basis = 'estimated'
 )

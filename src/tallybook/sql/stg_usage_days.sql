@@ -1,6 +1,8 @@
 -- One row per local day, provider and model, and per hour and part where a command asks for those.
+-- With a bill, also per quarter of an hour, since its days may not be the local ones.
 select
     day,
+    slot_of(occurred_at) as slot,
     hour_of(occurred_at) as hour,
     part_of(session_id, model) as part,
     provider,
@@ -23,4 +25,4 @@ select
     sum(estimated_cost) as estimated_cost,
     sum(cost_without_cache) as cost_without_cache
 from priced_usage
-group by day, hour, part, provider, model
+group by day, slot, hour, part, provider, model

@@ -12,8 +12,8 @@ from tallybook_collectors.base import HOUR, day_start
 from tallybook_collectors.records import Instant
 
 ZONE = load_zone("Asia/Seoul")
-_FIRST_DAY, _DAYS = date(2026, 9, 7), 21
-CUTOFF = day_start(_FIRST_DAY + timedelta(_DAYS), ZONE)
+FIRST_DAY, _DAYS = date(2026, 9, 7), 21
+CUTOFF = day_start(FIRST_DAY + timedelta(_DAYS), ZONE)
 
 # Each table gives weights.
 PROJECTS = {"shop": 10, "billing-api": 6, "가계부": 3, "docs-site": 1}
@@ -74,7 +74,7 @@ class Run:
 def write_script(rng: Random, days: int = _DAYS + 1) -> list[Run]:
     """By default, work goes on after the cutoff."""
     runs: list[Run] = []
-    for day in (_FIRST_DAY + timedelta(number) for number in range(days)):
+    for day in (FIRST_DAY + timedelta(number) for number in range(days)):
         for _ in range(pick(rng, 5, 12) if day.weekday() < 5 else pick(rng, 0, 3)):
             agent = _weighted(rng, _AGENTS)
             at = day_start(day, ZONE) + _weighted(rng, _HOURS) * HOUR + _pause(rng, 0, 3600)

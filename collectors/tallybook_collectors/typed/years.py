@@ -1,0 +1,24 @@
+"""The years of dates that were written without one."""
+
+from collections.abc import Iterable
+from datetime import date
+
+MonthDay = tuple[int, int]
+_LEAP_YEAR, _LONG_GAP = 2000, 31
+
+
+def latest_years(days: Iterable[MonthDay], last: date) -> dict[MonthDay, int]:
+    """The latest that do not lie after `last`. But a run of dates that goes on across that day stays together."""
+    known, edge = sorted(set(days)), (last.month, last.day)
+    if not known:
+        return {}
+    places = [date(_LEAP_YEAR, *day).toordinal() for day in known]
+    gaps = {
+        day: (place - places[index - 1] - 1) % 366 + 1
+        for index, (day, place) in enumerate(zip(known, places, strict=True))
+    }
+    first, widest = next((day for day in known if day > edge), known[0]), max(known, key=gaps.__getitem__)
+    if gaps[first] <= _LONG_GAP < gaps[widest]:
+        first = widest
+    start = last.year - (first > edge)
+    return {day: start + (day < first) for day in known}

@@ -1,0 +1,61 @@
+-- One row per session and currency: its allocated share of the bill for usage, which is not what it was charged.
+-- Each billed day is divided among the calls that it covers by their list prices, or by tokens if any has no price.
+with billed as (
+    select day as bill_day, owner, currency, sum(amount) as amount
+    from stg_bill_owners
+    where not is_breakdown
+    group by all
+),
+
+used as (
+    select
+        session_id,
+        day,
+        slot_of(occurred_at) as slot,
+        provider,
+        model,
+        sum(estimated_cost) as estimated_cost,
+        sum(input_tokens + output_tokens) as tokens
+    from priced_usage
+    where input_tokens + output_tokens > 0
+    group by all
+),
+
+weights as (
+    select
+        session_id,
+        bill_day,
+        owner,
+        if(
+            bool_and(count(used.estimated_cost) = count(*)) over whole and sum(sum(used.estimated_cost)) over whole > 0,
+            sum(used.estimated_cost) / sum(sum(used.estimated_cost)) over whole,
+            sum(tokens) / sum(sum(tokens)) over whole
+        ) as share
+    from used
+    inner join stg_covered_usage as covered
+        on (used.day, used.slot, used.provider, used.model) is not distinct from
+            (covered.day, covered.slot, covered.provider, covered.model)
+    group by session_id, bill_day, owner
+    window whole as (partition by bill_day, owner)
+),
+
+-- What rounding leaves over goes to the largest share, so that the parts add up to the bill exactly.
+parts as (
+    select
+        session_id,
+        currency,
+        (amount * share)::decimal(28, 10) + if(
+            row_number() over (whole order by share desc, session_id) = 1,
+            amount - sum((amount * share)::decimal(28, 10)) over whole,
+            0
+        ) as amount
+    from weights
+    inner join billed using (bill_day, owner)
+    window whole as (partition by bill_day, owner, currency)
+)
+
+select session_id, any_value(project) as project, currency as billed_currency, sum(amount) as allocated_cost
+from parts
+left join sessions using (session_id)
+group by session_id, currency
+order by allocated_cost desc, session_id, currency
