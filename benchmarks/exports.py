@@ -23,7 +23,8 @@ import duckdb, sys
 duckdb.sql(f'''copy (
     select
         format('gen-{{}}-{{}}', 1790000000 + i * 2, md5(i::varchar)[:20]) as generation_id,
-        strftime(make_timestamp((1790000000 + i * 2) * 1000000 + i % 1000 * 1000), '%Y-%m-%d %H:%M:%S.%g') as created_at,
+        strftime(make_timestamp((1790000000 + i * 2) * 1000000 + i % 1000 * 1000), '%Y-%m-%d %H:%M:%S.%g')
+            as created_at,
         (i % 9973 + 1) * 0.000001 as cost_total, null as cost_web_search, null as cost_cache,
         null as cost_file_processing, 0 as byok_usage_inference, 1000 + i % 50000 as tokens_prompt,
         i % 900 as tokens_completion, 0 as tokens_reasoning, i % 1000 as tokens_cached,

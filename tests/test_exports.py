@@ -140,6 +140,7 @@ def test_keys_and_addresses_reach_neither_the_snapshot_nor_a_message(snap):
         ),
         (anthropic((14, "output", 1)).replace("2026-09-14", "09/04/2026"), "not a date.*\n.*as it was downloaded"),
         (anthropic((14, "output", '"1,5"')), "not an amount"),
+        (anthropic((14, "output", "")), "an empty cell is not an amount"),
         (f"{OPENAI}1000000000,4000000000,3,usd,,,", "ten years"),
         (f"{OPENAI}{DAY},3,dollars,,,", "not a currency"),
         (f"{CURSOR}2026-09-14T10:00:00Z,u,Novel,m,,,1", "whether the cost was charged"),

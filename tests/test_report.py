@@ -101,6 +101,13 @@ def test_the_korean_report_has_no_english_sentence(reports):
     assert phrases == set()
 
 
+def test_the_section_on_the_bill_is_in_both_languages(tmp_path, browser):
+    book = tallybook.open(demo="bills")
+    english, korean = (write_report(book, tmp_path / language, language).parent for language in LANGUAGES)
+    assert "anthropic charged 90% of list prices" in opened(browser, english, 360).inner_text("main")
+    assert not re.findall(r"\b[A-Za-z]+ [a-z]+ [a-z]+\b", (korean / "report.md").read_text(encoding="utf-8"))
+
+
 def test_every_sentence_has_a_translation_with_no_other_slot():
     def slots(template):
         return {name for _, name, *_ in string.Formatter().parse(template) if name}

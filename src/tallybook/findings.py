@@ -3,7 +3,7 @@
 from datetime import date
 from itertools import accumulate
 
-from tallybook import text
+from tallybook import bill_findings, text
 from tallybook.book import Book, Rows
 from tallybook.language import say, translated
 from tallybook.snapshot.manifest import Manifest
@@ -158,6 +158,13 @@ def cache_cost(book: Book) -> list[str]:
     return [say(template, basis=translated(text.BASIS_LABELS[row["basis"]]), **figures)]
 
 
+def cache_scope(book: Book) -> list[str]:
+    """On a bill's basis, the cache's cost and saving may be those of a part of the work."""
+    row = book.row("select basis, note from cache_split limit 1")
+    is_part = row["basis"] != "estimated" and "does not cover" in (row["note"] or "")
+    return [say("These cache costs are for the calls that the bill covers, which are not all.")] if is_part else []
+
+
 def token_mix(book: Book) -> list[str]:
     totals = book.row("from totals")
     read, written = totals["input_tokens"], totals["output_tokens"]
@@ -184,9 +191,7 @@ def leaders(book: Book) -> list[str]:
 
 
 def bill_against_estimate(book: Book) -> list[str]:
-    from tallybook.bill_findings import gaps
-
-    return gaps(book) or ["The snapshot has no bill for usage."]
+    return bill_findings.gaps(book) or ["The snapshot has no bill for usage."]
 
 
 def billing_zones(book: Book) -> list[str]:

@@ -1,9 +1,10 @@
 """Count once the money and the tokens that several exports describe, and hand them over as tables."""
 
+import os
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import mkstemp
 
 from tallybook_collectors.base import HOUR, MINUTE, Batch, Context, InputError, Note, Spooled
 from tallybook_collectors.billing.exports import SETUP, TOKENS, load
@@ -97,9 +98,10 @@ class Downloads:
         )
 
     def _spooled(self, table: str, query: str, context: Context) -> Spooled:
-        with NamedTemporaryFile(dir=context.spool, suffix=".parquet", delete=False) as file:
-            self.db.execute(f"copy ({query}) to {literal(file.name)} (format parquet, use_tmp_file false)")
-        return Spooled(table, file.name, Path(file.name).stat().st_size)
+        handle, file = mkstemp(".parquet", dir=context.spool)
+        os.close(handle)
+        self.db.execute(f"copy ({query}) to {literal(file)} (format parquet, use_tmp_file false)")
+        return Spooled(table, file, Path(file).stat().st_size)
 
     def _settle_currencies(self) -> None:
         """An idle day takes its file's currency, and DeepSeek's amounts that of the same account's costs."""

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 _DAY = "86400000000"
+_NO_AMOUNT = "is not an amount"
 
 
 class Export(NamedTuple):
@@ -56,6 +57,7 @@ _ANTHROPIC = Export(
         when {token_type} like 'input_cache_write%' then 'cache_write'
         when {token_type} = 'output' then 'output'
         else 'other' end""",
+    faults={"cost_usd": ("{cost_usd} is null", _NO_AMOUNT)},
 )
 _ANTHROPIC_COUNTS = [
     f"usage_input_tokens_{kind}" for kind in ("no_cache", "cache_read", "cache_write_5m", "cache_write_1h")
@@ -81,6 +83,7 @@ _OPENAI = Export(
     currency="if({amount_value} is null, null, coalesce({amount_currency}, 'USD'))",
     category=_OPENAI_KIND,
     tokens=_by_kind(_OPENAI_KIND, "if({quantity_unit} = 'tokens', as_count({quantity}), null)"),
+    faults={"amount_value": ("{amount_value} is null and {amount_currency} is not null", _NO_AMOUNT)},
 )
 _OPENAI_WRITES = [f"input_cache_write_{life}tokens" for life in ("", "30m_", "12h_")]
 _OPENAI_WRITTEN = " + ".join(f"or_zero({{{name}}})" for name in _OPENAI_WRITES)
@@ -100,6 +103,7 @@ _DEEPSEEK = Export(
     amount="as_amount({cost})",
     currency="{currency}",
     offset="nullif(regexp_extract({start_time_iso}, '[-+][0-9][0-9]:[0-9][0-9]$'), '')",
+    faults={"cost": ("{cost} is null", _NO_AMOUNT)},
 )
 
 _CURSOR_COUNTS = ("input (w/o cache write)", "cache read", "input (w/ cache write)", "output tokens")
@@ -116,6 +120,7 @@ EXPORTS = (
         identity=("{workspace}", "{api_key}", "{model_version}"),
         model="{model_version}",
         amount=None,
+        faults={},
         tokens=(
             "as_count({usage_input_tokens_no_cache})",
             "as_count({usage_input_tokens_cache_read})",
@@ -167,7 +172,7 @@ EXPORTS = (
         faults={
             "cost": (
                 f"as_amount({_CURSOR_COST}) is null and not regexp_matches({_CURSOR_COST}, {_CURSOR_FREE})",
-                "is not an amount",
+                _NO_AMOUNT,
             ),
             "kind": (
                 f"as_amount({_CURSOR_COST}) <> 0 and not ({_CURSOR_CHARGED} or {_CURSOR_COVERED})",
@@ -183,7 +188,10 @@ EXPORTS = (
         amount="try_cast(try_cast({price} as decimal(20, 18)) * as_count({amount})::decimal(18, 0) as decimal(28, 10))",
         category=_DEEPSEEK_KIND,
         tokens=_by_kind(_DEEPSEEK_KIND, "as_count({amount})"),
-        faults={"price": ("{type} like '%tokens' and try_cast({price} as decimal(20, 18)) is null", "is not a price")},
+        faults={
+            "price": ("{type} like '%tokens' and try_cast({price} as decimal(20, 18)) is null", "is not a price"),
+            "amount": ("{price} is not null and {amount} is null", "is not a count"),
+        },
     ),
     Export(
         source="focus",
@@ -212,7 +220,7 @@ EXPORTS = (
         currency="{billingcurrency}",
         category="nullif(lower({chargecategory}), 'usage')",
         faults={
-            "billedcost": ("{billedcost} is null", "is not an amount"),
+            "billedcost": ("{billedcost} is null", _NO_AMOUNT),
             "billingcurrency": ("{billingcurrency} is null", "is not a currency"),
             "chargecategory": (
                 "lower({chargecategory}) not in ('usage', 'purchase', 'tax', 'credit', 'adjustment')",

@@ -42,7 +42,7 @@ def outline(book: Book, rules: Mapping[str, Any]) -> Iterator[Block]:
     origin = say("Snapshot {fingerprint}, {period}.", fingerprint=book.manifest.short_fingerprint, period=book.period)
     yield Title(say("What the agents did, and what it cost"), list(filter(None, [origin, synthetic])))
     yield _counts(book)
-    said = (findings.activity, findings.token_mix, findings.cache_cost, findings.cache_effect)
+    said = (findings.activity, findings.token_mix, findings.cache_cost, findings.cache_effect, findings.cache_scope)
     yield Sentences([sentence for finding in said for sentence in finding(book)])
     yield from _days(book)
     yield from _money(book)
@@ -140,10 +140,10 @@ def _origins(book: Book) -> Iterator[str]:
         yield say("Commits can be collected again from git. Whether one was pushed is as it stood when collected.")
     exports = [export for (export,) in book.rows("select distinct export from billing order by export").values]
     if None in exports:
-        yield say("Billed amounts were typed from the provider's console, and cannot be collected again.")
+        yield say("Amounts that were typed from the provider's console cannot be collected again.")
     if named := text.listed([export for export in exports if export]):
         yield say(
-            "Billed amounts come from files exported by {exports}, and can be collected again from those.",
+            "Amounts exported by {exports} can be collected again from the same files.",
             exports=named,
         )
     if not exports:

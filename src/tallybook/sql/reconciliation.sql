@@ -119,7 +119,7 @@ pairs (place, name, left_value, right_value, unit, explanation) as (
         count(*),
         count(*) filter (is_billed),
         'days',
-        'Days with agent activity against those of them that have a bill.'
+        'Days with agent activity against those of them on which all of it has a bill.'
         || coalesce(
             ' No bill for ' || array_to_string((list(day order by day) filter (not is_billed))[:7], ', ')
             || if(count(*) filter (not is_billed) > 7, ' and later days.', '.'),
