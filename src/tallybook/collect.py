@@ -79,6 +79,7 @@ def fill(gathered: Gathered, order: Order, context: Context, replaced: Earlier |
 def settle(gathered: Gathered, context: Context) -> None:
     """Leave each row once, where a collector has not seen to that itself."""
     if any(agent.name in gathered.paths and not agent.is_final for agent in AGENTS):
+        gathered.draft.make_room_for_joins()
         count_once(gathered.draft, context.window)
 
 

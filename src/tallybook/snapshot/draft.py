@@ -15,7 +15,7 @@ import msgspec
 
 from tallybook.snapshot.fingerprint import RowSums, added, row_digest, sums_of, sums_query
 from tallybook.snapshot.manifest import Manifest, stored_rows
-from tallybook.snapshot.schema import TABLES, Table
+from tallybook.snapshot.schema import DATED, TABLES, Table
 from tallybook_collectors.base import Spooled
 from tallybook_collectors.records import Record
 from tallybook_collectors.sql import connect, file_literal, literal, read_parquet
@@ -28,6 +28,8 @@ KEPT = "(part = 0)"
 
 _PART_BYTES = 4 << 20
 _SPOOLED_BYTES = 12 << 20
+_MEMORY_BYTES = 200_000_000
+_JOIN_BYTES, _KEPT_BYTES = 15, 170  # more for each row, and for each kept one
 _SLICE = 10_000
 _JOBS_IN_FLIGHT = 4
 
@@ -58,6 +60,7 @@ class Draft:
         self._sums: dict[str, list[RowSums]] = defaultdict(list)
         self._parts = count(1)
         self._has_kept = False
+        self._unsummed: set[str] = set()  # as most kept rows go again, they are fingerprinted only at the end
         self._running: deque[Future[None]] = deque()
 
     def add(self, records: Sequence[Record]) -> None:
@@ -87,12 +90,26 @@ class Draft:
     def keep(self, earlier: Earlier, conditions: Mapping[str, str]) -> None:
         """Take in the rows of an earlier snapshot that meet their table's condition. They alone are then `KEPT`."""
         if self._has_kept:
+            for name in TABLES:
+                self.sums(name)
             self.query(";".join(f"update {name} set part = {next(self._parts)} where {KEPT}" for name in TABLES))
         self._has_kept = True
-        for resource in sorted(earlier.manifest.resources, key=lambda resource: -resource.bytes):
-            if (name := resource.name) in conditions and resource.rows:
-                rows = f"from {earlier.rows(name)} where {conditions[name]}"
-                self._running.append(self.pool.submit(self._insert, name, rows, 0, earlier.sums.get(name)))
+        resources = [one for one in earlier.manifest.resources if one.name in conditions and one.rows]
+        for resource in sorted(resources, key=lambda resource: -resource.bytes):
+            name, rows = resource.name, f"from {earlier.rows(resource.name)} where {conditions[resource.name]}"
+            self._running.append(self.pool.submit(self._insert, name, rows, 0))
+            if name in earlier.sums:
+                self._sums[name].append(earlier.sums[name])
+            else:
+                self._unsummed.add(name)
+
+    def make_room_for_joins(self) -> None:
+        """Tables spill to disk, but not all that a join or a removal holds."""
+        needs = (
+            f"select count(*) * {_JOIN_BYTES} + count(*) filter {KEPT} * {_KEPT_BYTES} from {name}" for name in DATED
+        )
+        more = sum(need for (need,) in self.query(" union all ".join(needs)))
+        self.query(f"set memory_limit = '{_MEMORY_BYTES + more}B'")
 
     def query(self, sql: str) -> list[tuple[Any, ...]]:
         """On everything that has been added."""
@@ -111,6 +128,9 @@ class Draft:
 
     def sums(self, name: str) -> RowSums:
         self._settle()
+        if name in self._unsummed:
+            self._sums[name] += self.query(sums_query(f"{name} where {KEPT}", TABLES[name].columns))
+            self._unsummed.remove(name)
         return added(self._sums[name])
 
     def cursor(self) -> closing[DuckDBPyConnection]:
@@ -128,7 +148,7 @@ class Draft:
         """Made late, so that a collector can fork its workers first, and so that they need not wait for it."""
         with self._connecting:
             if self._db is None:
-                self._db = connect(memory_limit="200MB", threads="1", temp_directory=str(self.scratch))
+                self._db = connect(memory_limit=f"{_MEMORY_BYTES}B", threads="1", temp_directory=str(self.scratch))
                 self._db.execute(";".join(map(_definition, TABLES.values())))
             return self._db
 
@@ -158,18 +178,20 @@ class Draft:
         for file in files:
             file.unlink()
 
-    def _insert(self, name: str, rows: str, part: int, sums: RowSums | None = None) -> None:
+    def _insert(self, name: str, rows: str, part: int) -> None:
         with self.cursor() as db:
             db.execute(f"insert into {name} select *, {part} from ({rows})")
-            if sums is None:
-                [sums] = db.execute(sums_query(f"{name} where part = {part}", TABLES[name].columns)).fetchall()
-        self._sums[name].append(sums)
+            if part:
+                self._sums[name] += db.execute(
+                    sums_query(f"{name} where part = {part}", TABLES[name].columns)
+                ).fetchall()
 
     def _remove(self, table: Table, where: str) -> None:
+        digest = f"if({table.name in self._unsummed} and {KEPT}, null, {row_digest(table.columns)})"
         with self.cursor() as db:
-            db.execute(f"delete from {table.name} where {where} returning {row_digest(table.columns)}")
+            db.execute(f"delete from {table.name} where {where} returning {digest}")
             while digests := db.fetchmany(_SLICE):
-                rows, high, low = sums_of([digest for (digest,) in digests])
+                rows, high, low = sums_of([one for (one,) in digests if one])
                 self._sums[table.name].append((-rows, -high, -low))
 
 

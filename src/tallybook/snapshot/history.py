@@ -5,7 +5,7 @@ from collections.abc import Collection
 from tallybook.snapshot.counters import join_counted
 from tallybook.snapshot.draft import KEPT, Draft, Earlier
 from tallybook.snapshot.once import count_once
-from tallybook.snapshot.schema import BY_SESSION, COUNTERS, DATED, GIT
+from tallybook.snapshot.schema import BY_SESSION, COUNTERS, DATED, GIT, TABLES
 from tallybook_collectors.registry import FINAL_AGENTS
 from tallybook_collectors.sql import one_of, within
 
@@ -28,7 +28,10 @@ def sessions_within(earlier: Earlier, window: range, places: Collection[str] | N
 
 def carry_over(draft: Draft, earlier: Earlier, conditions: dict[str, str], window: range) -> None:
     """Afterwards each row is there once. Where nothing was lost since, the draft is as it was."""
+    if conditions is not EVERYTHING:
+        conditions = _without_unchanged(draft, earlier, conditions)
     draft.keep(earlier, conditions)
+    draft.make_room_for_joins()
     is_final = one_of("agent", FINAL_AGENTS)
     [(forks, finals, repositories)] = draft.query(f"""
         create or replace table copied as {_copied(is_final)};
@@ -39,7 +42,7 @@ def carry_over(draft: Draft, earlier: Earlier, conditions: dict[str, str], windo
             (select count(*) from repositories where not {KEPT})""")
     if forks:
         period = within("occurred_at", earlier.manifest.window)
-        draft.remove({name: f"{period} and exists (from copied where {_is_copy(name)})" for name in DATED})
+        draft.remove({name: f"rowid in (select {name}.rowid from {name} {_COPIES} and {period})" for name in DATED})
     if finals:
         join_counted(draft, earlier, window)
     if earlier.manifest.window.stop > window.stop:
@@ -61,6 +64,26 @@ _AFTER_THE_CUTOFF = {
     "tool_calls": f"{KEPT} and tool_call_id in (select tool_call_id from tool_calls where not {KEPT})",
     "model_usage": f"{KEPT} and usage_id in (select message_id from messages where not {KEPT})",
 }
+_COPIES = f"inner join copied using (session_id) where occurred_at <= until and is_kept <> {KEPT}"
+
+
+def _without_unchanged(draft: Draft, earlier: Earlier, conditions: dict[str, str]) -> dict[str, str]:
+    """Most sessions are in the draft just as they were, and their messages need not be taken in a second time."""
+    bulky, period = ("messages", "extra_rows", "tool_calls"), within("occurred_at", earlier.manifest.window)
+    sides: list[str] = []
+    for name in ("sessions", *bulky):
+        row = f"hash({', '.join(column.name for column in TABLES[name].columns)})"
+        sides += (
+            f"select session_id, {sign} * sum({row}) as size from {rows} where {chosen} group by session_id"
+            for sign, rows, chosen in (
+                (1, earlier.rows(name), conditions[name]),
+                (-1, name, period if name in bulky else "true"),
+            )
+        )
+    draft.query(f"""
+        create or replace table unchanged as
+        select session_id from ({" union all ".join(sides)}) group by session_id having sum(size) = 0""")
+    return conditions | {name: f"{conditions[name]} and session_id not in (from unchanged)" for name in bulky}
 
 
 def _copied(is_final: str) -> str:
@@ -85,10 +108,6 @@ def _copied(is_final: str) -> str:
         from sides
         group by session_id
         having max(copies) > min(copies) and count(distinct is_kept) = 2"""
-
-
-def _is_copy(name: str) -> str:
-    return f"copied.session_id = {name}.session_id and occurred_at <= until and is_kept <> {KEPT}"
 
 
 def _replace_repositories(draft: Draft) -> None:

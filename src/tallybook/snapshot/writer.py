@@ -95,6 +95,10 @@ def _writing_fault(error: Exception, folder: Path) -> str | None:
         is_a_sources = error.filename and _DRAFT not in str(error.filename) and folder.exists()
         return None if is_a_sources else error.strerror
     duckdb = sys.modules.get("duckdb")
+    if duckdb and isinstance(error, duckdb.OutOfMemoryException):
+        raise InputError(
+            "The rows do not fit in memory.\nCollect a shorter period with --since, or add --fresh."
+        ) from error
     return str(error).rpartition(": ")[2] if duckdb and isinstance(error, duckdb.OperationalError) else None
 
 

@@ -18,25 +18,32 @@ with grouped as (
     group by is_request, grouped_by, timezone, currency, category, provider, model, key, export
 ),
 
-lines as (
+placed as (
     select
         grouped.* exclude (units, currency, provider),
         lower(provider) as provider,
         rates.currency is not null as is_converted,
         if(is_converted, 'USD', grouped.currency) as currency,
-        if(is_converted, (2 * grouped.units * dollars + sign(grouped.units) * rates.units) // (2 * rates.units), grouped.units)
+        coalesce((2 * grouped.units * dollars + sign(grouped.units) * rates.units) // (2 * rates.units), grouped.units)
             as units,
         is_request or epoch_us(period_end) - epoch_us(period_start) < 72000000000 as is_timed,
         -- Read at noon, so that no revision of the zone's rules can move a line to another day.
         if(is_timed, local_day(period_start), day_in(timezone, period_start + interval 12 hour)) as first_day,
-        if(is_timed, first_day, greatest(first_day, day_in(timezone, period_end - interval 12 hour))) as last_day,
+        if(is_timed, null, day_in(timezone, period_end - interval 12 hour)) as end_day
+    from grouped
+    left join exchange_rates as rates on grouped.currency = rates.currency
+),
+
+lines as (
+    select
+        *,
+        greatest(first_day, end_day) as last_day,
         last_day - first_day + 1 as days,
-        is_request or (not is_timed and is_local(period_start, first_day) and is_local(period_end, last_day + 1))
+        is_request or (not is_timed and is_local(period_start, first_day) and is_local(period_end, end_day + 1))
             as is_local,
         coalesce(category in ('uncached_input', 'cached_input', 'cache_write', 'output', 'other'), false)
             as is_token_category
-    from grouped
-    left join exchange_rates as rates on grouped.currency = rates.currency
+    from placed
 ),
 
 dated as (

@@ -1,11 +1,15 @@
 -- One row per row of bill_tokens inside the period, dated as a line of the bill is.
-with lines as (
+with placed as (
     select
         *,
         epoch_us(period_end) - epoch_us(period_start) as length,
-        if(length < 72000000000, local_day(period_start), day_in(timezone, period_start + interval 12 hour)) as day,
-        length < 3600000000 or (is_local(period_start, day) and is_local(period_end, day + 1)) as is_local
+        if(length < 72000000000, local_day(period_start), day_in(timezone, period_start + interval 12 hour)) as day
     from bill_tokens
+),
+
+lines as (
+    select *, length < 3600000000 or (is_local(period_start, day) and is_local(period_end, day + 1)) as is_local
+    from placed
 )
 
 select
