@@ -9,6 +9,8 @@ from contextlib import closing
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
+import openpyxl
+
 from tallybook.demo.hermes_home import SCHEMA
 
 SUMMARY = "[CONTEXT COMPACTION — REFERENCE ONLY] Earlier turns were compacted."
@@ -186,3 +188,16 @@ def values(book, query):
 def totals(book, columns):
     [row] = values(book, f"select {columns} from totals")
     return row
+
+
+def workbook(path, *sheets):
+    """A cell may be a value with its number format."""
+    book = openpyxl.Workbook()
+    for rows, sheet in zip(sheets, [book.active, *(book.create_sheet() for _ in sheets[1:])], strict=True):
+        for line, row in enumerate(rows, 1):
+            for column, cell in enumerate(row, 1):
+                value, form = cell if isinstance(cell, tuple) else (cell, None)
+                written = sheet.cell(line, column, value)
+                written.number_format = form or written.number_format
+    book.save(path)
+    return path

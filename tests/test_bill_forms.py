@@ -8,30 +8,16 @@ from decimal import Decimal
 from random import Random
 from zoneinfo import ZoneInfo
 
-import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stores import totals, values
+from stores import totals, values, workbook
 from tallybook import InputError
 from tallybook_collectors.billing.typed import read_bill
 
 UTC = ZoneInfo("UTC")
 LINES = "select category, amount::double from billing order by all"
-
-
-def workbook(path, *sheets):
-    """A cell may be a value with its number format."""
-    book = openpyxl.Workbook()
-    for rows, sheet in zip(sheets, [book.active, *(book.create_sheet() for _ in sheets[1:])], strict=True):
-        for line, row in enumerate(rows, 1):
-            for column, cell in enumerate(row, 1):
-                value, form = cell if isinstance(cell, tuple) else (cell, None)
-                written = sheet.cell(line, column, value)
-                written.number_format = form or written.number_format
-    book.save(path)
-    return path
 
 
 DATES = ["{:%Y-%m-%d}", "{0.month}/{0.day}/{0.year}", "{:%d.%m.%Y}", "{0.year}. {0.month}. {0.day}.", "{:%b %d, %Y}"]
@@ -200,3 +186,17 @@ def test_no_table_gives_a_traceback(tmp_path, rows, header):
         assert "bill.csv" in str(error)
     else:
         assert all(charge.start < charge.end for charge in charges)
+
+
+@pytest.mark.parametrize(
+    "total", [["Total (USD)", None, 1.23], [None, "Grand total", 1.234], ["합계", None, "=SUM(C2)"]]
+)
+def test_a_total_row_as_people_write_it(tmp_path, snap, total):
+    rows = [["date", "model", "cost"], ["2026-09-14", "m", 1.234], ["Sub-total", None, 9], total]
+    assert totals(snap(billing=workbook(tmp_path / "bill.xlsx", rows)), "billed_cost") == Decimal("1.234")
+
+
+def test_a_bare_date_among_times_is_still_a_whole_day(tmp_path):
+    (tmp_path / "bill.csv").write_text("date,cost\n2026-09-13,1\n2026-09-14 00:00,1\n2026-09-14 13:00,1")
+    charges, _ = read_bill(tmp_path / "bill.csv", UTC, date(2026, 9, 30))
+    assert [charge.end - charge.start for charge in charges] == [86_400 * 10**6, 1, 1]

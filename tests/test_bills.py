@@ -92,6 +92,7 @@ def test_bad_rows(snap, rows, message):
         ("date,cost,category\n2026-09-14,1,input", "token categories"),
         ("date,cost,category\n2026-09-14,11,91", "comma"),
         ("date,cost,note\n2026-09-14,1,211.18", "comma"),
+        ("date,cost\n" + "2020-01-01..2029-01-01,1\n" * 700, "days in all"),
         ("date,cost\n" + "x" * 20_000_000, "over the limit"),
     ],
     ids=lambda value: value[:30],

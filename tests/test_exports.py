@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from datetime import date
 from decimal import Decimal
 from random import Random
 
@@ -9,7 +10,7 @@ import pytest
 
 import tallybook
 from agent_stores import Claude, Codex
-from stores import totals, values
+from stores import totals, values, workbook
 from tallybook import InputError, bill_findings, tables
 from tallybook.check import verdicts
 from tallybook.merge import merge
@@ -287,3 +288,16 @@ def test_the_demo_of_bills_finds_what_was_planted(run):
     assert [values(book, f"select sum(billed_cost) from bill_by_{part}") for part in ("model", "kind")] == [
         [billed]
     ] * 2
+
+
+def test_an_export_is_by_the_hour_only_if_it_has_other_times_than_midnight(snap, tmp_path):
+    query = "select distinct (epoch(period_end) - epoch(period_start)) / 3600 from billing"
+    rows = [("14 00:00", "output", 1), ("15 00:00", "output", 1)]
+    assert [values(snap(billing=anthropic(*rows, *more)), query) for more in ([], [("15 01:00", "output", 1)])] == [
+        [24],
+        [1],
+    ]
+    sheet = workbook(
+        tmp_path / "costs.xlsx", [ANTHROPIC.strip().split(","), [date(2026, 9, 14), "m", "w", "k", "output", 0.1]]
+    )
+    assert days(snap(billing=sheet)) == {"2026-09-14": Decimal("0.1")}

@@ -130,7 +130,7 @@ def test_rows_whose_source_is_gone_are_no_mismatch(collected, repo, findings, ru
     gone = [("gone", table) for table in ("sessions", "messages", "model_usage", "commits", "billing")]
     assert findings("snapshot", "--sources") == (0, gone)
     assert "2 rows whose source is gone, on 2026-09-14." in run("verify", "snapshot", "--sources").stdout
-    shutil.rmtree(tmp_path / "claude")
+    shutil.rmtree(tmp_path / "claude" / "projects"), (tmp_path / "claude" / "history.jsonl").write_text("{}")
     assert findings("snapshot", "--sources") == (0, gone)
 
 

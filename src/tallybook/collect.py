@@ -47,7 +47,7 @@ def fill(gathered: Gathered, order: Order, context: Context, replaced: Earlier |
     gathered.wants_library = not order.prices and not context.memory.known
     gathered.read(order, context)
     draft.add(order.exchange_rates)
-    history = History(draft.folder.parent, gathered, order) if order.keeps_history else None
+    history = History(draft.folder.parent, gathered, order, context.cutoff) if order.keeps_history else None
     facts: dict[str, Any] = {"sources": gathered.kinds}
     if replaced:
         carry_over(draft, replaced, EVERYTHING, context.window)

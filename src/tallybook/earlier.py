@@ -10,13 +10,14 @@ from tallybook.snapshot.draft import Earlier
 from tallybook.snapshot.history import carry_over, sessions_within
 from tallybook.snapshot.manifest import MANIFEST, Damaged, SourceKind, check_files, read_manifest
 from tallybook_collectors.base import Context, InputError
+from tallybook_collectors.records import Instant
 from tallybook_collectors.sql import one_of, within
 
 
 class History:
-    """The snapshots of the same stores, newest first, without any that a newer one has all of."""
+    """The snapshots of the same stores, without any that another has all of. Those that reach furthest come first."""
 
-    def __init__(self, folder: Path, gathered: Gathered, order: Order) -> None:
+    def __init__(self, folder: Path, gathered: Gathered, order: Order, cutoff: Instant) -> None:
         self._draft, self._order = gathered.draft, order
         self._places = {place for places in gathered.places.values() for place in places}
         self._places |= {place_of(kind, path.resolve()) for kind, paths in order.searched.items() for path in paths}
@@ -24,7 +25,8 @@ class History:
         self.sources: list[SourceKind] = []
         self.supersedes: set[str] = set()
         covered: set[str] = set()
-        for one in sorted(_snapshots(folder, gathered.tell), key=lambda one: one.manifest.created, reverse=True):
+        found = _snapshots(folder, gathered.tell)
+        for one in sorted(found, key=lambda one: (min(one.manifest.window.stop, cutoff), one.manifest.created))[::-1]:
             if one.manifest.places & self._places and one.manifest.identity not in covered:
                 self.snapshots.append(_checked(one))
                 covered.update(one.manifest.supersedes)

@@ -58,8 +58,9 @@ def compare_with_sources(
             draft.remove(dict.fromkeys(BY_SESSION, "session_id not in (select session_id from wanted)"))
         offsets = f"select epoch_us(valid_from), offset_seconds from {snapshot.rows('utc_offsets')} order by all"
         draft.query(zone_macros(draft.query(offsets)))
-        has_bills = len(gathered.paths.get("billing", ())) >= max(len(sources.get("billing", ())), 1)
-        is_read = dict.fromkeys(_BILLED, str(has_bills)) | {"commits": "repo in (select repo from repositories)"}
+        is_read = dict.fromkeys(_BILLED, str("billing" in gathered.paths)) | {
+            "commits": "repo in (select repo from repositories)"
+        }
         return [finding for name in _COMPARED for finding in _compared(draft, snapshot, name, is_read.get(name))]
 
 
@@ -67,11 +68,16 @@ def _read(gathered: Gathered, snapshot: Earlier, sources: Mapping[str, Sequence[
     """A store that has gone, or has been emptied, is left out."""
     for source in (source for source in SOURCES if source is not GIT):
         paths = sources.get(source.name, ())
-        there = [path for path in paths if path.exists() and (path.is_file() or any(path.iterdir()))]
-        for path in (path for path in paths if path not in there):
-            gathered.tell(f"{path} is gone.")
-        if there:
+        there = [path for path in paths if path.is_file() or any(next(path.glob(mark), None) for mark in source.marks)]
+        others = [path for path in paths if path not in there]
+        if there and not (others and source.holds == "money"):  # a part of the bills has other ids
             gathered.run(source, there, context)
+        for path in others:
+            if source.holds == "sessions":
+                with suppress(InputError):  # unless it is a folder of sessions in a layout of the user's own
+                    gathered.run(source, [path], context)
+                    continue
+            gathered.tell(f"{path} is gone, or holds nothing any more.")
     for kind in (kind for kind in snapshot.manifest.sources if kind.holds == "commits"):
         found = gathered.repositories((), context) if kind.is_found and "git" not in sources else ()
         tips = gathered.draft.query(f"select repo, tip from {snapshot.rows('repositories')} where tip is not null")

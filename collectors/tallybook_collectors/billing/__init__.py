@@ -6,11 +6,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from tallybook_collectors.base import Batch, Context, InputError, Note, moment
+from tallybook_collectors.base import DAY, Batch, Context, InputError, Note, moment
 from tallybook_collectors.billing.files import ExportFile, sorted_out
 from tallybook_collectors.billing.overlaps import without_exported, without_repeats
 from tallybook_collectors.billing.typed import Charge, read_bill
 from tallybook_collectors.records import BillLine
+
+_MAX_SPREAD_DAYS = 2_000_000
 
 
 def collect(paths: Sequence[Path], context: Context) -> Iterator[Batch]:
@@ -42,6 +44,10 @@ def collect(paths: Sequence[Path], context: Context) -> Iterator[Batch]:
             yield from downloads.batches(context)
         charges = sorted(without_exported(without_repeats(bills, notes), totals, notes), key=Charge.order)
     lines = list(_lines(charges, zone.key, context.window))
+    if sum(line.period_end - line.period_start for line in lines) > _MAX_SPREAD_DAYS * DAY:
+        raise InputError(
+            f"The bill's lines cover over the limit of {_MAX_SPREAD_DAYS:,} days in all.\nAdd some of them up."
+        )
     if outside := len(charges) - len(lines):
         notes.append(
             f"{outside:,} of the bill's {len(charges):,} lines are for days outside the period, and are left out."

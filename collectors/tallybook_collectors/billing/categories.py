@@ -27,8 +27,8 @@ CHARGES = {
     "credit": ("credits", "크레딧"),
 }
 ANY_INPUT = ("input", "prompt", "입력")
-TOTAL = ("total", "totals", "sum", "grand_total", "합계", "총계", "총합", "총액", "계")
-SUBTOTAL = ("subtotal", "sub_total", "소계")
+TOTAL = ("total", "totals", "sum", "합계", "총계", "총합", "총액", "계")
+SUBTOTAL = ("subtotal", "소계")
 
 _KNOWN = {plain_word(alias): kind for kind, aliases in (TOKEN_KINDS | CHARGES).items() for alias in (kind, *aliases)}
 _NO_CATEGORY = ("usage", "all", "-", "_", "사용량", "사용료", "전체", *TOTAL)

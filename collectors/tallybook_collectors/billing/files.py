@@ -85,7 +85,5 @@ def _as_csv(rows: list[list[str]], scratch: Path) -> Path:
     handle, name = mkstemp(dir=scratch)
     width = max(map(len, rows), default=0)
     with open(handle, "w", encoding="utf-8", newline="") as stream:  # noqa: PTH123 - it is a file descriptor
-        csv.writer(stream).writerows(
-            [*(cell.removesuffix("T00:00:00") for cell in row), *[""] * (width - len(row))] for row in rows
-        )
+        csv.writer(stream).writerows([*row, *[""] * (width - len(row))] for row in rows)
     return Path(name)

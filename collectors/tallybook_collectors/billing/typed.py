@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
@@ -21,16 +20,16 @@ from tallybook_collectors.billing.categories import (
     category,
     known_category,
 )
+from tallybook_collectors.billing.wide import ignore_counts, parts_of
 from tallybook_collectors.names import safe_name
 from tallybook_collectors.records import Instant
 from tallybook_collectors.typed.amounts import AmountReader, currency_in, currency_of
 from tallybook_collectors.typed.dates import DateReader
-from tallybook_collectors.typed.table import Layout, Line, Table, plain_word, quoted, read_table
+from tallybook_collectors.typed.table import Layout, Line, Table, quoted, read_table
 
 _PARTS = TOKEN_KINDS | {"input": ANY_INPUT[1:]} | CHARGES
 _MONEY = ("cost", "total", *_PARTS)
 _SPLIT_AMOUNT = re.compile(r"[^.,]{0,12}[0-9],[0-9]{1,3}(\.[0-9]+)?")
-_ROUNDING = Decimal("0.03")
 LAYOUT = Layout(
     {
         "date": (
@@ -100,7 +99,7 @@ class Charge:
 def read_bill(path: Path, zone: ZoneInfo, last: date) -> tuple[list[Charge], list[str]]:
     """The charges in order, and what to tell the user. Raises InputError, listing every bad row."""
     table = read_table(path, LAYOUT)
-    _ignore_counts(table)
+    ignore_counts(table)
     dates = DateReader(table.column("date"), last)
     charges = sorted(_charges(table, dates, zone), key=Charge.order)
     notes = [f"{path}: these columns are not read: {', '.join(table.ignored)}."] if table.ignored else []
@@ -109,28 +108,6 @@ def read_bill(path: Path, zone: ZoneInfo, last: date) -> tuple[list[Charge], lis
             f"{path}: dates without a year are taken to be in {' and '.join(map(str, sorted(dates.assumed_years)))}."
         )
     return charges, notes
-
-
-def _ignore_counts(table: Table) -> None:
-    """Columns such as `input` and `output` may as well hold tokens, which are whole numbers with no currency."""
-    kinds = [name for name in (*TOKEN_KINDS, "input") if name in table.units]
-    cells, sums = table.column(*kinds), table.column("cost", "total")
-    is_whole = partial(re.fullmatch, r"-|[0-9]+(?:[,. ][0-9]{3})*|[0-9.]+ ?[kKM]")
-    units = " ".join(table.units[name] for name in kinds)
-    has_sum = "cost" in table.units or "total" in table.units
-    if not cells or currency_in(units) or ("currency" in table.units and not has_sum):
-        return
-    if "token" in units.casefold() or all(map(is_whole, cells)):
-        if not has_sum:
-            table.fault(
-                table.header, kinds[0], "could hold tokens or money. Put the currency in its heading, as in (USD)."
-            )
-        elif "token" in units.casefold() or _digits(cells) > 2 * _digits(sums) or not all(map(is_whole, sums)):
-            table.ignore(kinds)
-
-
-def _digits(cells: list[str]) -> int:
-    return sum(int(re.sub("[^0-9]", "", cell)[:18] or 0) for cell in cells)
 
 
 def _charges(table: Table, dates: DateReader, zone: ZoneInfo) -> list[Charge]:
@@ -149,11 +126,12 @@ def _charges(table: Table, dates: DateReader, zone: ZoneInfo) -> list[Charge]:
     rows, totals = [], []
     for line in table.lines:
         filled = [name for name in columns if name in line.cells and (name not in _PARTS or line.cells[name] != "-")]
-        label = plain_word(line.cells.get("date", ""))
-        if not filled and (line.cells.keys() <= {"note"} or label in TOTAL):
+        label = _sum_label(line)
+        if label and any(line.cells[name].startswith("=") for name in filled):
+            continue  # a formula that was never worked out, and a total is only checked
+        if not filled and (label or line.cells.keys() <= {"note"}):
             continue
-        is_total = label in (*TOTAL, *SUBTOTAL) or (not label and plain_word(line.cells.get("note", "")) in TOTAL)
-        days = None if is_total else table.read(line, "date", period)
+        days = None if label else table.read(line, "date", period)
         if spilled := table.separator == "," and _spilled(line):
             what = f"{quoted(spilled)} may be one amount, split at its comma."
             table.fault(line.number, "cost", f"{what} Put it in quotes, or write it with a decimal point.")
@@ -164,7 +142,7 @@ def _charges(table: Table, dates: DateReader, zone: ZoneInfo) -> list[Charge]:
         else:
             cells = {name: found for name in filled if (found := table.read(line, name, partial(money, line, name)))}
             kind = table.read(line, "category", kind_of)
-            if is_total and label not in SUBTOTAL:
+            if label in TOTAL:
                 totals.append((line, cells))
             elif days and len(cells) == len(filled):
                 rows.append((line, days, kind, cells))
@@ -179,8 +157,8 @@ def _charges(table: Table, dates: DateReader, zone: ZoneInfo) -> list[Charge]:
         elif not currencies and named and "currency" not in table.units:
             table.fault(line.number, columns[0], f"names no currency, while other rows are in {min(named)}. Add one.")
         provider, model = safe_name(line.cells.get("provider")), safe_name(line.cells.get("model"))
-        span, currency = _span(*days, zone, is_timed), min(currencies, default="USD")
-        for part, value in _parts(table, line, kind, {name: value for name, (value, _) in cells.items()}):
+        span, currency = _span(*days, zone, is_timed and ":" in line.cells["date"]), min(currencies, default="USD")
+        for part, value in parts_of(table, line, kind, {name: value for name, (value, _) in cells.items()}):
             charges.append(Charge(*span, part, provider, model, currency, value, line.cells.get("key")))
     if not table.has_faults:
         for line, cells in totals:
@@ -189,43 +167,19 @@ def _charges(table: Table, dates: DateReader, zone: ZoneInfo) -> list[Charge]:
     return charges
 
 
+def _sum_label(line: Line) -> str | None:
+    """The word that makes a row a total or a subtotal: in place of its date, or beside an empty one."""
+    cells = [line.cells["date"]] if "date" in line.cells else line.cells.values()
+    words = [word for cell in cells for word in re.findall(r"[^\W\d_]+", cell.casefold().replace("sub-", "sub"))]
+    return next((word for word in words if word in (*SUBTOTAL, *TOTAL)), None)
+
+
 def _span(first: datetime, last: datetime, zone: ZoneInfo, is_timed: bool) -> tuple[Instant, Instant, str]:
     """In a file that has times, midnight is one too."""
     if is_timed and first == last:
         at = instant(first if first.tzinfo else first.replace(tzinfo=zone))
         return at, at + 1, str(at)
     return day_start(first.date(), zone), day_start(last.date() + timedelta(1), zone), f"{first.date()}..{last.date()}"
-
-
-def _parts(
-    table: Table, line: Line, kind: str | None, cells: dict[str, Decimal]
-) -> Iterator[tuple[str | None, Decimal]]:
-    """A row's charges. `cost` is its usage, and `total` that with its other charges."""
-    tokens = {name: value for name, value in cells.items() if name in (*TOKEN_KINDS, "input")}
-    others = {name: value for name, value in cells.items() if name in CHARGES}
-    usage = cells.get("cost")
-    if "total" in cells:
-        rest = cells["total"] - sum(others.values())
-        if usage is not None and usage != rest:
-            table.fault(line.number, "total", "is not the sum of the row. Correct it, or rename a running total.")
-        usage = rest
-    is_complete = tokens.keys() >= {"cached_input", "output"} and not tokens.keys().isdisjoint(
-        {"input", "uncached_input"}
-    )
-    if usage is not None and tokens:
-        excess = sum(tokens.values()) - usage
-        if excess * (1 if usage >= 0 else -1) > _ROUNDING or (is_complete and abs(excess) > _ROUNDING):
-            what = (
-                f"is {usage.normalize():f}, but its categories add up to {Decimal(sum(tokens.values())).normalize():f}."
-            )
-            table.fault(line.number, "total" if "total" in cells else "cost", f"{what} Correct the cell that is wrong.")
-    if "input" in tokens and "uncached_input" not in table.units and "cached_input" in table.units:
-        tokens["uncached_input"] = tokens.pop("input")
-    elif "input" in tokens:  # cached or not, so it gives no split
-        usage, tokens = Decimal(sum(tokens.values())) if usage is None else usage, {}
-    if usage is None and tokens and ("cost" in table.units or "total" in table.units):
-        usage = Decimal(sum(tokens.values()))
-    yield from [*([(kind, usage)] if usage is not None else []), *tokens.items(), *others.items()]
 
 
 def _spilled(line: Line) -> str | None:
@@ -246,6 +200,6 @@ def _check_total(
             if column in cells and currency in ("", cells[column][1] or "USD"):
                 sums[kind in TOKEN_KINDS] += cells[column][0]
         whole = sums[False] + sums[True]
-        if total not in (whole, sums[False] or whole):
+        if all(total not in (one, round(one, 2)) for one in (whole, sums[False] or whole)):
             what = f"the total is {total.normalize():f}, but the rows add up to {whole.normalize():f}."
             table.fault(line.number, column, f"{what} Correct the row that is wrong, or remove the total.")

@@ -1,5 +1,5 @@
 -- One row per line of the bill and day of that line, inside the period. A range is spread evenly over its days.
--- Lines with a time are added up by local day. A day's bucket stays on the bill's own date.
+-- Requests are added up by local day, and an export's other lines by their period. A day stays on the bill's date.
 -- is_usage: money for tokens, as against a subscription, credit or tax.
 -- is_breakdown: a token category that only divides up other lines, and so is never added to them.
 -- span: the interval that its tokens are taken from. starts_at and ends_at are null where that is the local day.
@@ -9,7 +9,11 @@ with grouped as (
         min(period_start) as period_start,
         max(period_end) as period_end,
         is_request,
-        if(is_request, local_day(period_start)::varchar, line_id) as grouped_by,
+        case
+            when is_request then local_day(period_start)::varchar
+            when export is not null then epoch_us(period_start) || '..' || epoch_us(period_end)
+            else line_id
+        end as grouped_by,
         timezone, currency, category, provider, model, key, export,
         (sum(amount)::decimal(24, 10) * 10000000000)::hugeint as units
     from (select *, epoch_us(period_end) - epoch_us(period_start) < 3600000000 as is_request from billing)
