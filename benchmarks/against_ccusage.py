@@ -113,7 +113,7 @@ def side_by_side(data: Corpus, ccusage: str, runs: int) -> Iterator[tuple[str, f
 
 def alone(data: Corpus, name: str) -> tuple[float, float, float]:
     """The first run's seconds and megabytes, and the snapshot's percentage of the corpus."""
-    seconds, peak = statistics.median(data.first() for _ in range(3)), data.megabytes()
+    seconds, peak = statistics.median(data.first() for _ in range(3)), max(data.megabytes() for _ in range(2))
     data.check()
     size = data.truth["corpus"]["bytes"]
     share = 100 * sum(file.stat().st_size for file in data.snapshot.iterdir()) / size
