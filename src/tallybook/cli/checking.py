@@ -12,7 +12,7 @@ import click
 
 from tallybook import places, text
 from tallybook.cli.collecting import source_options
-from tallybook.cli.common import Command, format_option, settings_with, snapshot_argument, tell
+from tallybook.cli.common import format_option, option_group, settings_with, snapshot_argument, tell
 from tallybook.cli.printing import opened, turn
 from tallybook.language import LANGUAGES
 from tallybook.places import user_path
@@ -24,15 +24,11 @@ if TYPE_CHECKING:
     from tallybook.verify import Finding
 
 
-def rule_options(command: Command) -> Command:
-    options = [
-        click.option("--only-model", multiple=True, metavar="M", help="No model but these ran. Repeats."),
-        click.option("--deadline", metavar="T", help="No commit made after this time was pushed."),
-        click.option("--budget", metavar="AMOUNT", help="The bill is no more than this, as in 50 or 70000KRW."),
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+rule_options = option_group(
+    click.option("--only-model", multiple=True, metavar="M", help="No model but these ran. Repeats."),
+    click.option("--deadline", metavar="T", help="No commit made after this time was pushed."),
+    click.option("--budget", metavar="AMOUNT", help="The bill is no more than this, as in 50 or 70000KRW."),
+)
 
 
 @click.command()

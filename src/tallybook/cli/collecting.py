@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from tallybook import places, text
-from tallybook.cli.common import Command, settings_with, tell
+from tallybook.cli.common import option_group, settings_with, tell
 from tallybook.cli.printing import opened, remembering, turn, view_text
 from tallybook.places import user_path
 from tallybook.snapshot.manifest import Manifest
@@ -21,10 +21,9 @@ zone_option = click.option(
 )
 
 
-def source_options(command: Command) -> Command:
-    for source in reversed(SOURCES):
-        command = click.option(f"--{source.name}", multiple=True, metavar=source.metavar, help=source.help)(command)
-    return command
+source_options = option_group(
+    *(click.option(f"--{one.name}", multiple=True, metavar=one.metavar, help=one.help) for one in SOURCES)
+)
 
 
 @click.command()

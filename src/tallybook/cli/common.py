@@ -27,6 +27,17 @@ def settings_with(flags: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, A
     return {name: value for name, value in keys.items() if value != []} | given, given
 
 
+def option_group(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    """One decorator for several options, which the help lists in this order."""
+
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
 snapshot_argument = click.argument("snapshot", required=False, type=user_path)
 format_option = click.option(
     "--format",

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tallybook import places
-from tallybook.cli.common import Command, format_option, snapshot_argument, tell
+from tallybook.cli.common import format_option, option_group, snapshot_argument, tell
 from tallybook.scope import PARTS, PERIODS, Scope
 from tallybook_collectors.base import InputError, instant
 
@@ -19,19 +19,15 @@ if TYPE_CHECKING:
     from tallybook.book import Book
 
 
-def scope_options(command: Command) -> Command:
-    options = [
-        click.option("--by", type=click.Choice(PARTS, case_sensitive=False), help="Give each of these its own rows."),
-        *(
-            click.option(f"--{part}", f"{part}s", multiple=True, metavar="NAME", help=f"Only this {part}.")
-            for part in PARTS
-        ),
-        click.option("--since", metavar="T", help="From this time or date on."),
-        click.option("--until", metavar="T", help="Before this time, or through this date."),
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+scope_options = option_group(
+    click.option("--by", type=click.Choice(PARTS, case_sensitive=False), help="Give each of these its own rows."),
+    *(
+        click.option(f"--{part}", f"{part}s", multiple=True, metavar="NAME", help=f"Only this {part}.")
+        for part in PARTS
+    ),
+    click.option("--since", metavar="T", help="From this time or date on."),
+    click.option("--until", metavar="T", help="Before this time, or through this date."),
+)
 
 
 @click.command()
