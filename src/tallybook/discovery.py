@@ -1,6 +1,6 @@
 """Find the agents' stores on this machine, and the repositories that their sessions worked in."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from tallybook_collectors.registry import Machine, Source
 
 
 def find_stores(agents: Iterable[Source], machine: Machine) -> dict[str, list[Path]]:
-    found = {agent.name: [path for path in agent.places(machine) if _holds(path, agent.marks)] for agent in agents}
+    found = {agent.name: [path for path in agent.places(machine) if holds_store(path, agent)] for agent in agents}
     return {name: paths for name, paths in found.items() if paths}
 
 
@@ -27,5 +27,5 @@ def find_repositories(folders: Iterable[str], home: Path | None) -> list[Path]:
     return sorted(found)
 
 
-def _holds(place: Path, marks: Sequence[str]) -> bool:
-    return place.is_file() or any(next(place.glob(mark), None) for mark in marks)
+def holds_store(place: Path, source: Source) -> bool:
+    return place.is_file() or any(next(place.glob(mark), None) for mark in source.marks)

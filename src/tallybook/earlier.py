@@ -6,9 +6,10 @@ from pathlib import Path
 from msgspec import structs
 
 from tallybook.gather import Gathered, Order, Tell, place_of
+from tallybook.places import snapshots_in
 from tallybook.snapshot.draft import Earlier
 from tallybook.snapshot.history import carry_over, sessions_within
-from tallybook.snapshot.manifest import MANIFEST, Damaged, SourceKind, check_files, read_manifest
+from tallybook.snapshot.manifest import Damaged, SourceKind, check_files, read_manifest
 from tallybook_collectors.base import Context, InputError
 from tallybook_collectors.records import Instant
 from tallybook_collectors.sql import one_of, within
@@ -67,7 +68,7 @@ def joined_sources(kinds: Iterable[SourceKind]) -> list[SourceKind]:
 
 
 def _snapshots(folder: Path, tell: Tell) -> Iterator[Earlier]:
-    for path in (file.parent for file in folder.glob(f"*/{MANIFEST}") if not file.parent.name.startswith(".")):
+    for path in snapshots_in(folder):
         try:
             manifest = read_manifest(path)
         except (InputError, OSError):

@@ -56,9 +56,14 @@ def new_snapshot_path(now: datetime) -> Path:
     return next(path for path in names if not path.exists())
 
 
+def snapshots_in(folder: Path) -> list[Path]:
+    """A hidden folder is a draft, or a snapshot that is being replaced."""
+    return [path.parent for path in folder.glob(f"*/{MANIFEST}") if not path.parent.name.startswith(".")]
+
+
 def newest_snapshot(folder: Path, passed_over: Path | None = None) -> Path | None:
     """By the time of collection. A damaged manifest is an error, since an older snapshot would pass for it."""
-    found = [path.parent for path in folder.glob(f"*/{MANIFEST}") if not path.parent.name.startswith(".")]
+    found = snapshots_in(folder)
     found = [path for path in found if path != passed_over] or found
     return max(found, key=lambda path: (read_manifest(path).created, path.name), default=None)
 

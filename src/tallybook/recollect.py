@@ -11,17 +11,18 @@ from pathlib import Path
 from typing import Any
 
 from tallybook.collect import settle
+from tallybook.discovery import holds_store
 from tallybook.gather import GIT, Gathered, Tell
 from tallybook.snapshot.draft import Draft, Earlier
 from tallybook.snapshot.history import carry_over, sessions_within
-from tallybook.snapshot.schema import BY_SESSION, DATED_BY, TABLES
+from tallybook.snapshot.projects import drop_other_projects
+from tallybook.snapshot.schema import DATED_BY, TABLES
 from tallybook.text import counted, some
 from tallybook.times import parse_billing_zone, parse_zone
 from tallybook.verify import Finding
 from tallybook.zones import zone_macros
 from tallybook_collectors.base import Context, InputError
 from tallybook_collectors.registry import SOURCES
-from tallybook_collectors.sql import one_of
 
 _BILLED = ("billing", "bill_tokens")
 _COMPARED = DATED_BY | dict.fromkeys(_BILLED, "period_start")
@@ -53,9 +54,7 @@ def compare_with_sources(
         # Joining the snapshot in, as a collection would, undoes what the loss of some rows does to the others.
         carry_over(draft, snapshot, sessions_within(snapshot, context.window), context.window)
         if manifest.projects:
-            others = f"select session_id from sessions where {one_of('project', manifest.projects)}"
-            draft.query(f"create table wanted as {others}")
-            draft.remove(dict.fromkeys(BY_SESSION, "session_id not in (select session_id from wanted)"))
+            drop_other_projects(draft, manifest.projects)
         offsets = f"select epoch_us(valid_from), offset_seconds from {snapshot.rows('utc_offsets')} order by all"
         draft.query(zone_macros(draft.query(offsets)))
         is_read = dict.fromkeys(_BILLED, str("billing" in gathered.paths)) | {
@@ -68,7 +67,7 @@ def _read(gathered: Gathered, snapshot: Earlier, sources: Mapping[str, Sequence[
     """A store that has gone, or has been emptied, is left out."""
     for source in (source for source in SOURCES if source is not GIT):
         paths = sources.get(source.name, ())
-        there = [path for path in paths if path.is_file() or any(next(path.glob(mark), None) for mark in source.marks)]
+        there = [path for path in paths if holds_store(path, source)]
         others = [path for path in paths if path not in there]
         if there and not (others and source.holds == "money"):  # a part of the bills has other ids
             gathered.run(source, there, context)
@@ -105,10 +104,9 @@ def _at_tips(paths: Iterable[Path], tips: list[tuple[str, str]], context: Contex
 
 def _compared(draft: Draft, snapshot: Earlier, name: str, is_read: str | None) -> Iterator[Finding]:
     """On the columns that both sides have. `is_read` is for a table whose rows go only with their whole source."""
-    resource = next((resource for resource in snapshot.manifest.resources if resource.name == name), None)
-    if resource is None:
+    if (stored := snapshot.manifest.stored_columns(name)) is None:
         return
-    [key], stored = TABLES[name].unique, {field.name for field in resource.schema.fields}
+    [key] = TABLES[name].unique
     columns = ", ".join(f'"{column.name}"' for column in TABLES[name].columns if column.name in stored - {"repo"})
     theirs, ours = f"select {columns} from {snapshot.rows(name)}", f"select {columns} from {name}"
     gone = f"from {snapshot.rows(name)} anti join read_{name} using ({key}) where not ({is_read or 'false'})"

@@ -96,6 +96,10 @@ class Manifest(Struct, kw_only=True):
     def identity(self) -> str:
         return hashlib.sha256(f"{instant(self.created)} {self.fingerprint}".encode()).hexdigest()[:16]
 
+    def stored_columns(self, table: str) -> set[str] | None:
+        """None for a table that the snapshot lacks."""
+        return next(({field.name for field in one.schema.fields} for one in self.resources if one.name == table), None)
+
     def worked_out_fingerprint(self) -> str:
         pinned = {resource.name: resource.fingerprint for resource in self.resources if resource.fingerprint}
         return snapshot_fingerprint(self.window.stop, self.window.start if self.since else None, self.timezone, pinned)
@@ -182,10 +186,10 @@ def require_known_columns(folder: Path, manifest: Manifest) -> None:
 
 def stored_rows(folder: Path, manifest: Manifest, table: Table) -> str:
     """SQL that reads a table. A table or column that the snapshot lacks reads as not collected."""
-    resource = next((resource for resource in manifest.resources if resource.name == table.name), None)
-    stored = {field.name for field in resource.schema.fields} if resource else set()
+    columns = manifest.stored_columns(table.name)
+    stored = columns or set()
     cells = (f'{f"stored.{c.name}" if c.name in stored else "null"}::{c.type.sql} as "{c.name}"' for c in table.columns)
-    source = f"from {read_parquet(folder.resolve() / table.file)} as stored" if resource else "where false"
+    source = f"from {read_parquet(folder.resolve() / table.file)} as stored" if columns is not None else "where false"
     return f"select {', '.join(cells)} {source}"
 
 
