@@ -104,6 +104,13 @@ class Usage(Record):
     latency_ms: Annotated[int | None, "How long the call took."] = None
     stop_reason: Annotated[str | None, "Why the model stopped."] = None
     service_tier: ServiceTier = None
+    unsplit_input_tokens: Annotated[int | None, "Input of which the cached part is unknown."] = None
+    error: Annotated[str | None, "How it failed: `timeout`, `rate_limit`, `overloaded`, `cancelled` or `other`."] = None
+    requested_model: Annotated[str | None, "The model that was asked for, where that is recorded apart."] = None
+    max_output_tokens: Annotated[int | None, "The cap on its output."] = None
+    effort: Annotated[str | None, "The reasoning effort that was asked for."] = None
+    thinking_budget_tokens: Annotated[int | None, "The tokens allowed for thinking; 0 where it was off."] = None
+    level: Annotated[str | None, "The service's own level of work, such as Honcho's `minimal` to `max`."] = None
 
 
 class Commit(Record):
