@@ -12,6 +12,8 @@ SessionId = Annotated[str, "The session that it belongs to."]
 Provider = Annotated[str | None, "The provider, as the agent names it."]
 Model = Annotated[str | None, "The model, as the agent names it."]
 ServiceTier = Annotated[str | None, "A way of serving that has its own rates, such as `fast`; null for the usual."]
+CardList = Annotated[str, "The file, from its repository or from the folder above what was named."]
+CardLabel = Annotated[str | None, "The heading that the group stands under."]
 Purpose = Annotated[str, "`main`, or the agent's name for a side task, such as `compression`."]
 
 
@@ -36,6 +38,7 @@ class Session(Record):
     parent_session_id: Annotated[str | None, "The session that it came from."]
     project: Annotated[str | None, "The last part of its folder; `~` for a home folder."]
     started_at: Annotated[Instant, "When it began."]
+    is_measured: Annotated[bool | None, "Whether its replies and tool calls were read for `observations`."] = None
 
 
 class Message(Record):
@@ -74,6 +77,29 @@ class ToolCall(Record):
     occurred_at: Annotated[Instant, "The time of the reply that made the call."]
     tool: Annotated[str | None, "The tool's name."]
     failed: Annotated[bool | None, "Whether its result is an error; null with no result by the cutoff."]
+
+
+class Observation(Record):
+    """One row per thing measured in a reply or a tool call while collecting. `findings` is worked out from these."""
+
+    table = "observations"
+    unique = ("observation_id",)
+
+    observation_id: Annotated[str, "The id of the reply or the tool call, and the kind."]
+    session_id: SessionId
+    occurred_at: Annotated[Instant, "The time of the reply, or of the tool's result."]
+    message_id: Annotated[str, "The reply that said it, or made the call."]
+    kind: Annotated[
+        str, "`repetition_loop`, `pseudo_tool_call`, `commit_claim`, `commit` (a command) or `write` (to a file)."
+    ]
+    detail: Annotated[
+        str | None, "The rule that matched; for a commit, `confirmed`, `succeeded`, `unclear` or `failed`."
+    ] = None
+    score: Annotated[int | None, "How many repeats, or imitated calls."] = None
+    subject: Annotated[
+        str | None, "The commit id that was named or printed, or a hash of the file's path within the project."
+    ] = None
+    began_at: Annotated[Instant | None, "The earliest that a commit command can have run."] = None
 
 
 class Usage(Record):
@@ -125,6 +151,37 @@ class Commit(Record):
     authored_at: Annotated[Instant | None, "Author time."]
     insertions: Annotated[int | None, "Lines added; 0 for a merge, null where the clone cannot tell."]
     deletions: Annotated[int | None, "Lines removed, likewise."]
+
+
+class CardCount(Record):
+    """One row per group of cards that git held at the cutoff, and per file and day on which its totals changed."""
+
+    table = "card_counts"
+    unique = ("count_id",)
+
+    count_id: Annotated[str, "The list, and the group's place or the time."]
+    list: CardList
+    place: Annotated[int | None, "The group's place in its file; null for a file's totals."]
+    label: CardLabel
+    cards: Annotated[int, "Checkboxes."]
+    done: Annotated[int, "Those that are ticked."]
+    counted_at: Annotated[Instant, "The time of the commit that left it so."]
+    is_current: Annotated[bool, "True for a group at the cutoff, and false for a file's totals."]
+
+
+class LooseCardCount(Record):
+    """One row per group of cards in a file that git does not track."""
+
+    table = "loose_card_counts"
+    unique = ("count_id",)
+    pinned = False
+
+    count_id: Annotated[str, "The list, and the group's place."]
+    list: CardList
+    place: Annotated[int, "The group's place in its file."]
+    label: CardLabel
+    cards: Annotated[int, "Checkboxes."]
+    done: Annotated[int, "Those that are ticked."]
 
 
 class BillLine(Record):
@@ -259,6 +316,19 @@ class CommitState(Record):
 
     sha: Annotated[str, "The commit's id."]
     pushed: Annotated[bool | None, "Whether a remote-tracking branch holds it; null without a remote."]
+
+
+class OtherCommit(Record):
+    """One row per commit of the period that is only on another branch or in a reflog. These can clear a claim."""
+
+    table = "other_commits"
+    unique = ("repo", "sha")
+    pinned = False
+
+    repo: Annotated[str, "The repository's folder name."]
+    sha: Annotated[str, "The commit's id."]
+    committed_at: Annotated[Instant, "Committer time."]
+    authored_at: Annotated[Instant, "Author time."]
 
 
 class Repository(Record):

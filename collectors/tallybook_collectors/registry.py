@@ -27,7 +27,7 @@ class Machine(NamedTuple):
 
 class Source(NamedTuple):
     name: str
-    holds: str  # "sessions", "commits" or "money"
+    holds: str  # "sessions", "commits", "money" or "cards"
     metavar: str
     help: str
     places: Callable[[Machine], Sequence[Path]] = lambda _machine: ()
@@ -51,6 +51,11 @@ def _opencode_places(machine: Machine) -> list[Path]:
 
 SOURCES = (
     Source("billing", "money", "FILE", "A bill with a date and a cost, or a provider's export.", title="a bill"),
+    Source(
+        *("cards", "cards", "P", "A Markdown file of checkbox lists, or a folder of them."),
+        marks=("*",),
+        title="task cards",
+    ),
     Source(
         *("claude-code", "sessions", "P", "A Claude Code folder, such as ~/.claude, or a transcript."),
         lambda m: (

@@ -13,7 +13,7 @@ from tallybook.scope import Scope, matching
 from tallybook.snapshot.manifest import RESTORE, Manifest, stored_rows
 from tallybook.snapshot.schema import BY_SESSION, DATED, DATED_BY, TABLES
 from tallybook.zones import zone_macros
-from tallybook_collectors.base import HOUR, MINUTE, InputError, instant
+from tallybook_collectors.base import MINUTE, InputError, instant
 from tallybook_collectors.sql import confine, connect, literal, one_of
 
 _READING = (duckdb.StatementType.SELECT, duckdb.StatementType.CREATE)
@@ -98,16 +98,15 @@ class Database:
             f"(select name from (select session_id as id, {by} as name from {self._stored['sessions']}) where id = key)"
         )
         part = {None: "null", "model": "used", "project": owner, "agent": f"coalesce({owner}, '{_LOGGING_AGENT}')"}[by]
-        hour = f"make_timestamptz(epoch_us(moment) - epoch_us(local_time(moment)) % {HOUR})"
         has_bill = any(one.rows for one in self._manifest.resources if one.name in ("billing", "bill_tokens"))
         first_day = f"date_trunc('{every}', day)::date" if every in ("week", "month") else "day"
         return [
+            views.macros(),
             f"create macro part_of(key, used) as {part}::varchar",
             f"create macro part_of_repo(repo) as {'repo' if by == 'project' else 'null::varchar'}",
-            f"create macro hour_of(moment) as {hour if every == 'hour' else 'null::timestamptz'}",
+            f"create macro hour_of(moment) as {'hour_start(moment)' if every == 'hour' else 'null::timestamptz'}",
             f"create macro first_day_of(day) as {first_day}",
             f"create macro slot_of(moment) as {f'epoch_us(moment) // {15 * MINUTE}' if has_bill else 'null::bigint'}",
-            views.macros(),
         ]
 
     def _filters(self) -> dict[str, str]:

@@ -54,8 +54,9 @@ class History:
             sessions += f" and {one_of('lower(project)', map(str.lower, self._order.projects))}"
         repos = "true" if is_whole else f"repo in (select project from {one.rows('sessions')} where {sessions})"
         commits = f"{repos} and {within('committed_at', window)}"
+        others = f"{repos} and {within('authored_at', window)}"
         states = f"sha in (select sha from {one.rows('commits')} where {commits})"
-        return {"repositories": repos, "commits": commits, "commit_states": states}
+        return {"repositories": repos, "commits": commits, "commit_states": states, "other_commits": others}
 
 
 def joined_sources(kinds: Iterable[SourceKind]) -> list[SourceKind]:

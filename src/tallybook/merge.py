@@ -42,6 +42,7 @@ def merge(
         for part in parts:
             carry_over(draft, part, sessions_within(part, context.window), context.window)
         _merge_commits(draft, parts, context.window)
+        _merge_cards(draft, parts, context.window)
         draft.add(merged_bill(draft, parts, context.window, tell))
         merged_tokens_and_rates(draft, parts, context.window)
         return seal(
@@ -84,5 +85,20 @@ def _merge_commits(draft: Draft, parts: Sequence[Earlier], window: range) -> Non
     draft.insert("commits", f"select distinct on (sha) * {commits} order by insertions is null, repo, insertions")
     states = f"select sha, bool_or(pushed) from {every('commit_states')} semi join commits using (sha) group by sha"
     draft.insert("commit_states", states)
+    others = f"{every('other_commits')} anti join commits using (sha) where {within('authored_at', window)}"
+    draft.insert("other_commits", f"select distinct * from {others}")
     facts = "bool_and(is_shallow), bool_or(has_remote), max(merged_later)"
     draft.insert("repositories", f"select repo, tip, {facts} from {every('repositories')} group by repo, tip")
+
+
+def _merge_cards(draft: Draft, parts: Sequence[Earlier], window: range) -> None:
+    """Each list comes from the first snapshot that has it. Groups that changed after the cutoff are not pinned."""
+    for part in parts:
+        draft.query(
+            "create or replace table listed as select list from card_counts union select list from loose_card_counts"
+        )
+        new = "anti join listed using (list)"
+        is_early = f"epoch_us(counted_at) < {window.stop}"
+        draft.insert("card_counts", f"from {part.rows('card_counts')} {new} where {is_early}")
+        late = f"select * exclude (counted_at, is_current) from {part.rows('card_counts')} where is_current and not {is_early}"
+        draft.insert("loose_card_counts", f"from ({late} union all from {part.rows('loose_card_counts')}) {new}")

@@ -25,7 +25,7 @@ from tallybook_collectors.base import Context, InputError
 from tallybook_collectors.registry import SOURCES
 
 _BILLED = ("billing", "bill_tokens")
-_COMPARED = DATED_BY | dict.fromkeys(_BILLED, "period_start")
+_COMPARED = DATED_BY | dict.fromkeys(_BILLED, "period_start") | {"card_counts": "counted_at"}
 _DAYS_NAMED = 12
 _SHA = re.compile("[0-9a-f]{40,64}")
 _MEANINGS = {
@@ -58,7 +58,8 @@ def compare_with_sources(
         offsets = f"select epoch_us(valid_from), offset_seconds from {snapshot.rows('utc_offsets')} order by all"
         draft.query(zone_macros(draft.query(offsets)))
         is_read = dict.fromkeys(_BILLED, str("billing" in gathered.paths)) | {
-            "commits": "repo in (select repo from repositories)"
+            "commits": "repo in (select repo from repositories)",
+            "card_counts": "list in (select list from card_counts)",
         }
         return [finding for name in _COMPARED for finding in _compared(draft, snapshot, name, is_read.get(name))]
 

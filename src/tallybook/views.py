@@ -9,6 +9,8 @@ from pathlib import Path
 PUBLIC_VIEWS = (
     *("daily", "daily_money", "cache_split", "totals", "reconciliation"),
     *("agents", "models", "projects", "tools", "hours_of_day", "session_totals", "priced_usage"),
+    *("findings", "session_health", "commit_sessions", "finding_rates", "concurrency", "errors_by_concurrency"),
+    *("unattended_spend", "cards", "cards_by_day"),
     *("bill_by_day", "bill_by_model", "bill_by_kind", "bill_by_tokens", "flat_plans"),
     *("session_allocations", "unit_costs"),
 )

@@ -1,6 +1,6 @@
 """Turn the usage that Claude Code stores for a call into rows."""
 
-from tallybook_collectors.claude_code.shapes import Tokens
+from tallybook_collectors.claude_code.shapes import Request, Tokens
 from tallybook_collectors.names import safe_name
 from tallybook_collectors.records import Instant, Usage
 
@@ -33,6 +33,14 @@ def call_row(key: str, session_id: str, at: Instant, model: str | None, purpose:
             if tokens.speed == "fast":
                 call.service_tier = "fast"
     return call
+
+
+def add_settings(call: Usage, request: Request) -> None:
+    thinking = request.thinking
+    call.requested_model, call.max_output_tokens = safe_name(request.model), request.max_tokens
+    call.effort = safe_name(request.output_config.effort) if request.output_config else None
+    if thinking:
+        call.thinking_budget_tokens = 0 if thinking.type == "disabled" else thinking.budget_tokens
 
 
 def advisor_rows(call: Usage, tokens: Tokens) -> list[Usage]:

@@ -5,8 +5,13 @@ import re
 from msgspec import Struct
 
 from tallybook_collectors.base import MINUTE
-from tallybook_collectors.claude_code.calls import advisor_rows, call_row, provider_of
-from tallybook_collectors.claude_code.shapes import Body, Line, Tokens
+from tallybook_collectors.claude_code.calls import add_settings, advisor_rows, call_row, provider_of
+from tallybook_collectors.claude_code.shapes import Block, Body, Line, OutputConfig, Request, Tokens
+from tallybook_collectors.errors import error_kind
+from tallybook_collectors.health.replies import read_reply
+from tallybook_collectors.health.texts import stored_text
+from tallybook_collectors.health.tools import read_use
+from tallybook_collectors.health.watch import Watch
 from tallybook_collectors.names import safe_name
 from tallybook_collectors.records import ExtraRow, Instant, Message, ToolCall
 from tallybook_collectors.transcripts.reading import INCOMPLETE, Reading, Thread
@@ -23,6 +28,8 @@ _SHORTEST_UNIQUE_ID = 20
 class _Reply(Struct, gc=False):
     """The line of a reply that has its final counts: the first with the most output."""
 
+    message: Message
+    request: Request | None
     at: Instant
     output: int
     tokens: Tokens | None
@@ -40,20 +47,26 @@ class Conversation:
         self.thread, self._reading, self._cutoff = thread, reading, reading.cutoff
         self._replies: dict[str, _Reply] = {}
         self._tools: dict[str, ToolCall] = {}
-        self._early_results: dict[str, bool] = {}
+        self._running: dict[str, tuple[Message, bytes]] = {}
+        self._early_results: dict[str, tuple[Block, Instant]] = {}
+        self._request: Request | None = None
+        self._watch = thread.watch = Watch()
         self._latest: _Reply | None = None
         self._asked_at: Instant | None = None
         self._model: str | None = None
 
     def request(self, line: Line, at: Instant) -> None:
         if at < self._cutoff:
-            self._asked_at, self._model = at, (line.params and line.params.model) or self._model
+            self._asked_at, self._request = at, line.params
+            self._model = (line.params and line.params.model) or self._model
 
-    def failure(self, key: str, at: Instant) -> None:
+    def failure(self, key: str, line: Line, at: Instant) -> None:
         """No error names its model, so it is that of the request before it or of the latest reply."""
         if at < self._cutoff:
             model = safe_name(self._model)
-            self.thread.add_failed_call(key, at, provider_of(key, model), model, "main")
+            self.thread.add_failed_call(key, at, provider_of(key, model), model, "main", _error(line))
+            if self._request:
+                add_settings(self.thread.usage[-1], self._request)
 
     def assistant(self, line: Line, body: Body, at: Instant) -> None:
         thread, key = self.thread, body.id or line.uuid
@@ -63,7 +76,7 @@ class Conversation:
         if body.model == "<synthetic>":
             thread.extra_rows.append(ExtraRow(line.uuid or key, thread.id, at, "other"))
             if line.is_api_error_message and line.api_error != "max_output_tokens":
-                self.failure(line.uuid or key, at)
+                self.failure(line.uuid or key, line, at)
             return
         reply = self._replies.get(key)
         if reply is None:
@@ -75,8 +88,11 @@ class Conversation:
         tokens = body.usage
         output = tokens.output_tokens or 0 if tokens else -1
         if reply is None:
-            self._latest = _Reply(at, output, tokens, body.model, body.stop_reason, self._asked_at, at)
-            self._replies[key], self._model = self._latest, body.model
+            request, self._request = self._request or _named_settings(line), None
+            reply = _Reply(
+                thread.messages[-1], request, at, output, tokens, body.model, body.stop_reason, self._asked_at, at
+            )
+            self._replies[key], self._latest, self._model = reply, reply, body.model
         else:
             if output > reply.output or (output == reply.output and body.stop_reason and not reply.stop_reason):
                 reply.at, reply.output, reply.tokens, reply.stop_reason = at, output, tokens, body.stop_reason
@@ -85,7 +101,11 @@ class Conversation:
         if type(body.content) is list:
             for block in body.content:
                 if block.type == "tool_use":
-                    self._tool_use(block.id or line.uuid or key, block.name, key, at)
+                    self._tool_use(block.id or line.uuid or key, block, reply.message, at)
+                elif block.type == "text" and (signs := read_reply(stored_text(block.text))):
+                    self._watch.said(reply.message, signs)
+        elif type(body.content) is str:
+            self._watch.said(reply.message, read_reply(body.content))
 
     def user(self, line: Line, body: Body, at: Instant) -> None:
         thread, key, content = self.thread, line.uuid, body.content or ""
@@ -105,10 +125,7 @@ class Conversation:
                     )
                     results += 1
                     if block.tool_use_id and at < self._cutoff:
-                        if call := self._tools.get(block.tool_use_id):
-                            call.failed = bool(block.is_error)
-                        else:
-                            self._early_results[block.tool_use_id] = bool(block.is_error)
+                        self._tool_result(block.tool_use_id, block, at)
             if results:
                 return
             is_typed = not all(_NOT_TYPED_JSON.match(block.text) for block in content)
@@ -118,6 +135,8 @@ class Conversation:
             thread.extra_rows.append(ExtraRow(key, thread.id, at, "summary" if line.is_compact_summary else "other"))
         else:
             thread.messages.append(Message(key, thread.id, at, "user", thread.kind != "subagent"))
+            if at < self._cutoff:
+                self._watch.prompted()
 
     def finish(self) -> Thread:
         thread, streaming = self.thread, self._streaming()
@@ -129,6 +148,8 @@ class Conversation:
                 call.latency_ms = (reply.ended_at - reply.asked_at) // 1000
             if isinstance(reply.stop_reason, str):
                 call.stop_reason = safe_name(reply.stop_reason)
+            if reply.request:
+                add_settings(call, reply.request)
             thread.usage.append(call)
             if reply.tokens and reply.tokens.iterations:
                 thread.usage += advisor_rows(call, reply.tokens)
@@ -144,11 +165,37 @@ class Conversation:
         self._reading.is_pending = True
         return latest
 
-    def _tool_use(self, tool_id: str, name: str | None, reply_key: str, at: Instant) -> None:
+    def _tool_use(self, tool_id: str, block: Block, reply: Message, at: Instant) -> None:
         # Behind a gateway, a model may number its calls from zero in every reply.
-        key = tool_id if len(tool_id) >= _SHORTEST_UNIQUE_ID else f"{reply_key}/{tool_id}"
+        key = tool_id if len(tool_id) >= _SHORTEST_UNIQUE_ID else f"{reply.message_id}/{tool_id}"
         earlier = self._tools.get(tool_id)
         if earlier is None or earlier.tool_call_id != key:
-            call = ToolCall(key, self.thread.id, at, safe_name(name), self._early_results.pop(tool_id, None))
-            self._tools[tool_id] = call
+            self._tools[tool_id] = call = ToolCall(key, self.thread.id, at, safe_name(block.name), None)
+            self._running[tool_id] = reply, bytes(block.input)
             self.thread.tool_calls.append(call)
+            self._watch.called(reply, call)
+            if self._early_results and tool_id in self._early_results:
+                self._tool_result(tool_id, *self._early_results.pop(tool_id))
+
+    def _tool_result(self, tool_id: str, block: Block, at: Instant) -> None:
+        if (call := self._tools.get(tool_id)) is None:
+            self._early_results[tool_id] = Block(content=block.content.copy(), is_error=block.is_error), at
+            return
+        call.failed = bool(block.is_error)
+        if running := self._running.pop(tool_id, None):
+            self._watch.returned(running[0], call, at, read_use(call.tool, running[1], block.content, call.failed))
+
+
+def _named_settings(line: Line) -> Request | None:
+    """What a reply itself says of its request."""
+    if not line.effort and not line.requested_model:
+        return None
+    return Request(line.requested_model, output_config=OutputConfig(line.effort if type(line.effort) is str else None))
+
+
+def _error(line: Line) -> str:
+    """An error's headers name rate limits whatever went wrong, so only its status and words are looked at."""
+    error, body = line.error, line.message
+    told = [error.get(name) for name in ("status", "message", "error", "cause")] if isinstance(error, dict) else [error]
+    blocks = body.content if isinstance(body, Body) and isinstance(body.content, list) else ()
+    return error_kind(line.api_error_status, *told, *(stored_text(block.text) for block in blocks))

@@ -47,7 +47,9 @@ class Block(Shape):
     text: Raw = Raw()
     id: Id | None = None
     name: str | None = None
+    input: Raw = Raw()
     tool_use_id: Id | None = None
+    content: Raw = Raw()
     is_error: bool | None = None
 
 
@@ -59,8 +61,20 @@ class Body(Shape):
     usage: Tokens | None = None
 
 
+class Thinking(Shape):
+    type: str | None = None
+    budget_tokens: Count | None = None
+
+
+class OutputConfig(Shape):
+    effort: str | None = None
+
+
 class Request(Shape):
     model: str | None = None
+    max_tokens: Count | None = None
+    thinking: Thinking | None = None
+    output_config: OutputConfig | None = None
 
 
 class ForkedFrom(Shape, rename="camel"):
@@ -82,6 +96,10 @@ class Line(Shape, rename="camel"):
     is_compact_summary: bool | None = None
     is_api_error_message: bool | None = None
     api_error: Any = None
+    api_error_status: Any = None
+    error: Any = None
+    effort: Any = None
+    requested_model: str | None = None
     request_session_id: Id | None = None
     forked_from: ForkedFrom | None = None
     params: Request | None = None

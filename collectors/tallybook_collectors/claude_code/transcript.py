@@ -71,7 +71,7 @@ class _Transcript:
             elif kind == "api-request":
                 conversation.request(line, at)
             elif line.subtype == "api_error" and line.uuid:
-                conversation.failure(line.uuid, at)
+                conversation.failure(line.uuid, line, at)
 
     def finish(self) -> None:
         main = self._main.finish()

@@ -1,4 +1,4 @@
-"""Whether a tool's output reports a failure. Older releases record that nowhere else."""
+"""What Codex writes around a tool's output. Older releases record a failure nowhere else."""
 
 import re
 
@@ -14,6 +14,12 @@ _REFUSAL = re.compile(
     rb"|Script failed|Script error|aborted)"
 )
 _WRAPPED_EXIT = re.compile(rb'\\"metadata\\":\s*\{\s*\\"exit_code\\":\s*(-?\d+)[^{}]*\}\s*\}"$')
+_VARYING = re.compile(rb'(?:Chunk ID|Wall time|chunk_id|wall_time_seconds|duration_seconds)[\\":]* ?[0-9a-f.]+')
+
+
+def steady(output: msgspec.Raw) -> bytes:
+    """Without the ids and times that differ on every run."""
+    return _VARYING.sub(b"", output, count=4)
 
 
 def reports_failure(output: msgspec.Raw) -> bool:

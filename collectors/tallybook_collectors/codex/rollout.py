@@ -83,7 +83,10 @@ class _Rollout:
         )
         if record == "turn_context":
             work.model = payload.model or work.model
+            work.effort = payload.effort or (work.effort if work.has_settings else None)
             work.thread.other_folders.update(filter(None, [payload.cwd]))
+        elif payload.thread_settings:
+            work.effort, work.has_settings = payload.thread_settings.reasoning_effort, True
         elif self.is_replaying or self._is_imported:
             if kind == "token_count" and info:
                 work.total = info.total_token_usage or work.total
@@ -111,7 +114,9 @@ def _add_item(work: Work, item: Payload, at: Instant) -> None:
     """What has the user's role is left out: it is injected context, or a prompt that is an event as well."""
     if item.type in TOOL_CALLS:
         work.tool_call(item, at)
-    elif item.type == "reasoning" or item.role == "assistant":
+    elif item.role == "assistant":
+        work.said(item, at)
+    elif item.type == "reasoning":
         work.model_output(at)
     elif item.type == "agent_message":
         work.user_turn(at, is_typed=False)

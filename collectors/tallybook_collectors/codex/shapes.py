@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, json
 
 from tallybook_collectors.transcripts.lines import Parser
 from tallybook_collectors.transcripts.values import Count, Id, Time
@@ -36,6 +36,10 @@ class Item(Struct, gc=False):
     exit_code: int | None = None
 
 
+class Settings(Struct, gc=False):
+    reasoning_effort: Any = None
+
+
 class Payload(Struct, gc=False):
     type: str | None = None
     id: Any = None
@@ -44,6 +48,8 @@ class Payload(Struct, gc=False):
     cwd: str | None = None
     model: str | None = None
     model_provider: str | None = None
+    effort: Any = None
+    thread_settings: Settings | None = None
     forked_from_id: Id | None = None
     parent_thread_id: Id | None = None
     source: Any = None
@@ -51,6 +57,10 @@ class Payload(Struct, gc=False):
     role: str | None = None
     name: str | None = None
     call_id: Id | None = None
+    content: Raw = Raw()
+    arguments: Raw = Raw()
+    input: Raw = Raw()
+    action: Raw = Raw()
     output: Raw = Raw()
     status: Any = None
     # token_usage_record
@@ -72,3 +82,18 @@ class Line(Struct, gc=False):
 
 
 LINES = Parser(Line, r"^\.(type|timestamp|payload|payload\.type)$|usage$|\.info$|put_tokens$")
+
+
+class _Part(Struct, gc=False):
+    text: str = ""
+
+
+_decode_content = json.Decoder(list[_Part] | str | None).decode
+
+
+def spoken(message: Payload) -> str:
+    try:
+        content = _decode_content(message.content) or ""
+    except ValueError:
+        return ""
+    return content if isinstance(content, str) else "\n".join(part.text for part in content)

@@ -2,8 +2,13 @@
 
 from collections import Counter
 
-from tallybook_collectors.codex.results import reports_failure
-from tallybook_collectors.codex.shapes import Item, Payload, Tokens
+from tallybook_collectors.codex.results import reports_failure, steady
+from tallybook_collectors.codex.shapes import Item, Payload, Tokens, spoken
+from tallybook_collectors.errors import error_kind
+from tallybook_collectors.health.replies import read_reply
+from tallybook_collectors.health.texts import unquoted
+from tallybook_collectors.health.tools import lasting, read_use
+from tallybook_collectors.health.watch import Watch
 from tallybook_collectors.names import safe_name
 from tallybook_collectors.records import ExtraRow, Instant, Message, ToolCall, Usage
 from tallybook_collectors.transcripts.reading import Thread
@@ -21,7 +26,11 @@ class Work:
     def __init__(self, thread: Thread, provider: str | None) -> None:
         self.thread, self.lineage = thread, thread.id
         self.model: str | None = None
+        self.effort: object = None
+        self.has_settings = False
         self.total: Tokens | None = None
+        self._watch = thread.watch = Watch()
+        self._running: dict[str, tuple[Message, bytes]] = {}
         self._provider = safe_name(provider)
         self._has_usage_records = False
         self._taken: Counter[str] = Counter()
@@ -40,6 +49,7 @@ class Work:
         is_prompt = is_typed and self.thread.kind != "subagent"
         self.thread.messages.append(Message(self._key("user"), self.thread.id, at, "user", is_prompt))
         self._reply = self._last_call = None
+        self._watch.prompted()
 
     def extra_row(self, at: Instant, kind: str) -> None:
         self.thread.extra_rows.append(ExtraRow(self._key(kind, self.thread.id), self.thread.id, at, kind))
@@ -49,6 +59,9 @@ class Work:
             self._reply, self._has_tools = Message(self._key("reply"), self.thread.id, at, "assistant", False), False
             self.thread.messages.append(self._reply)
         return self._reply
+
+    def said(self, item: Payload, at: Instant) -> None:
+        self._watch.said(self.model_output(at), read_reply(spoken(item)))
 
     def tool_call(self, item: Payload, at: Instant) -> None:
         reply, call_id = self.model_output(at), item.call_id or ""
@@ -60,7 +73,8 @@ class Work:
         outcome = {"completed": False, "failed": True}.get(str(item.status)) if item.type == "web_search_call" else None
         self._tools[call_id] = call = ToolCall(key, self.thread.id, at, name, outcome)
         self.thread.tool_calls.append(call)
-        self._has_tools = True
+        self._has_tools, self._running[call_id] = True, (reply, unquoted(item.arguments or item.input or item.action))
+        self._watch.called(reply, call)
         if name == "exec":
             self._scripts[call_id] = call
 
@@ -75,6 +89,9 @@ class Work:
             # Polling a process repeats its exit code, which newer releases put on the call that started it.
             is_poll = call.tool == "write_stdin" and bool(self._judged)
             call.failed = bool(call.failed) or (not is_poll and reports_failure(item.output))
+        if call and (running := self._running.pop(call_id, None)):
+            use = read_use(call.tool, running[1], item.output, bool(call.failed))
+            self._watch.returned(running[0], call, at, lasting(use, steady(item.output)))
 
     def tool_outcome(self, item: Item) -> None:
         """A command inside an `exec` script has an id of its own, and its failure is the script's."""
@@ -103,7 +120,8 @@ class Work:
     def turn_ended(self, error: object, at: Instant) -> None:
         """A reply that ran out of output ends its turn with an error too, but it was answered."""
         if error and self._last_call is None:
-            self.thread.add_failed_call(self._key("failure"), at, self._provider, safe_name(self.model), "main")
+            route = self._provider, safe_name(self.model)
+            self.thread.add_failed_call(self._key("failure"), at, *route, "main", error_kind(error))
 
     def compacted(self, at: Instant) -> None:
         """The call just before wrote the summary, unless the provider compacted on its own side."""
@@ -111,7 +129,7 @@ class Work:
             call, reply = self._last_call
             call.purpose = "compaction"
             if reply and self.thread.messages[-1] is reply:
-                self.thread.messages.pop()
+                self._watch.forget(self.thread.messages.pop())
         self.extra_row(at, "summary")
         self._reply = self._last_call = None
 
@@ -120,6 +138,7 @@ class Work:
         tokens = (max(used.input_tokens - read - written, 0), read, written, 0, used.output_tokens)
         call = Usage(key, self.thread.id, at, self._provider, safe_name(model), "main", "call", 1, 0, *tokens)
         call.reasoning_tokens = used.reasoning_output_tokens
+        call.effort = safe_name(self.effort) if isinstance(self.effort, str) else None
         self.thread.usage.append(call)
         self._last_call = None if self._reply and self._has_tools else (call, self._reply)
         self._reply = None

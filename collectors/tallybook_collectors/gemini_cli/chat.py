@@ -9,6 +9,10 @@ from msgspec import Raw
 
 from tallybook_collectors.gemini_cli.projects import project_folder
 from tallybook_collectors.gemini_cli.shapes import LINES, Line, Part, Tokens, Tool
+from tallybook_collectors.health.replies import read_reply
+from tallybook_collectors.health.texts import strings_in
+from tallybook_collectors.health.tools import lasting, read_use
+from tallybook_collectors.health.watch import Watch
 from tallybook_collectors.names import safe_name
 from tallybook_collectors.records import ExtraRow, Instant, Message, ToolCall, Usage
 from tallybook_collectors.transcripts.lines import MAX_LINE_BYTES, TOO_LONG
@@ -20,6 +24,7 @@ _FAILED = {"success": False, "error": True, "cancelled": True}
 # Only among the lines that the shell tool puts after the command's own output.
 _EXIT_CODE = re.compile(r"^Exit Code: -?[1-9]\d*(\n(Signal: |Background PIDs: |Process Group PGID: |</).*)*\s*\Z", re.M)
 _TAIL = 1000
+_PROCESS_IDS = re.compile(r"^(Process Group PGID|Background PIDs): .*", re.M)
 
 
 def read_chat(path: Path, reading: Reading) -> None:
@@ -47,6 +52,8 @@ class _Chat:
         self._calls: dict[str, Usage] = {}
         self._tools: dict[tuple[str, str | int], ToolCall] = {}
         self._results: dict[str, Message] = {}
+        self._replies: dict[str, Message] = {}
+        self._watch = self._thread.watch = Watch()
 
     def add(self, line: Line) -> None:
         change = line.set or line.patch
@@ -97,18 +104,18 @@ class _Chat:
             if is_new:
                 self._is_replaying = False
                 thread.messages.append(Message(key, thread.id, at, "assistant", False))
+            reply = self._replies.setdefault(key, Message(key, thread.id, at, "assistant", False))
+            self._watch.said(reply, read_reply("".join(part.text or "" for part in _parts(line) if not part.thought)))
             if line.tokens:
                 self._calls[key] = _call(key, thread.id, at, safe_name(line.model), line.tokens)
             for place, tool in enumerate(line.tool_calls or ()):
-                self._tool(key, place, tool, at)
+                self._tool(reply, place, tool, at)
         elif is_new:
             self._other_message(key, line, at)
 
     def _other_message(self, key: str, line: Line, at: Instant) -> None:
         """Compaction writes a snapshot, and then the history that it keeps again, under new ids and times."""
-        thread = self._thread
-        content = line.content if isinstance(line.content, list) else [line.content or ""]
-        parts = [Part(part) if isinstance(part, str) else part for part in content]
+        thread, parts = self._thread, _parts(line)
         texts = [(part.text or "").lstrip() for part in parts]
         if key.startswith("import-") and thread.kind == "root":
             thread.kind = "fork"
@@ -123,20 +130,30 @@ class _Chat:
             thread.extra_rows.append(ExtraRow(f"{thread.id}:{key}", thread.id, at, "other"))  # some ids are constants
         elif not any(len(part.function_response) for part in parts):  # results are taken from their calls
             thread.messages.append(Message(key, thread.id, at, "user", thread.kind != "subagent"))
+            self._watch.prompted()
 
-    def _tool(self, reply: str, place: int, tool: Tool, at: Instant) -> None:
+    def _tool(self, reply: Message, place: int, tool: Tool, at: Instant) -> None:
         """Its time moves to its completion, so the call takes the reply's, and the result takes that."""
         session, name = self._thread.id, safe_name(tool.name)
-        known = reply, tool.id or place
-        call = self._tools.setdefault(known, ToolCall(f"{reply}/{known[1]}", session, at, name, None))
+        known = reply.message_id, tool.id or place
+        if (call := self._tools.get(known)) is None:
+            call = self._tools[known] = ToolCall(f"{known[0]}/{known[1]}", session, at, name, None)
+            self._watch.called(reply, call)
         ended_at = instant_of(tool.timestamp) or at
         if tool.status in _FAILED and not self._reading.is_past(ended_at):
-            exited = name == "run_shell_command" and any(
-                _EXIT_CODE.search(text[-_TAIL:]) for text in _texts(tool.result)
-            )
+            texts = list(_responses(tool.result))
+            exited = name == "run_shell_command" and any(_EXIT_CODE.search(text[-_TAIL:]) for text in texts)
             call.failed = _FAILED[tool.status] or exited
-            key = f"{call.tool_call_id}/result"
-            self._results.setdefault(key, Message(key, session, ended_at, "tool", False))
+            if (key := f"{call.tool_call_id}/result") not in self._results:
+                self._results[key] = Message(key, session, ended_at, "tool", False)
+                output = _PROCESS_IDS.sub("", "\n".join(texts)).encode(errors="replace")
+                use = read_use(name, bytes(tool.args), output, call.failed)
+                self._watch.returned(reply, call, ended_at, lasting(use, output))
+
+
+def _parts(line: Line) -> list[Part]:
+    content = line.content if isinstance(line.content, list) else [line.content or ""]
+    return [Part(part) if isinstance(part, str) else part for part in content]
 
 
 def _call(key: str, session: str, at: Instant, model: str | None, used: Tokens) -> Usage:
@@ -145,9 +162,8 @@ def _call(key: str, session: str, at: Instant, model: str | None, used: Tokens) 
     return Usage(key, session, at, "google", model, "main", "call", 1, 0, fresh, cached, 0, 0, output, used.thoughts)
 
 
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, list | dict):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts(item)
+def _responses(result: Any) -> Iterator[str]:
+    """The texts of a result, without the call's id."""
+    for part in result if isinstance(result, list) else [result]:
+        answer = part.get("functionResponse") if isinstance(part, dict) else None
+        yield from strings_in(answer.get("response") if isinstance(answer, dict) else part)

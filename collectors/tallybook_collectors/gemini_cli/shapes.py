@@ -21,11 +21,13 @@ class Tool(Struct):
     name: str | None = None
     status: str | None = None
     timestamp: Time | None = None
+    args: Raw = Raw()
     result: Any = None
 
 
 class Part(Struct, rename="camel"):
     text: str | None = None
+    thought: Any = None
     function_response: Raw = Raw()
 
 

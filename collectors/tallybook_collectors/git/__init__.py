@@ -53,6 +53,8 @@ def _merged(
         author = " or ".join(context.authors) or "the address in git's user.email"
         yield Note(f"None of the {by_anyone:,} commits is by {author}.")
     yield [CommitState(sha, state) for sha, state in pushed.items()]
+    others = {(one.repo, one.sha): one for history, _ in histories for one in history.others if one.sha not in pushed}
+    yield list(others.values())
     yield list(read.values())
 
 

@@ -13,7 +13,7 @@ from tallybook_collectors.git.line_counts import counted_commits
 from tallybook_collectors.git.repository import Repo
 from tallybook_collectors.memory import Stamp, stamp_of
 from tallybook_collectors.names import project_name
-from tallybook_collectors.records import Commit, Instant, Repository
+from tallybook_collectors.records import Commit, Instant, OtherCommit, Repository
 
 
 @dataclass
@@ -24,6 +24,7 @@ class History:
     state_files: list[Path]
     repository: Repository | None = None
     commits: list[Commit] = field(default_factory=list)
+    others: list[OtherCommit] = field(default_factory=list)
     unpushed: set[str] = field(default_factory=set)
     undated: int = 0
     by_anyone: int = 0
@@ -50,7 +51,7 @@ def read_history(repo: Repo, history: History, context: Context, known: Mapping[
         history.notes.append(f"{repo.path} is left out: git has no user.email there to tell which commits are yours.")
         return
     head = repo.head()
-    tip = head if repo.revision or head is None else _tip(repo, head, context)
+    tip = head if repo.revision or head is None else tip_before(repo, head, context)
     history.repository = Repository(history.name, tip, bool(repo.shallow_edge), repo.tracks_remote, 0)
     history.notes += _notes(repo, head)
     window = context.window
@@ -58,6 +59,10 @@ def read_history(repo: Repo, history: History, context: Context, known: Mapping[
         history.is_lasting = False
         later = _listed(repo, authors, head, *([f"^{tip}"] if tip else []))
         history.repository.merged_later = sum(at in window and is_wanted for at, _, is_wanted in later)
+    for committed_at, authored_at, name in repo.elsewhere(tip):
+        history.is_lasting &= committed_at < context.cutoff
+        if committed_at in window or authored_at in window:
+            history.others.append(OtherCommit(history.name, name, committed_at, authored_at))
     if tip is None:
         return
     shas = []
@@ -86,7 +91,7 @@ def _listed(repo: Repo, authors: Sequence[str], *revisions: str) -> Iterator[tup
     return ((at, sha, any(who in author for who in authors)) for at, sha, author in repo.authorship(*revisions))
 
 
-def _tip(repo: Repo, head: str, context: Context) -> str | None:
+def tip_before(repo: Repo, head: str, context: Context) -> str | None:
     """Where HEAD stood at the cutoff: the first commit made before it, going back along first parents."""
     with closing(repo.times("--first-parent", head)) as line:
         return next((sha.decode() for at, sha in line if at < context.cutoff), None)

@@ -3,7 +3,7 @@
 import os
 import re
 import subprocess
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -94,9 +94,9 @@ class Repo:
             )
         return found or None
 
-    def times(self, *revisions: str) -> Generator[tuple[Instant, bytes]]:
+    def times(self, *revisions: str, paths: Sequence[str] = ()) -> Generator[tuple[Instant, bytes]]:
         """Committer time and id of what `git rev-list` reaches."""
-        with self.stream("rev-list", "--timestamp", *revisions, "--") as lines:
+        with self.stream("--literal-pathspecs", "rev-list", "--timestamp", *revisions, "--", *paths) as lines:
             for line in lines:
                 seconds, sha = line.split()
                 yield int(seconds) * 1_000_000, sha
@@ -107,6 +107,13 @@ class Repo:
             for line in lines:
                 seconds, sha, author = line.split(b" ", 2)
                 yield int(seconds or 0) * 1_000_000, sha, author.decode(errors="replace").casefold()
+
+    def elsewhere(self, tip: str | None) -> list[tuple[Instant, Instant, str]]:
+        """Committer time, author time and id of what only other refs and reflogs reach, as far as they can be read."""
+        beyond = ["--not", tip] if tip else []
+        with self.stream(*LOG, "--format=%ct %at %H", "--all", "--reflog", *beyond, "--", allow=128) as lines:
+            rows = [line.decode().split() for line in lines]
+        return [(int(row[0]) * 1_000_000, int(row[1]) * 1_000_000, row[2]) for row in rows if len(row) == 3]
 
     def ask(self, *arguments: str) -> bytes:
         with self.stream(*arguments) as output:

@@ -1,7 +1,7 @@
 """Hermes Agent: `state.db`, `logs/agent.log` and the same for each profile. See `docs/hermes.md`."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -11,6 +11,7 @@ from pathlib import Path
 from tallybook_collectors.base import Batch, Context, Held, Note, Skipped, Worked
 from tallybook_collectors.hermes.clock import Clock
 from tallybook_collectors.hermes.copies import mark_copies
+from tallybook_collectors.hermes.counters import MAIN
 from tallybook_collectors.hermes.log import Log, LoggedCall
 from tallybook_collectors.hermes.rows import Row, read_rows
 from tallybook_collectors.hermes.sessions import StoredSession, read_sessions
@@ -19,7 +20,7 @@ from tallybook_collectors.hermes.transcript import Transcript
 from tallybook_collectors.hermes.usage import chain_usage
 from tallybook_collectors.memory import database_stamp, stamp_of
 from tallybook_collectors.names import project_name
-from tallybook_collectors.records import Instant, MessageCounter, Session
+from tallybook_collectors.records import Instant, MessageCounter, Session, Usage
 
 _AT = attrgetter("at")
 
@@ -119,6 +120,7 @@ def _chain_records(
         calls += _each_once([home.calls(session.stored_id, session.id, every_reply, skipped) for home in holders])
     counters = [counter for session in chain for counter in session.counters]
     usage = chain_usage(calls, counters, replies, {session.id: session.started_at for session in chain}, context)
+    _add_settings(usage, chain)
     yield usage
 
     transcript = Transcript(context.window, next(iter(chain)).kind not in ("subagent", "scheduled"))
@@ -126,16 +128,25 @@ def _chain_records(
     for session, rows in chain.items():
         if session.started_at >= context.cutoff:
             continue
-        inside = transcript.add(session.id, rows)
+        inside = transcript.add(session.id, session.started_at, rows)
         if inside or session.id in spent or session.started_at in context.window:
             parent, project = session.parent.id if session.parent else None, project_name(session.folder, context.home)
-            yield [Session(session.id, "hermes", session.kind or "root", parent, project, session.started_at)]
+            yield [Session(session.id, "hermes", session.kind or "root", parent, project, session.started_at, True)]
             if session.folder:
                 yield Worked(project, frozenset([session.folder]))
             yield [counter for counter in session.counters if (counter.first_seen_at or 0) < context.cutoff]
             if session.message_count is not None:
                 yield [MessageCounter(session.id, session.message_count, len(rows) - inside)]
     yield from (transcript.messages, transcript.tool_calls, transcript.extra_rows)
+    yield transcript.watch.observations(next(iter(chain)).folder)
+
+
+def _add_settings(usage: list[Usage], sessions: Iterable[StoredSession]) -> None:
+    """Hermes records them once, when a session begins."""
+    settings = {one.id: one.config for one in sessions if one.config.max_tokens or one.config.reasoning_config}
+    for call in usage if settings else ():
+        if call.purpose == MAIN and (config := settings.get(call.session_id)):
+            call.max_output_tokens, call.effort = config.max_tokens, config.effort
 
 
 def _deleted_sessions(homes: list[_Home], context: Context, skipped: Counter[str]) -> Iterator[Batch]:

@@ -47,7 +47,7 @@ class Clock:
         return placed
 
     def _offset(self, run: list[LoggedCall], replies: Sequence[Instant]) -> int | None:
-        walls = [call.at for call in run[-_SAMPLE:] if call.answered]
+        walls = [call.at for call in run[-_SAMPLE:] if not call.error]
 
         def hits(offset: int) -> int:
             return sum(_is_answered(wall - offset, replies) for wall in walls)

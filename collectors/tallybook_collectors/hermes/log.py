@@ -13,6 +13,7 @@ from pathlib import Path
 import msgspec
 
 from tallybook_collectors.base import MINUTE, SECOND, InputError, instant
+from tallybook_collectors.errors import error_kind
 from tallybook_collectors.hermes.counters import MAIN, REVIEW
 from tallybook_collectors.hermes.values import stored_name
 
@@ -25,10 +26,10 @@ _LINE = re.compile(
     rb"|((?:API call (?:#|failed \(attempt)|conversation turn: |Turn ended: ).*+))"
 )
 _FAILED_ROUTE = re.compile(rb" provider=(\S*) .*?\bmodel=(.*?)(?: summary=|\s*$)")
+_FAILURE_CLUES = re.compile(rb"(?<=error_type=)\S+|(?<= summary=).+")
 _REVIEW_PROMPT = re.compile(rb" msg=['\"]Review the conversation above")
 _REVIEW_PATIENCE = 10 * MINUTE
 _UNKNOWN = -1
-_FAILED = -2
 _FIELDS = 7
 _BLOCK = 1 << 20
 
@@ -41,7 +42,7 @@ class LoggedCall(msgspec.Struct, gc=False):
     provider: str | None
     model: str | None
     purpose: str
-    answered: bool
+    error: str | None
     latency_ms: int | None
     fresh: int | None = None  # input not read from the cache; cache writes are a part of it
     read: int = 0
@@ -90,7 +91,7 @@ class Log:
 
     def __init__(self, home: Path, skipped: Counter[str], progress: Callable[[int, int], None]) -> None:
         self._sessions: dict[bytes, tuple[array[int], _Turns]] = defaultdict(lambda: (array("q"), _Turns()))
-        self._routes: dict[tuple[bytes, str], int] = defaultdict(count().__next__)
+        self._routes: dict[tuple[bytes, str, str | None], int] = defaultdict(count().__next__)
         try:
             self.files = _parts(home / "logs")
             total, done = sum(file.stat().st_size for file in self.files), 0
@@ -106,9 +107,9 @@ class Log:
                 "The log dates the tokens. Make it readable, then try again."
             ) from error
         self._names = []
-        for route, purpose in self._routes:
+        for route, purpose, failure in self._routes:
             model, _, provider = route.partition(b" provider=")
-            self._names.append((stored_name(provider), stored_name(model), purpose))
+            self._names.append((stored_name(provider), stored_name(model), purpose, failure))
 
     def sessions(self) -> list[bytes]:
         """The sessions whose calls have not been taken yet."""
@@ -121,11 +122,9 @@ class Log:
         calls = []
         # A line that stands twice, as after a rotation in mid-read, is one call.
         for at, route, latency, whole, read, write, output in dict.fromkeys(zip(*[values] * _FIELDS, strict=True)):
-            provider, model, purpose = self._names[route]
+            provider, model, purpose, error = self._names[route]
             took, fresh = None if latency < 0 else latency, None if whole < 0 else whole - read
-            calls.append(
-                LoggedCall(at, session_id, provider, model, purpose, whole != _FAILED, took, fresh, read, write, output)
-            )
+            calls.append(LoggedCall(at, session_id, provider, model, purpose, error, took, fresh, read, write, output))
         return calls
 
     def _read(self, block: bytes, skipped: Counter[str]) -> None:
@@ -149,12 +148,13 @@ class Log:
                     if read + write > whole:
                         skipped["model call in the log with more cached input than input"] += 1
                         continue
-                route = self._routes[route, turns.purpose(at, int(number))]
+                route = self._routes[route, turns.purpose(at, int(number)), None]
                 packed.fromlist([at, route, _milliseconds(latency), whole, read, write, output])
             elif other.startswith(b"API call failed"):
                 found = _FAILED_ROUTE.search(other[:2000])
-                route = self._routes[found.expand(rb"\2 provider=\1") if found else b"", MAIN]
-                packed.fromlist([at, route, _UNKNOWN, _FAILED, 0, 0, 0])
+                error = error_kind(*(clue.decode(errors="replace") for clue in _FAILURE_CLUES.findall(other[:2000])))
+                route = self._routes[found.expand(rb"\2 provider=\1") if found else b"", MAIN, error]
+                packed.fromlist([at, route, _UNKNOWN, _UNKNOWN, 0, 0, 0])
             elif other.startswith(b"conversation turn"):
                 turns.begin(at, _REVIEW_PROMPT.search(other) is not None)
             else:

@@ -40,6 +40,11 @@ def outcome(content: bytes) -> bool | str:
     return GIT_EXIT if "git diff" in meaning else not _HARMLESS.search(meaning)
 
 
+def steady(content: bytes) -> bytes:
+    """Without the warning that Hermes adds to a repeated result, which counts the repeats."""
+    return content if content.endswith(b"}") else content.partition(b"\n\n[Tool loop")[0]
+
+
 def is_git_query(arguments: object) -> bool:
     """Whether a terminal call ends with a git command that answers through its exit code."""
     try:

@@ -9,10 +9,14 @@ from operator import attrgetter
 
 import msgspec
 
-from tallybook_collectors.hermes.results import is_git_query, outcome
+from tallybook_collectors.health.replies import Sign, read_reply
+from tallybook_collectors.health.texts import unquoted
+from tallybook_collectors.health.tools import Use, lasting, read_use
+from tallybook_collectors.hermes.results import is_git_query, outcome, steady
 from tallybook_collectors.hermes.sessions import StoredSession
 from tallybook_collectors.records import Instant
 
+_NONE = msgspec.Raw()
 _STRUCTURED = b"\x00json:"
 _SUMMARY = (b"[CONTEXT COMPACTION", b"[CONTEXT SUMMARY]:")
 _MERGED = b"[PRIOR CONTEXT"
@@ -28,13 +32,18 @@ _SWITCH_NOTE = re.compile(rb"\[Note: model was just switched[^\n]*$")  # a typed
 
 class _Function(msgspec.Struct, gc=False):
     name: str | None = None
+    arguments: msgspec.Raw = _NONE
 
 
 class Call(msgspec.Struct, gc=False):
     id: str | None = None
     function: _Function | None = None
     name: str | None = None  # where the call is stored flat
+    arguments: msgspec.Raw = _NONE
 
+
+_Running = dict[str | None, tuple[str | None, bytes]]
+"""The name and arguments of each call that awaits its result, by its id."""
 
 _decode_calls = msgspec.json.Decoder(list[Call] | None).decode
 
@@ -56,12 +65,15 @@ class Row(msgspec.Struct, gc=False):
     holds_summary: bool = False
     extra: str | None = None  # the kind of `ExtraRow`; None for a message
     written_at: Instant | None = None  # for a copy that carries its original's time
+    signs: Sequence[Sign] = ()
+    use: Use | None = None
 
 
 def read_rows(session: StoredSession, skipped: Counter[str]) -> list[Row]:
     """The session's rows in the order in which they were written."""
     rows: list[Row] = []
     limits = set()
+    running: _Running = {}
     with session.store.explained():
         for at, number, role, content, calls, call_id, finish, compacted, uid in session.store.messages(
             session.stored_id
@@ -78,11 +90,15 @@ def read_rows(session: StoredSession, skipped: Counter[str]) -> list[Row]:
                 row = Row(number, at, "tool", hash((role, call_id or content)), compacted, uid)
                 row.call_id = call_id.decode(errors="replace") if type(call_id) is bytes else None
                 row.outcome = outcome(content)
+                name, arguments = running.pop(row.call_id if row.call_id in running else None, (None, b""))
+                row.use = lasting(read_use(name, arguments, content, row.outcome is not False), steady(content))
             elif role == b"assistant":
                 row = Row(number, at, "assistant", 0, compacted, uid)
                 row.finished, row.metered = finish is not None, finish != b"length"
                 if calls:
-                    _read_calls(row, calls, skipped)
+                    _read_calls(row, calls, running, skipped)
+                if content:
+                    row.signs = read_reply(content.decode(errors="replace"))
                 if not row.key:
                     row.key = hash((role, content.strip(), *[call.name for call in row.calls]))
             elif role == b"user":
@@ -106,19 +122,20 @@ def read_rows(session: StoredSession, skipped: Counter[str]) -> list[Row]:
     return rows
 
 
-def _read_calls(row: Row, stored: bytes, skipped: Counter[str]) -> None:
+def _read_calls(row: Row, stored: bytes, running: _Running, skipped: Counter[str]) -> None:
     try:
         try:
             calls = _decode_calls(stored) or []
         except ValueError:  # msgspec refuses the lone surrogates that a cut-off emoji leaves in arguments
-            calls = msgspec.convert(json.loads(stored), list[Call])
+            calls = _decode_calls(json.dumps(json.loads(stored), ensure_ascii=False).encode(errors="replace")) or []
     except (ValueError, TypeError, RecursionError):
         skipped["list of tool calls that is not valid JSON (its reply is counted)"] += 1
         return
     ids = []
     for call in calls:
         if call.function:
-            call.name, call.function = call.function.name, None
+            call.name, call.arguments, call.function = call.function.name, call.function.arguments, None
+        running[call.id or None], call.arguments = (call.name, unquoted(call.arguments)), _NONE
         if call.id:
             ids.append(call.id)
     row.calls = calls

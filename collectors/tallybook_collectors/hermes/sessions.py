@@ -11,6 +11,7 @@ from tallybook_collectors.base import MINUTE, SECOND
 from tallybook_collectors.hermes.counters import COUNTER_COLUMNS, read_counters
 from tallybook_collectors.hermes.store import Store
 from tallybook_collectors.hermes.values import stored_count, stored_text, stored_time
+from tallybook_collectors.names import safe_name
 from tallybook_collectors.records import Instant, TokenCounter
 
 _COLUMNS = (
@@ -19,9 +20,21 @@ _COLUMNS = (
 )
 
 
-class _Markers(msgspec.Struct):
-    branched_from: str | None = msgspec.field(default=None, name="_branched_from")
-    delegate_from: str | None = msgspec.field(default=None, name="_delegate_from")
+class _Config(msgspec.Struct):
+    branched_from: object = msgspec.field(default=None, name="_branched_from")
+    delegate_from: object = msgspec.field(default=None, name="_delegate_from")
+    cap: object = msgspec.field(default=None, name="max_tokens")
+    reasoning_config: object = None
+
+    @property
+    def max_tokens(self) -> int | None:
+        return stored_count(self.cap) or None
+
+    @property
+    def effort(self) -> str | None:
+        reasoning = self.reasoning_config if isinstance(self.reasoning_config, dict) else {}
+        effort = "none" if reasoning.get("enabled") is False else reasoning.get("effort")
+        return safe_name(effort) if isinstance(effort, str) else None
 
 
 @dataclass(eq=False, slots=True)
@@ -33,7 +46,7 @@ class StoredSession:
     ended_at: Instant | None
     end_reason: str | None
     source: str | None
-    markers: _Markers
+    config: _Config
     folder: str | None
     message_count: int | None
     rows: int
@@ -88,7 +101,7 @@ def _read_store(store: Store, skipped: Counter[str]) -> dict[bytes, StoredSessio
             message_count = None if count is None else stored_count(count)
             sessions[key] = StoredSession(
                 *(name, key, store, started_at, stored_time(end), stored_text(reason), stored_text(source)),
-                *(_markers(config), stored_text(cwd), message_count, rows.pop(key, 0)),
+                *(_config(config), stored_text(cwd), message_count, rows.pop(key, 0)),
             )
             parents[key], totals[key] = parent, (name, started_at, total)
         for key, counters in read_counters(store, totals, skipped).items():
@@ -99,13 +112,13 @@ def _read_store(store: Store, skipped: Counter[str]) -> dict[bytes, StoredSessio
     return sessions
 
 
-def _markers(config: object) -> _Markers:
-    if isinstance(config, bytes) and b'_from"' in config:
+def _config(config: object) -> _Config:
+    if isinstance(config, bytes):
         try:
-            return msgspec.json.decode(config, type=_Markers)
+            return msgspec.json.decode(config, type=_Config)
         except ValueError:
             pass  # the parent's end, or the session's own rows, tell the same
-    return _Markers()
+    return _Config()
 
 
 def _families(sessions: list[StoredSession]) -> list[list[StoredSession]]:
@@ -135,9 +148,9 @@ def _kind(session: StoredSession) -> str | None:
     if parent:
         # An upgrade puts markers on ordinary sessions, and children inherit them: each must name the parent.
         parent_id = stored_text(parent.stored_id)
-        if session.markers.branched_from == parent_id:
+        if session.config.branched_from == parent_id:
             return "fork"
-        if session.markers.delegate_from == parent_id:
+        if session.config.delegate_from == parent_id:
             return "subagent"
         if parent.ended_at and -SECOND < session.started_at - parent.ended_at < MINUTE:
             if parent.end_reason == "compression":

@@ -2,10 +2,14 @@
 
 from dataclasses import dataclass, field
 
+from tallybook_collectors.base import SECOND
+from tallybook_collectors.health.watch import Watch
 from tallybook_collectors.hermes.results import GIT_EXIT
 from tallybook_collectors.hermes.rows import Row
 from tallybook_collectors.names import safe_name
-from tallybook_collectors.records import ExtraRow, Message, ToolCall
+from tallybook_collectors.records import ExtraRow, Instant, Message, ToolCall
+
+_ONE_WRITE = SECOND // 10
 
 
 @dataclass
@@ -17,12 +21,15 @@ class Transcript:
     messages: list[Message] = field(default_factory=list)
     tool_calls: list[ToolCall] = field(default_factory=list)
     extra_rows: list[ExtraRow] = field(default_factory=list)
-    _waiting: list[tuple[str | None, ToolCall, bool]] = field(default_factory=list)
+    watch: Watch = field(default_factory=Watch)
+    _waiting: list[tuple[str | None, ToolCall, bool, Message, Instant | None]] = field(default_factory=list)
 
-    def add(self, session_id: str, rows: list[Row]) -> int:
+    def add(self, session_id: str, started_at: Instant, rows: list[Row]) -> int:
         """Add the rows that fall in the window, and return how many did."""
         since, cutoff = self.window.start, self.window.stop
-        messages, waiting = self.messages, self._waiting
+        messages, waiting, watch = self.messages, self._waiting, self.watch
+        previous = turn_began = started_at
+        is_written_late = False  # release 0.13 writes a whole turn at its end, the prompt with the replies
         before = len(messages) + len(self.extra_rows)
         add_message, add_call, attended = messages.append, self.tool_calls.append, self.attended
         taken: dict[int, int] = {}
@@ -42,17 +49,29 @@ class Transcript:
             else:
                 taken[at] = 1
                 key = f"{session_id}:{at}"
-            add_message(Message(key, session_id, at, row.role, row.typed and attended))
+            add_message(message := Message(key, session_id, at, row.role, row.typed and attended))
+            if row.role == "user":
+                turn_began, is_written_late = previous, True
+                watch.prompted()
+            elif row.role == "assistant":
+                is_written_late = is_written_late and at - previous < _ONE_WRITE
+                if row.signs:
+                    watch.said(message, row.signs)
+            previous = at
             if row.calls:
                 waiting.clear()  # ids can repeat, and a result follows its own reply
                 for index, call in enumerate(row.calls):
                     made = ToolCall(f"{key}/{index}", session_id, at, safe_name(call.name), None)
                     add_call(made)
-                    waiting.append((call.id, made, index in row.git_queries))
+                    watch.called(message, made)
+                    began_at = turn_began if is_written_late else None
+                    waiting.append((call.id, made, index in row.git_queries, message, began_at))
             elif row.role == "tool":
-                for index, (call_id, made, is_git_query) in enumerate(waiting):
+                for index, (call_id, made, is_git_query, reply, began_at) in enumerate(waiting):
                     if call_id == row.call_id or call_id is None:
                         made.failed = not is_git_query if row.outcome is GIT_EXIT else row.outcome is True
+                        if row.use:
+                            watch.returned(reply, made, at, row.use, began_at)
                         del waiting[index]
                         break
         return len(messages) + len(self.extra_rows) - before

@@ -85,7 +85,7 @@ def _balance(counter: TokenCounter) -> _Balance:
 def _logged_balances(calls: list[LoggedCall]) -> Iterator[_Balance]:
     routes = defaultdict(list)
     for call in calls:
-        if call.answered:
+        if not call.error:
             routes[call.session_id, call.provider, call.model, call.purpose].append(call)
     for route, made in routes.items():
         tokens = zip(*[(call.fresh or 0, call.read, call.output, call.write) for call in made], strict=True)
@@ -195,7 +195,7 @@ def _logged_rows(calls: list[LoggedCall], window: range) -> Iterator[Usage]:
     ties: Counter[tuple[str, Instant]] = Counter()
     previous = None
     for call in calls:
-        at, session_id, provider, model, purpose, answered, latency, fresh, read, write, output, basis = astuple(call)
+        at, session_id, provider, model, purpose, error, latency, fresh, read, write, output, basis = astuple(call)
         if not since <= at < cutoff:
             continue
         key = f"{session_id}:{at}"
@@ -204,8 +204,8 @@ def _logged_rows(calls: list[LoggedCall], window: range) -> Iterator[Usage]:
             key = f"{key}+{ties[session_id, at]}"
         previous = at
         if fresh is None:
-            counts = (int(answered), int(not answered), None, None, None, None, None)
-            yield Usage(key, session_id, at, provider, model, purpose, basis, *counts, latency_ms=latency)
+            counts = (int(not error), int(bool(error)), None, None, None, None, None)
+            yield Usage(key, session_id, at, provider, model, purpose, basis, *counts, latency_ms=latency, error=error)
         else:
             yield Usage(
                 key,

@@ -10,8 +10,8 @@ from typing import Any
 from tallybook_collectors.base import InputError
 from tallybook_collectors.databases import connect, explained
 from tallybook_collectors.names import safe_name
-from tallybook_collectors.opencode.shapes import MESSAGES, PARTS, Part
-from tallybook_collectors.opencode.stored import Contents, stored_message, stored_session
+from tallybook_collectors.opencode.shapes import MESSAGES, PARTS
+from tallybook_collectors.opencode.stored import Contents, StoredPart, stored_message, stored_part, stored_session
 from tallybook_collectors.transcripts.reading import INCOMPLETE
 
 _SESSION_COLUMNS = ("id", "time_created", "parent_id", "fork_session_id", "directory", "title", "version")
@@ -34,7 +34,7 @@ def read_database(path: Path, remedy: str) -> Contents:
                     contents.sessions.append(session)
                 else:
                     skipped[INCOMPLETE] += 1
-        parts: dict[object, list[Part]] = defaultdict(list)
+        parts: dict[object, list[StoredPart]] = defaultdict(list)
         for _, owner, part in sorted(_parts(db, skipped), key=lambda row: row[0]):
             parts[owner].append(part)
         seen: set[object] = set()
@@ -52,12 +52,12 @@ def read_database(path: Path, remedy: str) -> Contents:
     return contents
 
 
-def _parts(db: sqlite3.Connection, skipped: Counter[str]) -> Iterator[tuple[str, object, Part]]:
+def _parts(db: sqlite3.Connection, skipped: Counter[str]) -> Iterator[tuple[str, object, StoredPart]]:
     for key, owner, data in _select(db, "part", ("id", "message_id", "data")):
         if not isinstance(data, bytes):
             skipped[INCOMPLETE] += 1
         elif (part := PARTS.one(data, skipped)) and part.type in ("tool", "text", "compaction"):
-            yield _id(key), owner, part
+            yield _id(key), owner, stored_part(part)
 
 
 def _select(db: sqlite3.Connection, table: str, columns: tuple[str, ...]) -> Iterator[Any]:

@@ -35,6 +35,10 @@ class ToolMetadata(Struct, gc=False):
 
 class ToolState(Struct, gc=False):
     status: str | None = None
+    input: Raw = Raw()
+    output: Raw = Raw()
+    content: Raw = Raw()
+    error: Raw = Raw()
     metadata: ToolMetadata | None = None
     time: Times | None = None
 
@@ -44,6 +48,7 @@ class Part(Struct, gc=False):
 
     type: str | None = None
     synthetic: bool | None = None
+    text: Raw = Raw()
     tool: str | None = None
     name: str | None = None
     state: ToolState | None = None
@@ -53,6 +58,7 @@ class Part(Struct, gc=False):
 class Model(Struct, gc=False):
     id: str | None = None
     providerID: str | None = None
+    variant: str | None = None
 
 
 class Data(Struct, gc=False):
@@ -63,6 +69,7 @@ class Data(Struct, gc=False):
     modelID: str | None = None
     providerID: str | None = None
     model: Model | None = None
+    variant: str | None = None
     tokens: Tokens | None = None
     finish: str | None = None
     rawFinish: str | None = None

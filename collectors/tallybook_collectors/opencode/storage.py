@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 from tallybook_collectors.memory import Stamp
 from tallybook_collectors.names import safe_name
 from tallybook_collectors.opencode.shapes import MESSAGES, PARTS, SESSION_FILES
-from tallybook_collectors.opencode.stored import Contents, stored_message, stored_session
+from tallybook_collectors.opencode.stored import Contents, stored_message, stored_part, stored_session
 from tallybook_collectors.transcripts.files import reason_for, walk
 from tallybook_collectors.transcripts.lines import MAX_LINE_BYTES, TOO_LONG, Parser
 from tallybook_collectors.transcripts.reading import INCOMPLETE
@@ -56,7 +56,7 @@ def read_session(files: SessionFiles) -> Contents:
             skipped[INCOMPLETE] += 1
     for path, part_files in files.messages.items():
         if data := _read(path, MESSAGES, skipped):
-            parts = filter(None, [_read(file, PARTS, skipped) for file in part_files])
+            parts = [stored_part(part) for file in part_files if (part := _read(file, PARTS, skipped))]
             if message := stored_message((safe_name(path.stem) or "", files.id), None, None, data, parts, skipped):
                 contents.messages.append(message)
     contents.skipped = dict(+skipped)

@@ -2,17 +2,22 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from msgspec import Struct, field, structs
+from msgspec import Raw, Struct, field, structs
 
+from tallybook_collectors.errors import error_kind
+from tallybook_collectors.health.replies import Sign, read_reply
+from tallybook_collectors.health.texts import stored_text
+from tallybook_collectors.health.tools import Use, lasting, read_use
 from tallybook_collectors.names import safe_name
 from tallybook_collectors.opencode.shapes import Data, Part, Times, Tokens
 from tallybook_collectors.records import Instant
 from tallybook_collectors.transcripts.reading import INCOMPLETE, UNKNOWN_TYPE
 
 _FORK_TITLE = re.compile(r"\(fork #\d+\)$")
+_TELLING = re.compile(rb'"(?:name|type|message|status|statusCode)":\s*("[^"]*|\d+)')  # not the headers of an error
 _BOOKKEEPING = frozenset((
     *("synthetic", "system", "idle", "shell", "skill"),
     *("model-switched", "agent-switched", "location-switched"),
@@ -33,6 +38,16 @@ class StoredTool(NamedTuple):
     started_at: Instant | None
     ended_at: Instant | None
     failed: bool | None
+    use: Use | None
+
+
+class StoredPart(NamedTuple):
+    """A part without its text."""
+
+    type: str | None
+    is_synthetic: bool
+    signs: Sequence[Sign]
+    tool: StoredTool | None
 
 
 class StoredMessage(Struct, gc=False):
@@ -46,9 +61,11 @@ class StoredMessage(Struct, gc=False):
     model: str | None
     tokens: Tokens | None  # None where they are all zero
     is_first_version: bool
-    has_failed: bool
+    error: str | None
     stop_reason: str | None
+    effort: str | None
     tools: list[StoredTool]
+    signs: list[Sign]
 
 
 class Contents(Struct):
@@ -73,7 +90,7 @@ def stored_message(
     row_type: str | None,
     created: object,
     data: Data,
-    parts: Iterable[Part],
+    parts: Iterable[StoredPart],
     skipped: Counter[str],
 ) -> StoredMessage | None:
     """`row_type` is that of a version 2 row, whose parts are in its own `content`."""
@@ -84,11 +101,12 @@ def stored_message(
     if not (created_at := _instant(time.created or created)):
         skipped[INCOMPLETE] += 1
         return None
-    parts = [*parts, *(data.content if isinstance(data.content, list) else ())]
+    parts = [*parts, *map(stored_part, data.content if isinstance(data.content, list) else ())]
     used = data.tokens or Tokens()
     has_tokens = used.input or used.output or used.reasoning or used.cache.read or used.cache.write
     has_failed = bytes(data.error) not in (b"", b"null") or (data.finish in ("unknown", "error") and not has_tokens)
     has_ended = has_tokens or has_failed or data.finish or role != "assistant"
+    variant = data.variant or (data.model.variant if data.model else None)
     return StoredMessage(
         *ids,
         kind=_kind(role, data, parts),
@@ -99,10 +117,17 @@ def stored_message(
         model=safe_name(data.modelID or (data.model.id if data.model else None)),
         tokens=used if has_tokens else None,
         is_first_version=row_type is None,
-        has_failed=has_failed,
+        error=_error(data.error) if has_failed else None,
         stop_reason=safe_name(data.rawFinish or data.finish),
-        tools=[_tool(part) for part in parts if part.type == "tool"],
+        effort=None if variant == "default" else safe_name(variant),
+        tools=[part.tool for part in parts if part.tool],
+        signs=[sign for part in parts for sign in part.signs] if role == "assistant" else [],
     )
+
+
+def stored_part(part: Part) -> StoredPart:
+    signs = read_reply(stored_text(part.text)) if part.type == "text" else ()
+    return StoredPart(part.type, bool(part.synthetic), signs, _tool(part) if part.type == "tool" else None)
 
 
 def likeness(message: StoredMessage) -> object:
@@ -111,11 +136,11 @@ def likeness(message: StoredMessage) -> object:
     return (message.created_at, message.model, structs.replace(used, total=None)) if used else message.created_at
 
 
-def _kind(role: str | None, data: Data, parts: list[Part]) -> str:
+def _kind(role: str | None, data: Data, parts: list[StoredPart]) -> str:
     if role == "compaction" or (role == "assistant" and bytes(data.summary) == b"true"):
         return "summary"
     if role == "user":
-        is_injected = any(part.synthetic for part in parts) and all(p.synthetic for p in parts if p.type == "text")
+        is_injected = any(p.is_synthetic for p in parts) and all(p.is_synthetic for p in parts if p.type == "text")
         return "other" if is_injected or any(part.type == "compaction" for part in parts) else "user"
     return "assistant" if role == "assistant" else "other"
 
@@ -124,12 +149,18 @@ def _tool(part: Part) -> StoredTool:
     """A shell command that fails has the status `completed`, and its exit code beside that."""
     state = part.state
     time = part.time or (state.time if state else None) or Times()
-    failed = None
+    name, failed, use = safe_name(part.tool or part.name), None, None
     if state and state.status in ("completed", "error"):
         code = state.metadata.exit if state.metadata else None
         failed = state.status == "error" or (isinstance(code, int) and code != 0)
+        result = bytes(state.output) or bytes(state.content) or bytes(state.error)
+        use = lasting(read_use(name, bytes(state.input), result, failed), result)
     started_at, ended_at = _instant(time.created or time.start), _instant(time.completed or time.end)
-    return StoredTool(safe_name(part.tool or part.name), started_at, ended_at, failed)
+    return StoredTool(name, started_at, ended_at, failed, use)
+
+
+def _error(stored: Raw) -> str:
+    return error_kind(*(clue.decode(errors="replace") for clue in _TELLING.findall(stored)))
 
 
 def _instant(milliseconds: object) -> Instant | None:

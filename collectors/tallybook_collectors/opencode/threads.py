@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
+from tallybook_collectors.health.watch import Watch
 from tallybook_collectors.opencode.shapes import Tokens
 from tallybook_collectors.opencode.stored import Contents, StoredMessage, StoredSession, likeness
 from tallybook_collectors.records import ExtraRow, Message, ToolCall, Usage
@@ -26,7 +27,7 @@ def add_threads(stores: Sequence[Contents], reading: Reading) -> None:
         if reading.is_past(session.created_at):
             continue
         thread = Thread(session.id, session.kind, session.parent, session.created_at, session.folder or None)
-        own = []
+        thread.watch, own = Watch(), []
         for message in sorted(messages[session.id], key=lambda message: (message.created_at, message.id)):
             # One that is older than its session is a copy, but counts in place of an original that is gone.
             owner = owners.get(likeness(message)) if message.created_at < session.created_at else None
@@ -41,21 +42,28 @@ def add_threads(stores: Sequence[Contents], reading: Reading) -> None:
             owners.setdefault(likeness(message), session.id)
             owners.setdefault(message.created_at, session.id)  # for a copy made while its tokens were still zero
             route = (message.provider, message.model) if message.model else route
-            _add_message(thread, message, reading)
+            _add_message(thread, thread.watch, message, reading)
             _add_call(thread, message, route, session.version, reading)
-            _add_tools(thread, message, reading)
+            _add_tools(thread, thread.watch, message, reading)
         reading.threads.append(thread)
 
 
-def _add_message(thread: Thread, message: StoredMessage, reading: Reading) -> None:
+def _add_message(thread: Thread, watch: Watch, message: StoredMessage, reading: Reading) -> None:
     """Rows change in place, so a reply counts from its end, when it has become what it will stay."""
     at = message.ended_at
     if at is None or reading.is_past(at):
         return
-    is_empty = message.kind == "assistant" and message.has_failed and not message.tokens and not message.tools
+    is_empty = (
+        message.error
+        and message.kind != "user"
+        and (message.kind == "summary" or not (message.tokens or message.tools))
+    )
     if message.kind in ("user", "assistant") and not is_empty:
         is_prompt = message.kind == "user" and thread.kind != "subagent"
         thread.messages.append(Message(message.id, thread.id, at, message.kind, is_prompt))
+        if message.kind == "user":
+            watch.prompted()
+        watch.said(thread.messages[-1], message.signs)
     else:
         thread.extra_rows.append(ExtraRow(message.id, thread.id, at, "other" if is_empty else message.kind))
 
@@ -65,13 +73,14 @@ def _add_call(
 ) -> None:
     """A version 2 compaction names no model, so `route` is the one in use."""
     at, used = message.ended_at, message.tokens
-    is_call = used or message.has_failed or message.kind == "assistant"
+    is_call = used or message.error or message.kind == "assistant"
     if at is None or not is_call or message.kind not in ("assistant", "summary") or reading.is_past(at):
         return
     purpose = "main" if message.kind == "assistant" else "compaction"
-    counts = int(bool(used) or not message.has_failed), int(message.has_failed)
+    counts = int(bool(used) or not message.error), int(bool(message.error))
     call = Usage(message.id, thread.id, at, *route, purpose, "call", *counts, *UNKNOWN_TOKENS)
     call.latency_ms, call.stop_reason = message.latency_ms, message.stop_reason
+    call.error, call.effort = message.error, message.effort
     if used:
         call.uncached_input_tokens, call.cache_read_tokens = used.input, used.cache.read
         call.cache_write_5m_tokens, call.cache_write_1h_tokens = used.cache.write, 0
@@ -92,13 +101,16 @@ def _output_has_reasoning(message: StoredMessage, used: Tokens, version: str | N
     return message.is_first_version and release < _REASONING_APART_FROM and not is_google
 
 
-def _add_tools(thread: Thread, message: StoredMessage, reading: Reading) -> None:
+def _add_tools(thread: Thread, watch: Watch, message: StoredMessage, reading: Reading) -> None:
+    reply = Message(message.id, thread.id, message.created_at, "assistant", False)
     for place, tool in enumerate(message.tools):
         at = tool.started_at or message.ended_at
         if at is None or reading.is_past(at):
             continue
         key, ended_at = f"{message.id}/{place}", tool.ended_at or at
         has_result = tool.failed is not None and not reading.is_past(ended_at)
-        thread.tool_calls.append(ToolCall(key, thread.id, at, tool.name, tool.failed if has_result else None))
-        if has_result:
+        thread.tool_calls.append(call := ToolCall(key, thread.id, at, tool.name, tool.failed if has_result else None))
+        watch.called(reply, call)
+        if has_result and tool.use:
             thread.messages.append(Message(f"{key}/result", thread.id, ended_at, "tool", False))
+            watch.returned(reply, call, ended_at, tool.use)

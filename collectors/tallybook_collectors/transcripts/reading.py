@@ -12,6 +12,7 @@ from typing import IO, NamedTuple
 import msgspec
 
 from tallybook_collectors.base import Batch, Context, InputError, Skipped, Spooled, Worked
+from tallybook_collectors.health.watch import Watch
 from tallybook_collectors.names import project_name
 from tallybook_collectors.records import ExtraRow, Instant, Message, Record, Session, ToolCall, Usage
 
@@ -36,9 +37,12 @@ class Thread:
     extra_rows: list[ExtraRow] = field(default_factory=list)
     tool_calls: list[ToolCall] = field(default_factory=list)
     usage: list[Usage] = field(default_factory=list)
+    watch: Watch | None = None
 
-    def add_failed_call(self, key: str, at: Instant, provider: str | None, model: str | None, purpose: str) -> None:
-        self.usage.append(Usage(key, self.id, at, provider, model, purpose, "call", 0, 1, *UNKNOWN_TOKENS))
+    def add_failed_call(
+        self, key: str, at: Instant, provider: str | None, model: str | None, purpose: str, error: str = "other"
+    ) -> None:
+        self.usage.append(Usage(key, self.id, at, provider, model, purpose, "call", 0, 1, *UNKNOWN_TOKENS, error=error))
 
 
 UNKNOWN_TOKENS = (None, None, None, None, None)
@@ -106,7 +110,10 @@ class Packer:
         if any(at in self.window for at in times):
             worked.update((project, folder) for folder in (thread.folder, *thread.other_folders) if folder)
         session = Session(thread.id, self.agent, thread.kind, thread.parent, project, started_at)
-        return [[session], thread.messages, thread.extra_rows, thread.tool_calls, thread.usage]
+        observations = []
+        if thread.watch:
+            session.is_measured, observations = True, thread.watch.observations(thread.folder, thread.id)
+        return [[session], thread.messages, thread.extra_rows, thread.tool_calls, thread.usage, observations]
 
 
 def require_recognised(place: Path, residues: Iterable[Residue], title: str, remedy: str) -> None:

@@ -134,7 +134,7 @@ def update_and_print(tz: str | None, form: str) -> None:
 
 
 def _sources(settings: Mapping[str, Any], flags: Mapping[str, Any]) -> tuple[dict[str, list[Path]], Sequence[Source]]:
-    """The paths by kind, and the agents that were searched for. A workspace's own bill does not stop the search."""
+    """The paths by kind, and the agents that were searched for. A workspace's own bill or cards do not stop the search."""
     named = {
         source.name: list(map(user_path, settings[source.name])) for source in SOURCES if settings.get(source.name)
     }
@@ -147,7 +147,7 @@ def _sources(settings: Mapping[str, Any], flags: Mapping[str, Any]) -> tuple[dic
             )
         unwanted = {agent.name for agent in AGENTS if chosen and agent not in chosen}
         return {name: paths for name, paths in named.items() if name not in unwanted}, ()
-    if not chosen and any(name in flags or name != "billing" for name in named):
+    if not chosen and any(name in flags or name not in ("billing", "cards") for name in named):
         return named, ()
     if chosen and chosen != list(AGENTS):
         return named | {name: paths for agent in chosen for name, paths in _discover([agent], True).items()}, chosen

@@ -37,6 +37,7 @@ def join_counted(draft: Draft, earlier: Earlier, window: range) -> None:
         {
             "messages": overruled,
             "extra_rows": overruled,
+            "observations": f"{overruled} and (kind <> 'commit' or not {KEPT})",
             "tool_calls": f"{overruled} and ({KEPT} or not {is_known})",  # its result may have come since
             "model_usage": f"""({KEPT} and {where("not keeps_usage")})
                 or ({where("keeps_usage")} and not ({stays}) and not ({stays_fresh}))""",

@@ -47,6 +47,7 @@ def carry_over(draft: Draft, earlier: Earlier, conditions: dict[str, str], windo
         join_counted(draft, earlier, window)
     if earlier.manifest.window.stop > window.stop:
         draft.remove(_AFTER_THE_CUTOFF)
+    draft.remove({"observations": _MEASURED_AGAIN})
     if repositories and "commits" in conditions:
         _replace_repositories(draft)
     count_once(draft, window)
@@ -64,6 +65,10 @@ _AFTER_THE_CUTOFF = {
     "tool_calls": f"{KEPT} and tool_call_id in (select tool_call_id from tool_calls where not {KEPT})",
     "model_usage": f"{KEPT} and usage_id in (select message_id from messages where not {KEPT})",
 }
+# A reply that seemed to imitate a call may since have made one. What a tool's output showed stays: agents prune that.
+_MEASURED_AGAIN = f"""{KEPT} and kind in ('pseudo_tool_call', 'commit_claim') and message_id in (
+    select message_id from messages semi join (from sessions where is_measured and not {KEPT}) using (session_id)
+    where not {KEPT})"""
 _COPIES = f"inner join copied using (session_id) where occurred_at <= until and is_kept <> {KEPT}"
 
 
@@ -118,4 +123,6 @@ def _replace_repositories(draft: Draft) -> None:
         select sha from commits where not {KEPT} or repo in (select repo from found)""")
     is_replaced = f"{KEPT} and sha in (select sha from replaced)"
     is_found = f"{KEPT} and repo in (select repo from found)"
-    draft.remove({"commits": is_replaced, "commit_states": is_replaced, "repositories": is_found})
+    draft.remove(
+        {"commits": is_replaced, "commit_states": is_replaced, "repositories": is_found, "other_commits": is_found}
+    )

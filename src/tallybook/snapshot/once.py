@@ -14,6 +14,7 @@ _BEST_FIRST = {
     "messages": "place, is_stale, occurred_at",
     "extra_rows": "place, is_stale, occurred_at",
     "tool_calls": "place, failed is null, is_stale, occurred_at",
+    "observations": "place, is_stale, occurred_at",
     "model_usage": "output_tokens desc nulls last, place, is_stale, occurred_at",
 }
 
@@ -107,7 +108,8 @@ def _settled(period: range, window: str) -> str:
             if(kind = 'root' and origin is not null, 'fork', kind),
             coalesce(parent_session_id, origin),
             project,
-            if(started_at <= last_at, first_at, started_at)
+            if(started_at <= last_at, first_at, started_at),
+            nullif(session_id in (select session_id from sessions where is_measured), false)
         from standing
         left join copies using (session_id)
         left join own using (session_id)

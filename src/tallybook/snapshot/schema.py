@@ -64,8 +64,8 @@ def _table(record: type[Record]) -> Table:
 
 
 TABLES = {record.table: _table(record) for record in RECORD_TYPES}
-DATED = ("messages", "extra_rows", "tool_calls", "model_usage")
+DATED = ("messages", "extra_rows", "tool_calls", "observations", "model_usage")
 DATED_BY = {"sessions": "started_at", **dict.fromkeys(DATED, "occurred_at"), "commits": "committed_at"}
 COUNTERS = ("message_counters", "token_counters")
-GIT = ("commits", "commit_states", "repositories")
+GIT = ("commits", "commit_states", "other_commits", "repositories")
 BY_SESSION = tuple(name for name, table in TABLES.items() if any(c.name == "session_id" for c in table.columns))

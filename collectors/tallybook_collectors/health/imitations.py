@@ -1,0 +1,76 @@
+"""Text that imitates a tool call. Whether the reply made a real one is for its `Watch`."""
+
+import re
+
+from tallybook_collectors.health.replies import IMITATION, Sign
+from tallybook_collectors.health.texts import passages
+
+_TOOL = (
+    r"(?:(?:read|write|edit|create|delete|list|search|find|view|open|run|exec|execute|apply|replace|get|str_replace|grep"
+    r"|web|fetch|todo|codebase|insert|update|attempt|ask|use|delegate|browser|shell|file|mcp)_\w{1,40}"
+    r"|bash|shell|terminal|grep|glob|read|write|edit|patch|search|ls|replace|python|todowrite|webfetch|websearch)"
+)
+_NAMES = r"name|tool|tool_name|function|action|recipient_name"
+_GAP = r"[\"']\s{0,9}:\s{0,9}"
+_SHAPES = {
+    "markup": re.compile(
+        r"<[|｜][\w▁:｜]{0,30}?(?:tool|python_tag|function_call|invoke|action_start)|\bto=(?:functions|container|repo_browser)\."
+        r"|\[/?TOOL_(?:CALLS?|REQUEST)\]|<start_function_call>|^\*\*\* Begin Patch"
+        r"|<(?:\w{1,20}:)?(?:tool_?calls?|function_?calls?|tool_use|tool_code|use_mcp_tool|TOOLCALL)>\s{0,20}+(?:[<{\[]|\w{1,60}+\s?[\n(<{])"
+        r"|<(?:\w{1,20}:)?(?:invoke|tool|tool_call|tool_use|function_call) (?:name|tool)=|<function=\w"
+        rf"|^[ \t]{{0,8}}<{_TOOL}(?:>\s{{0,20}}+<(?:path|command|args|file|file_path|query|regex|pattern|url|content|result)>"
+        r"| (?:path|command|file_path|query)=)|<execute_(?:bash|ipython)>",
+        re.MULTILINE,
+    ),
+    "json": re.compile(
+        rf"(?i)[\"'](?:{_NAMES}){_GAP}[\"'](?:[\w.-]{{1,60}}+[\"'],\s{{0,40}}+[\"'](?:arguments|tool_input|action_input|tool_args)"
+        rf"|(?:functions\.)?{_TOOL}[\"'],\s{{0,40}}+[\"'](?:args|parameters|params|input|command|path)){_GAP}(?!\s{{0,9}}\{{\s{{0,40}}\"type\": ?\"object\")"
+        rf"|\"(?:tool|tool_name)\"\s?:\s?\"[\w.-]{{1,60}}+\",\s{{0,40}}+\"(?:args|parameters|params|input)\"|\"type\":\s?\"tool_use\","
+    ),
+    "function": re.compile(
+        rf"(?m)\b(?:default_api|functions)\.\w{{1,60}}+\((?:\w{{1,40}}=|\{{)"
+        rf"|(?:^|(?<=[.:] ))(?:\[|print\()?(?i:{_TOOL})\((?:\s{{0,9}}\w{{1,40}}=[\"'\[]|\{{\s{{0,9}}\"?\w)"
+    ),
+    "transcript": re.compile(
+        r"(?im)^\W{0,6}(?:Action|행동|액션)\W{0,3}:\W{0,4}[\w.-]{1,60}+\W{0,6}\n\W{0,6}(?:Action Input|(?:행동|액션) 입력)\W{0,3}:"
+        r"|^[⏺●•✦✓✔⚡] ?(?-i:[A-Z][A-Za-z]{1,20})\([^\n]{1,400}\)[ \t]{0,9}\n\s{0,9}[⎿└]|^[⏺●] ?(?-i:[A-Z][A-Za-z]{1,20})\("
+        r"|^• (?:Ran|Called|Explored|Edited)\b[^\n]{0,400}\n\s{1,9}└"
+        r"|[\[(](?:(?:calling|called|running|using|invoking|executing) (?:the )?(?:tool|function)|(?:tool|function)[ _](?:call|use)"
+        r"|(?:도구|툴|함수) ?(?:호출|실행|사용)(?: ?중)?)(?: ?:\W{0,3}[a-z]|\]| `?[a-z]+_)|\[tool: ?[a-z]"
+        r"|^[^\w\n|#-]{0,6}(?:(?:calling|running|using|invoking|executing) (?:tool|function)|tool[ _](?:call|use)|(?:도구|툴) ?(?:호출|실행))"
+        r"\W{0,3}:\W{0,4}[a-z][\w.]{0,60}+`?(?:$|[({]| [({]| with )"
+    ),
+}
+_INLINE_CODE = re.compile(r"`[^`\n]*+`")
+_A_NAME = re.compile(r"`[\w.]++`")
+_CALLS_ONLY = ("", "json", "xml", "text", "tool_code", "tool_call", "tool", "tool_use", "function_call", "jsonc")
+_EXPLAINS = re.compile(
+    r"(?i)\b(?:examples?|e\.g|for instance|looks? like|like (?:this|so)|formats?|syntax|templates?|schemas?|fixtures?|payloads?"
+    r"|samples?|the model|models?'s|you (?:can|could|should|would|need|pasted|sent)|your|would (?:be|emit|send)|emits?|expects?"
+    r"|documentation|prompt|parser|means)\b"
+    r"|예시|예를|예:|예제|형식|포맷|형태|모양|처럼|같이 |템플릿|스키마|샘플|모델[이은의]|보내 ?주신|하시면|하면 됩니다|세요|프롬프트|파서|뜻|데이터 한"
+)
+
+
+def find_imitation(text: str) -> Sign | None:
+    """The score is the number of matches. A shape that the words around it present as an example does not count."""
+    prose, blocks = [], []
+    for language, lines in passages(text):
+        if language is None:
+            prose += [_INLINE_CODE.sub(_name_only, line) for line in lines if not line.lstrip().startswith(">")]
+        elif language in _CALLS_ONLY or any("default_api." in line for line in lines[:2]):
+            blocks += lines
+    spoken, fenced = "\n".join(prose), "\n".join(blocks)
+    for name, shape in _SHAPES.items():
+        if first := shape.search(spoken):
+            lead_in = spoken[max(first.start() - 300, 0) : first.start()].rstrip().rpartition("\n\n")[2]
+            if not _EXPLAINS.search(lead_in) or lead_in.endswith((".", "!")):
+                return Sign(IMITATION, name, len(shape.findall(spoken)))
+        elif shape.search(fenced) and not _EXPLAINS.search(spoken):
+            return Sign(IMITATION, name, len(shape.findall(fenced)))
+    return None
+
+
+def _name_only(code: re.Match[str]) -> str:
+    """A call in inline code is being talked about."""
+    return code[0] if _A_NAME.fullmatch(code[0]) else "``"

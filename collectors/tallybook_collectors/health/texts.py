@@ -1,0 +1,61 @@
+"""The text in what an agent stored, and the prose in a text."""
+
+import json
+import re
+from collections.abc import Iterator
+
+import msgspec
+
+_FENCE = re.compile(r"[ \t>]*+(`{3,}+(?=[^`]*+$)|~{3,}+)[ \t]*+(\S*+)")
+_SENTENCE_END = re.compile(r"(?<=[.!?…])\s++|(?<=[。！？])|(?<=[다요][.!?])(?=[가-힣])")  # noqa: RUF001
+_decode_text = msgspec.json.Decoder(str | None).decode
+
+
+def stored_text(value: bytes | msgspec.Raw) -> str:
+    """A JSON string that the parser left as it was."""
+    try:
+        return _decode_text(value) or ""
+    except ValueError:
+        return plain_text(bytes(value))
+
+
+def unquoted(value: bytes | msgspec.Raw) -> bytes:
+    """A call's arguments, which some agents store as JSON within a JSON string."""
+    stored = bytes(value)
+    return stored_text(stored).encode(errors="replace") if stored.startswith(b'"') else stored
+
+
+def plain_text(stored: bytes) -> str:
+    """Every string in some JSON, a line to each. What is not JSON is text already."""
+    text = stored.decode(errors="replace")
+    try:
+        return "\n".join(strings_in(json.loads(text, strict=False)))
+    except (ValueError, RecursionError):
+        return text
+
+
+def strings_in(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from strings_in(item)
+
+
+def passages(text: str) -> Iterator[tuple[str | None, list[str]]]:
+    """A reply's lines in order: prose under None, and each fenced block under its language."""
+    language: str | None = None
+    fence = ""
+    lines: list[str] = []
+    for line in text.splitlines():
+        mark = _FENCE.match(line) if "```" in line or "~~~" in line else None
+        if mark and (language is None or (mark[1].startswith(fence) and not mark[2])):
+            yield language, lines
+            language, fence, lines = mark[2].lower() if language is None else None, mark[1], []
+        else:
+            lines.append(line)
+    yield language, lines
+
+
+def sentences(line: str) -> list[str]:
+    return _SENTENCE_END.split(line)

@@ -1,0 +1,61 @@
+"""What a finished tool call shows: a commit, a written file, and enough to tell a repeat."""
+
+import re
+import zlib
+from collections.abc import Sequence
+from functools import lru_cache
+
+from msgspec import Raw, Struct
+
+from tallybook_collectors.health import commits, files
+
+_RUNS, _WRITES, _COMMITS, _POLLS = range(1, 5)
+_ROLES = (
+    (_COMMITS, re.compile(r"(?<!get_)(?<!show_)(?<!list_)commit$|push_files$|create_or_update_file$")),
+    (_POLLS, re.compile(r"wait|poll|sleep|stdin|output$|^process$|^monitor$")),
+    (_RUNS, re.compile(r"bash|shell|terminal|exec|command|^run|^$")),
+    (
+        _WRITES,
+        re.compile(r"(^|__)((multi_?|notebook_?)?edit|write|create_file|(apply_)?patch|(str_)?replace)(_file)?$"),
+    ),
+)
+_WAITS = re.compile(rb"(?i:sleep)\b")
+
+
+class Use(Struct, gc=False):
+    likeness: object
+    """Equal for the same call with the same result; None for a call that waits, and is meant to repeat."""
+    commits: Sequence[tuple[str, str | None]] = ()
+    files: Sequence[str] = ()
+
+
+def read_use(tool: str | None, arguments: bytes, result: bytes | Raw, failed: bool) -> Use:
+    """Both may be JSON or plain. The likeness holds on to them, so see `lasting` for a use that is kept."""
+    role, use = _role(tool), Use((tool, arguments, result))
+    if not role:
+        return use
+    if role == _WRITES:
+        use.files = () if failed else files.edited(arguments)
+    elif role == _COMMITS:
+        use.commits = [(commits.FAILED if failed else commits.SUCCEEDED, None)]
+    else:
+        use.commits = commits.read_command(arguments, result, failed)
+        if not failed and b"*** " in arguments:
+            use.files = files.patched(arguments)
+        if role == _POLLS or (b"leep" in arguments and _WAITS.search(arguments)):
+            use.likeness = None
+    return use
+
+
+def lasting(use: Use, steady_result: bytes) -> Use:
+    """With a checksum for a likeness. `steady_result` is the result without what differs on every run."""
+    if isinstance(use.likeness, tuple):
+        tool, arguments, _ = use.likeness
+        use.likeness = zlib.crc32(arguments, zlib.crc32((tool or "").encode())) << 32 | zlib.crc32(steady_result)
+    return use
+
+
+@lru_cache(maxsize=1024)
+def _role(tool: str | None) -> int:
+    """An unnamed tool may have been the shell."""
+    return next((role for role, pattern in _ROLES if pattern.search((tool or "").lower())), 0)

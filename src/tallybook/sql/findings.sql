@@ -1,0 +1,32 @@
+-- One row per place where an agent broke down, said what was not so, or got in another's way.
+with found as (
+    select session_id, occurred_at, kind, score, message_id, detail
+    from observations
+    where kind in ('repetition_loop', 'pseudo_tool_call')
+
+    union all by name
+    select *, 'false_commit_claim' as kind, 1 as score from stg_false_claims
+
+    union all by name
+    select * exclude (file, turns), 'edit_collision' as kind, turns as score, file as detail from stg_collisions
+),
+
+-- Where a call has an id of its own, it is the one that ended with the reply.
+replies as (
+    select
+        message_id,
+        arg_min_null(
+            estimated_cost, (usage_id <> message_id, abs(epoch(calls.occurred_at) - epoch(messages.occurred_at)), usage_id)
+        ) as reply_cost
+    from messages
+    semi join found using (message_id)
+    inner join priced_usage as calls using (session_id)
+    semi join (from model_usage where is_one_call(basis, latency_ms) and purpose = 'main' and calls = 1) using (usage_id)
+    where usage_id = message_id or abs(epoch(calls.occurred_at) - epoch(messages.occurred_at)) <= 10
+    group by message_id
+)
+
+select session_id, occurred_at, kind, score::bigint as score, message_id, detail, other_session_id, reply_cost
+from found
+left join replies using (message_id)
+order by occurred_at, session_id, kind, message_id, detail, other_session_id

@@ -1,0 +1,103 @@
+-- One row per claim of a commit that the record contradicts.
+-- A claim speaks of the latest turn in which its session wrote a file or tried to commit; one that names a commit id,
+-- of its own turn. A turn opens with the message before its prompt, since an agent may stamp a prompt late.
+with families as (
+    select distinct session_id, family from stg_ancestors
+),
+
+acts as (
+    select observations.*, family from observations inner join families using (session_id)
+    where kind in ('commit', 'write')
+),
+
+claims as (
+    select observations.*, family, project, started_at, project in (select repo from repositories) as has_repo
+    from observations
+    inner join sessions using (session_id)
+    inner join families using (session_id)
+    where observations.kind = 'commit_claim'
+),
+
+turns as (
+    select session_id, occurred_at as prompted_at, lag(occurred_at) over in_order as opened_at
+    from messages
+    semi join claims using (session_id)
+    window in_order as (partition by session_id order by occurred_at, role <> 'user')
+    qualify role = 'user'
+),
+
+dated as (
+    select
+        claims.*,
+        greatest(
+            claims.occurred_at,
+            (select max(occurred_at) from acts where acts.message_id = claims.message_id)
+        ) as judged_at,
+        (
+            select max(occurred_at) from acts
+            where acts.session_id = claims.session_id
+                and acts.occurred_at <= claims.occurred_at
+                and (claims.detail <> 'state' or acts.kind = 'write')
+        ) as worked_at
+    from claims
+),
+
+framed as (
+    select
+        dated.*,
+        coalesce(own.opened_at, started_at) as turn_at,
+        case
+            when subject is not null then turn_at
+            when worked_at is not null then coalesce(worked.opened_at, started_at)
+        end as from_at
+    from dated
+    asof left join turns as own on dated.session_id = own.session_id and dated.occurred_at >= own.prompted_at
+    asof left join turns as worked on dated.session_id = worked.session_id and dated.worked_at >= worked.prompted_at
+),
+
+weighed as (
+    select
+        framed.*,
+        coalesce((
+            select list(distinct detail) from acts
+            where acts.family = framed.family and acts.kind = 'commit'
+                and acts.occurred_at > coalesce(from_at, '-infinity') and acts.occurred_at <= judged_at
+        ), []) as outcomes
+    from framed
+    cross join stg_snapshot
+    where (detail <> 'state' or worked_at is not null) and coalesce(from_at, started_at) >= coalesce(since, '-infinity')
+),
+
+made as (
+    select repo, unnest([committed_at, authored_at]) as made_at, family
+    from stg_commit_links
+    left join families using (session_id)
+),
+
+ids as (
+    select sha from stg_commit_links
+    union
+    select subject from acts where kind = 'commit' and subject is not null
+)
+
+select
+    session_id,
+    occurred_at,
+    message_id,
+    case
+        when 'unclear' in outcomes then 'not_in_repository'
+        when 'failed' in outcomes then 'command_failed'
+        else 'no_command'
+    end as detail
+from weighed
+where not outcomes && ['confirmed', 'succeeded']
+    and (has_repo or 'unclear' not in outcomes)
+    and not exists (
+        from ids where left(sha, 7) = left(subject, 7) and (starts_with(sha, subject) or starts_with(subject, sha))
+    )
+    and not exists (
+        from made
+        where made_at between coalesce(from_at, turn_at) - interval 2 second and judged_at + interval 2 second
+            and coalesce(made.family, weighed.family) = weighed.family
+            and (repo = project or not coalesce(has_repo, false))
+    )

@@ -1,0 +1,55 @@
+-- One row per scheduled job, and per series of sessions that began at strictly regular times.
+-- A run's cost includes its subagents and continuations.
+with work as (
+    select ancestor_id as session_id, sum(estimated_cost) as cost, sum(unpriced_tokens) as unpriced_tokens
+    from stg_ancestors
+    inner join session_totals using (session_id)
+    where works_for
+    group by ancestor_id
+),
+
+people as (
+    select max(occurred_at) as last_prompt_at
+    from messages
+    where is_prompt and session_id not in (
+        select line.session_id from stg_ancestors as line inner join stg_series on ancestor_id = stg_series.session_id
+        where works_for
+    )
+),
+
+runs as (
+    select
+        stg_series.*,
+        agent,
+        project,
+        started_at,
+        cost,
+        unpriced_tokens,
+        started_at > coalesce(last_prompt_at, '-infinity') as is_after,
+        last_prompt_at,
+        epoch(started_at) - epoch(lag(started_at) over (partition by stg_series.kind, series order by started_at)) as gap
+    from stg_series
+    inner join sessions using (session_id)
+    inner join work using (session_id)
+    cross join people
+)
+
+select
+    kind,
+    agent,
+    min(project) as project,
+    if(kind = 'scheduled', nullif(series, ''), null) as job,
+    round(coalesce(any_value(period), 60 * round(median(gap) / 60)))::bigint as period_seconds,
+    count(*) as runs,
+    min(started_at) as first_run_at,
+    max(started_at) as last_run_at,
+    sum(cost) as estimated_cost,
+    sum(unpriced_tokens)::bigint as unpriced_tokens,
+    any_value(last_prompt_at) as last_prompt_at,
+    count(*) filter (is_after) as runs_after_people,
+    if(runs_after_people = 0, 0, sum(cost) filter (is_after)) as cost_after_people,
+    runs_after_people >= 2
+        or coalesce(epoch(last_run_at) - epoch(any_value(last_prompt_at)) >= 86400, false) as outlived_people
+from runs
+group by kind, agent, series
+order by first_run_at, kind, series
