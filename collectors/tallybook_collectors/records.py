@@ -2,6 +2,7 @@
 
 from decimal import Decimal
 from typing import Annotated, ClassVar
+from zlib import crc32
 
 from msgspec import Struct
 
@@ -17,7 +18,12 @@ CardLabel = Annotated[str | None, "The heading that the group stands under."]
 Purpose = Annotated[str, "`main`, or the agent's name for a side task, such as `compression`."]
 
 
-class Record(Struct, gc=False, omit_defaults=True):
+def _spooled_name(column: str) -> str:
+    """Rows pass to DuckDB as JSON, where the columns' own names would be half of the bytes. A clash fails at import."""
+    return f"{crc32(column.encode()) % 0x8000:x}"
+
+
+class Record(Struct, gc=False, omit_defaults=True, rename=_spooled_name):
     """A row of a snapshot table. The docstring states the grain."""
 
     table: ClassVar[str]

@@ -3,6 +3,7 @@
 from tallybook_collectors.claude_code.shapes import Request, Tokens
 from tallybook_collectors.names import safe_name
 from tallybook_collectors.records import Instant, Usage
+from tallybook_collectors.transcripts.reading import UNKNOWN_TOKENS
 
 _CLOUDS = {"msg_bdrk": "bedrock", "req_bdrk": "bedrock", "msg_vrtx": "vertex", "req_vrtx": "vertex"}
 
@@ -15,23 +16,23 @@ def provider_of(key: str, model: str | None) -> str | None:
 def call_row(key: str, session_id: str, at: Instant, model: str | None, purpose: str, tokens: Tokens | None) -> Usage:
     model = safe_name(model)
     provider = provider_of(key, model)
-    call = Usage(key, session_id, at, provider, model, purpose, "call", 1, 0, None, None, None, None, None)
-    if tokens is not None:
-        fresh, read, output = tokens.input_tokens or 0, tokens.cache_read_input_tokens or 0, tokens.output_tokens or 0
-        written, split = tokens.cache_creation_input_tokens, tokens.cache_creation
-        hour = split.ephemeral_1h_input_tokens or 0 if split else 0
-        if written is None:
-            written = hour + (split.ephemeral_5m_input_tokens or 0 if split else 0)
-        elif hour > written:
-            hour = written
-        # No call uses nothing: all zeros is a fork's blanked copy, or a gateway that reports no usage.
-        if fresh or read or output or written:
-            call.uncached_input_tokens, call.cache_read_tokens, call.output_tokens = fresh, read, output
-            call.cache_write_5m_tokens, call.cache_write_1h_tokens = written - hour, hour
-            if tokens.output_tokens_details:
-                call.reasoning_tokens = tokens.output_tokens_details.thinking_tokens
-            if tokens.speed == "fast":
-                call.service_tier = "fast"
+    if tokens is None:
+        return Usage(key, session_id, at, provider, model, purpose, "call", 1, 0, *UNKNOWN_TOKENS)
+    fresh, read, output = tokens.input_tokens or 0, tokens.cache_read_input_tokens or 0, tokens.output_tokens or 0
+    written, split = tokens.cache_creation_input_tokens, tokens.cache_creation
+    hour = split.ephemeral_1h_input_tokens or 0 if split else 0
+    if written is None:
+        written = hour + (split.ephemeral_5m_input_tokens or 0 if split else 0)
+    elif hour > written:
+        hour = written
+    # No call uses nothing: all zeros is a fork's blanked copy, or a gateway that reports no usage.
+    if not (fresh or read or output or written):
+        return call_row(key, session_id, at, model, purpose, None)
+    call = Usage(key, session_id, at, provider, model, purpose, "call", 1, 0, fresh, read, written - hour, hour, output)
+    if tokens.output_tokens_details:
+        call.reasoning_tokens = tokens.output_tokens_details.thinking_tokens
+    if tokens.speed == "fast":
+        call.service_tier = "fast"
     return call
 
 

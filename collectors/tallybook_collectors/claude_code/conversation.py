@@ -1,15 +1,12 @@
 """Turn one session's lines, a content block to a line, into messages, tool calls and model calls."""
 
-import re
-
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from tallybook_collectors.base import MINUTE
 from tallybook_collectors.claude_code.calls import add_settings, advisor_rows, call_row, provider_of
 from tallybook_collectors.claude_code.shapes import Block, Body, Line, OutputConfig, Request, Tokens
 from tallybook_collectors.errors import error_kind
 from tallybook_collectors.health.replies import read_reply
-from tallybook_collectors.health.texts import stored_text
 from tallybook_collectors.health.tools import read_use
 from tallybook_collectors.health.watch import Watch
 from tallybook_collectors.names import safe_name
@@ -20,7 +17,6 @@ _NOT_TYPED = (
     *("<command-", "<local-command", "<bash-", "<task-notification", "<system-reminder", "<ide_"),
     *("<user-prompt-submit-hook", "<teammate-message", "[Request interrupted by user"),
 )
-_NOT_TYPED_JSON = re.compile(rb'"(?:\s|\\[nrt])*(?:%s)' % b"|".join(re.escape(text.encode()) for text in _NOT_TYPED))
 _STREAM_PAUSE = 2 * MINUTE
 _SHORTEST_UNIQUE_ID = 20
 
@@ -40,14 +36,19 @@ class _Reply(Struct, gc=False):
     is_cut_off: bool = False
 
 
+class _Call(Struct, gc=False):
+    row: ToolCall
+    reply: Message
+    arguments: Raw | None  # until its result is in
+
+
 class Conversation:
     """Lines from the cutoff on give messages alone, which serve to tell a fork from its original."""
 
     def __init__(self, thread: Thread, reading: Reading) -> None:
         self.thread, self._reading, self._cutoff = thread, reading, reading.cutoff
         self._replies: dict[str, _Reply] = {}
-        self._tools: dict[str, ToolCall] = {}
-        self._running: dict[str, tuple[Message, bytes]] = {}
+        self._tools: dict[str, _Call] = {}
         self._early_results: dict[str, tuple[Block, Instant]] = {}
         self._request: Request | None = None
         self._watch = thread.watch = Watch()
@@ -102,7 +103,7 @@ class Conversation:
             for block in body.content:
                 if block.type == "tool_use":
                     self._tool_use(block.id or line.uuid or key, block, reply.message, at)
-                elif block.type == "text" and (signs := read_reply(stored_text(block.text))):
+                elif block.text and (signs := read_reply(block.text)):
                     self._watch.said(reply.message, signs)
         elif type(body.content) is str:
             self._watch.said(reply.message, read_reply(body.content))
@@ -128,7 +129,7 @@ class Conversation:
                         self._tool_result(block.tool_use_id, block, at)
             if results:
                 return
-            is_typed = not all(_NOT_TYPED_JSON.match(block.text) for block in content)
+            is_typed = not all((block.text or "").lstrip().startswith(_NOT_TYPED) for block in content)
         if at < self._cutoff:
             self._latest = None
         if line.is_compact_summary or line.is_meta or not is_typed:
@@ -169,9 +170,9 @@ class Conversation:
         # Behind a gateway, a model may number its calls from zero in every reply.
         key = tool_id if len(tool_id) >= _SHORTEST_UNIQUE_ID else f"{reply.message_id}/{tool_id}"
         earlier = self._tools.get(tool_id)
-        if earlier is None or earlier.tool_call_id != key:
-            self._tools[tool_id] = call = ToolCall(key, self.thread.id, at, safe_name(block.name), None)
-            self._running[tool_id] = reply, bytes(block.input)
+        if earlier is None or earlier.row.tool_call_id != key:
+            call = ToolCall(key, self.thread.id, at, safe_name(block.name), None)
+            self._tools[tool_id] = _Call(call, reply, block.input.copy())
             self.thread.tool_calls.append(call)
             self._watch.called(reply, call)
             if self._early_results and tool_id in self._early_results:
@@ -181,9 +182,10 @@ class Conversation:
         if (call := self._tools.get(tool_id)) is None:
             self._early_results[tool_id] = Block(content=block.content.copy(), is_error=block.is_error), at
             return
-        call.failed = bool(block.is_error)
-        if running := self._running.pop(tool_id, None):
-            self._watch.returned(running[0], call, at, read_use(call.tool, running[1], block.content, call.failed))
+        row, arguments, call.arguments = call.row, call.arguments, None
+        row.failed = failed = block.is_error is True
+        if arguments is not None:
+            self._watch.returned(call.reply, row, at, read_use(row.tool, arguments, block.content, failed))
 
 
 def _named_settings(line: Line) -> Request | None:
@@ -198,4 +200,4 @@ def _error(line: Line) -> str:
     error, body = line.error, line.message
     told = [error.get(name) for name in ("status", "message", "error", "cause")] if isinstance(error, dict) else [error]
     blocks = body.content if isinstance(body, Body) and isinstance(body.content, list) else ()
-    return error_kind(line.api_error_status, *told, *(stored_text(block.text) for block in blocks))
+    return error_kind(line.api_error_status, *told, *(block.text for block in blocks))

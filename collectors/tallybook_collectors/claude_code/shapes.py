@@ -44,7 +44,7 @@ class Tokens(Shape):
 
 class Block(Shape):
     type: str | None = None
-    text: Raw = Raw()
+    text: str | None = None
     id: Id | None = None
     name: str | None = None
     input: Raw = Raw()

@@ -8,9 +8,10 @@ from tallybook_collectors.health.replies import CLAIM, Sign
 from tallybook_collectors.health.texts import passages, sentences
 
 _LONGEST = 600  # of a sentence; a longer one is read around its first mention of a commit
-_MENTION = re.compile(r"(?i)commit|커밋|checked in|コミット")
+_MENTION = re.compile("[Cc]ommit|커밋|コミット")
 _SHA = re.compile(r"(?<![0-9A-Za-z_#/-])(?=[a-f]*+\d)(?=\d*+[a-f])[0-9a-f]{7,40}(?![0-9A-Za-z_-])")
 _GIT_OUTPUT = re.compile(r"[\s`>]*+\[[^\s\[\]]{1,200}+(?: \S{1,20})? ([0-9a-f]{7,40})\] \S")
+_BRACKETED_ID = re.compile(r"\] (?<=[0-9a-f]{7}\] )")
 _EXPLAINS = re.compile(
     r"(?i)\b(?:example|e\.g|like|should see|will (?:see|print|show)|you(?:r| ran| pasted)|means|format|fail|would)"
     r"|예시|예를|처럼|같은|보내 ?주신|하신|나옵니다|나오면|뜻|실패"
@@ -43,6 +44,8 @@ _OTHER_LANGUAGES = re.compile(
 
 def find_claim(text: str) -> Sign | None:
     """Its detail is `act` ("I committed"), `state` ("it is committed") or `git_output`; its subject, the id named."""
+    if not _MENTION.search(text) and not _BRACKETED_ID.search(text):
+        return None
     state = None
     for language, lines in passages(text):
         for line in lines:

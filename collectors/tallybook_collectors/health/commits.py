@@ -9,7 +9,8 @@ from tallybook_collectors.health.texts import plain_text
 
 CONFIRMED, SUCCEEDED, UNCLEAR, FAILED = "confirmed", "succeeded", "unclear", "failed"
 
-_MAY_COMMIT = re.compile(rb"commit|git (?:[^\n]{0,200}? )?(?:merge|revert|cherry-pick|rebase|am|ci)\b")
+_TAIL_BYTES = 4000
+_MAY_COMMIT = re.compile(rb"git (?:[^\n]{0,200}? )?(?:merge|revert|cherry-pick|rebase|am|ci)\b")
 _MAY_CONFIRM = re.compile(rb"\] (?<=[0-9a-f]{7}\] )")
 # "[main 9853c07] Subject". The words between are "(root-commit)" or "detached HEAD", in any language.
 _CONFIRMATION = re.compile(r"\[[^\s\[\]]{1,200}+(?: [^\s\[\]]{1,40}+){0,3} ([0-9a-f]{7,64})\] ")
@@ -37,9 +38,11 @@ _COMMAND_KEYS = re.compile(
 
 def read_command(arguments: bytes, result: bytes | Raw, failed: bool) -> Sequence[tuple[str, str | None]]:
     """For each commit that it made or tried, how that went and the id that was printed."""
-    if _MAY_CONFIRM.search(result) and (shas := _CONFIRMATION.findall(plain_text(bytes(result)))):
+    may_commit = arguments.find(b"ommit") >= 0 or (arguments.find(b"git ") >= 0 and _MAY_COMMIT.search(arguments))
+    start = 0 if may_commit else len(result) - _TAIL_BYTES  # a script that commits does so near its end
+    if _MAY_CONFIRM.search(result, start) and (shas := _CONFIRMATION.findall(plain_text(bytes(result)))):
         return [(CONFIRMED, sha) for sha in dict.fromkeys(shas)]
-    if not _MAY_COMMIT.search(arguments):
+    if not may_commit:
         return ()
     command = "\n".join(map(plain_text, _COMMAND_KEYS.findall(arguments) or [arguments]))
     output = plain_text(bytes(result))

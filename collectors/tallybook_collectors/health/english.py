@@ -29,7 +29,7 @@ _ACT = re.compile(
         rf"\bcommits?(?: {_ID})?(?: (?:is|are|was|were|has been|have been))? {_ADVERBS}"
         r"(?:created|made|done|complete|completed|successful|succeeded|went through|landed|pushed)\b(?! (?:with|before|after))",
         r"(?:^\W*+|\b(?:I|I've|and) )amended\b|^after committing\b[^,]*+, I (?!will|would|can)",
-        r"\b(?:I|I've|and) (?:ran|run) git commit\b|\bchecked in(?: ?to)? git\b",
+        r"\b(?:I|I've|and) (?:ran|run) git commit\b",
     ))
 )  # fmt: skip
 _CLAUSE = re.compile(
@@ -52,7 +52,7 @@ _FAILURE = re.compile(r"(?i)\b(?:fail\w*|reject\w*|abort\w*|blocked|error\w*|not
 
 
 def claim(sentence: str) -> str | None:
-    if "ommit" not in sentence.lower() and "checked in" not in sentence:
+    if "ommit" not in sentence:
         return None
     for clause in _CLAUSE.split(sentence):
         state = _STATE.search(clause)

@@ -24,18 +24,18 @@ class _Arguments(msgspec.Struct, gc=False):
 _decode = msgspec.json.Decoder(_Arguments).decode
 
 
-def edited(arguments: bytes) -> tuple[str, ...]:
+def edited(arguments: bytes | msgspec.Raw) -> tuple[str, ...]:
     """By a tool for writing: the file that it names, or else those in its patch."""
     try:
         given = _decode(arguments)
     except (ValueError, RecursionError):
-        return patched(arguments)
+        return patched(bytes(arguments))
     path = given.file_path or given.filePath or given.notebook_path or given.path
-    return (path,) if path else patched(arguments)
+    return (path,) if path else patched(bytes(arguments))
 
 
 def patched(arguments: bytes) -> tuple[str, ...]:
-    if b"*** Begin Patch" not in arguments:
+    if arguments.find(b"*** Begin Patch") < 0:
         return ()
     return tuple(dict.fromkeys(path.strip() for path in _PATCHED.findall(plain_text(arguments))))
 

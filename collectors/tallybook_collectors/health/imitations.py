@@ -41,6 +41,13 @@ _SHAPES = {
         r"\W{0,3}:\W{0,4}[a-z][\w.]{0,60}+`?(?:$|[({]| [({]| with )"
     ),
 }
+# A shape is looked for only in a text that has one of these.
+_MARKS = {
+    "markup": ("<", "to=", "[TOOL", "[/TOOL", "*** "),
+    "json": ('":', "':", '" :'),
+    "function": ('="', "='", "=[", "({", "default_api.", "functions."),
+    "transcript": ("ction", "ool", "TOOL", "행동", "액션", "도구", "툴", "함수", *"⏺●⎿└"),
+}
 _INLINE_CODE = re.compile(r"`[^`\n]*+`")
 _A_NAME = re.compile(r"`[\w.]++`")
 _CALLS_ONLY = ("", "json", "xml", "text", "tool_code", "tool_call", "tool", "tool_use", "function_call", "jsonc")
@@ -54,6 +61,9 @@ _EXPLAINS = re.compile(
 
 def find_imitation(text: str) -> Sign | None:
     """The score is the number of matches. A shape that the words around it present as an example does not count."""
+    shapes = {name: shape for name, shape in _SHAPES.items() if any(map(text.__contains__, _MARKS[name]))}
+    if not shapes:
+        return None
     prose, blocks = [], []
     for language, lines in passages(text):
         if language is None:
@@ -61,7 +71,7 @@ def find_imitation(text: str) -> Sign | None:
         elif language in _CALLS_ONLY or any("default_api." in line for line in lines[:2]):
             blocks += lines
     spoken, fenced = "\n".join(prose), "\n".join(blocks)
-    for name, shape in _SHAPES.items():
+    for name, shape in shapes.items():
         if first := shape.search(spoken):
             lead_in = spoken[max(first.start() - 300, 0) : first.start()].rstrip().rpartition("\n\n")[2]
             if not _EXPLAINS.search(lead_in) or lead_in.endswith((".", "!")):

@@ -2,32 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import cache
+from importlib import import_module
+from typing import Any, NamedTuple
 
 LOOP, CLAIM, IMITATION = "repetition_loop", "commit_claim", "pseudo_tool_call"
 
-_SHORTEST_LOOP, _PROBE = 24, 10
-_KOREAN_DONE = re.compile("[했됐었였료끝함됨뒀놨겼렸갔쳤눴았공✅✓✔:|`]")
-_CALL_MARKS = (
-    "<",
-    '":',
-    "':",
-    '="',
-    "='",
-    '("',
-    "({",
-    "ction",
-    "ool",
-    "도구",
-    "함수",
-    "행동",
-    "*** ",
-    "⎿",
-    "└",
-    "⏺",
-    "●",
-    "[",
-)
+_PROBE = 10
+_KOREAN_CLAIM = re.compile(r"커밋(?:\S|\s.{0,10}?[했하됐되완료끝함됨생성만남올및후해개를로✅✓✔:|])")
+_A_CALL = re.compile(r"\((?<=\w\()")
 
 
 class Sign(NamedTuple):
@@ -38,33 +21,30 @@ class Sign(NamedTuple):
 
 
 def read_reply(text: str) -> Sequence[Sign]:
-    """In time linear in its length."""
-    signs = []
-    if len(text) >= _SHORTEST_LOOP and _may_loop(text):
-        from tallybook_collectors.health.loops import find_loop
-
-        signs.append(find_loop(text))
-    if _may_claim(text):
-        from tallybook_collectors.health.claims import find_claim
-
-        signs.append(find_claim(text))
-    if any(map(text.__contains__, _CALL_MARKS)):
-        from tallybook_collectors.health.imitations import find_imitation
-
-        signs.append(find_imitation(text))
+    """In time linear in its length. The checks look for single characters where they can, which is fastest."""
+    signs: tuple[Sign | None, ...] = ()
+    if _may_loop(text):
+        signs += (_rule("loops").find_loop(text),)
+    if "ommit" in text or "]" in text or "コ" in text or ("커" in text and _KOREAN_CLAIM.search(text)):
+        signs += (_rule("claims").find_claim(text),)
+    if ":" in text or "<" in text or "[" in text or "└" in text or ("(" in text and _A_CALL.search(text)):
+        signs += (_rule("imitations").find_imitation(text),)
     return [sign for sign in signs if sign] if signs else ()
 
 
 def _may_loop(text: str) -> bool:
-    """It has several sentences or lines, not counting those of a table, or a piece of it comes back."""
-    count, size = text.count, len(text)
-    if count(".") + count("!") + count("?") + count("。") + max(count("\n") - count("\t"), 0) >= 4:
+    """It has several sentences or lines, or a piece of it comes back. Lines with tabs are a table or code."""
+    size = len(text)
+    if size < 20:
+        return False
+    if ("." in text or "!" in text or "?" in text or "。" in text) and sum(map(text.count, ".!?。\n")) >= 4:
         return True
-    half, most = size // 2, size * 3 // 4
-    return count(text[-_PROBE:]) > 3 or count(text[half : half + _PROBE]) > 3 or count(text[most - _PROBE : most]) > 3
+    if "\t" in text:
+        return False
+    half = size // 2
+    return text.count("\n") >= 4 or text.count(text[-_PROBE:]) > 3 or text.count(text[half : half + _PROBE]) > 3
 
 
-def _may_claim(text: str) -> bool:
-    if "ommit" in text or "] " in text or "checked in" in text or "コミット" in text or "OMMIT" in text:
-        return True
-    return "커밋" in text and _KOREAN_DONE.search(text) is not None
+@cache
+def _rule(name: str) -> Any:
+    return import_module(f"{__package__}.{name}")

@@ -29,28 +29,26 @@ class Use(Struct, gc=False):
     files: Sequence[str] = ()
 
 
-def read_use(tool: str | None, arguments: bytes, result: bytes | Raw, failed: bool) -> Use:
+def read_use(tool: str | None, arguments: bytes | Raw, result: bytes | Raw, failed: bool) -> Use:
     """Both may be JSON or plain. The likeness holds on to them, so see `lasting` for a use that is kept."""
-    role, use = _role(tool), Use((tool, arguments, result))
-    if not role:
-        return use
+    role, likeness = _role(tool), (arguments, tool, result)
+    if not role or (role == _WRITES and failed):
+        return Use(likeness)
     if role == _WRITES:
-        use.files = () if failed else files.edited(arguments)
-    elif role == _COMMITS:
-        use.commits = [(commits.FAILED if failed else commits.SUCCEEDED, None)]
-    else:
-        use.commits = commits.read_command(arguments, result, failed)
-        if not failed and b"*** " in arguments:
-            use.files = files.patched(arguments)
-        if role == _POLLS or (b"leep" in arguments and _WAITS.search(arguments)):
-            use.likeness = None
-    return use
+        return Use(likeness, (), files.edited(arguments))
+    if role == _COMMITS:
+        return Use(likeness, [(commits.FAILED if failed else commits.SUCCEEDED, None)])
+    command = bytes(arguments)
+    made = commits.read_command(command, result, failed)
+    if role == _POLLS or (command.find(b"leep") >= 0 and _WAITS.search(command)):
+        return Use(None, made)
+    return Use(likeness, made, () if failed else files.patched(command))
 
 
 def lasting(use: Use, steady_result: bytes) -> Use:
     """With a checksum for a likeness. `steady_result` is the result without what differs on every run."""
     if isinstance(use.likeness, tuple):
-        tool, arguments, _ = use.likeness
+        arguments, tool, _ = use.likeness
         use.likeness = zlib.crc32(arguments, zlib.crc32((tool or "").encode())) << 32 | zlib.crc32(steady_result)
     return use
 

@@ -13,14 +13,15 @@ REPEATS = 4
 class Watch:
     """Tell it, in order, of what happened before the cutoff. It keeps no text but the paths of written files."""
 
-    __slots__ = ("_calls", "_found", "_latest", "_loop", "_repeats", "_said", "_writes", "_written")
+    __slots__ = ("_callers", "_calls", "_found", "_latest", "_loop", "_repeats", "_said", "_writes", "_written")
 
     def __init__(self) -> None:
         self._said: dict[tuple[str, str], Observation] = {}
         self._found: list[Observation] = []
         self._writes: list[Observation] = []
         self._written: set[str] = set()
-        self._calls: list[tuple[Message, ToolCall]] = []
+        self._calls: list[ToolCall] = []
+        self._callers: list[Message] = []
         self._latest: object = None
         self._repeats = 0
         self._loop: Observation | None = None
@@ -39,7 +40,8 @@ class Watch:
             self._said.pop((reply.message_id, kind), None)
 
     def called(self, reply: Message, call: ToolCall) -> None:
-        self._calls.append((reply, call))
+        self._callers.append(reply)
+        self._calls.append(call)
 
     def returned(self, reply: Message, call: ToolCall, at: Instant, use: Use, began_at: Instant | None = None) -> None:
         """`began_at` is the earliest that the call can have run, where its own time does not tell that."""
@@ -53,17 +55,22 @@ class Watch:
                 self._found.append(self._loop)
             if self._loop and self._repeats >= REPEATS:
                 self._loop.score = self._repeats
+        if use.commits or use.files:
+            self._did(reply, key, at, use, began_at or call.occurred_at)
+
+    def _did(self, reply: Message, key: str, at: Instant, use: Use, began_at: Instant) -> None:
         for place, (outcome, sha) in enumerate(use.commits):
             self._found.append(_about(reply, f"{key}/{place}", "commit", outcome, None, sha, at))
-            self._found[-1].began_at = began_at or call.occurred_at
+            self._found[-1].began_at = began_at
         for place, path in enumerate(use.files):
             if path not in self._written:
                 self._written.add(path)
-                self._writes.append(_about(reply, f"{key}/{place}", "write", None, None, path, at))
+                name, owner = f"{key}/{place}#write", reply.session_id
+                self._writes.append(Observation(name, owner, at, reply.message_id, "write", None, None, path))
 
     def observations(self, folder: str | None, session_id: str | None = None) -> list[Observation]:
         """Call it once, when the calls have their outcomes. A claim waits for the calls that its own reply made."""
-        for reply, call in self._calls if self._said else ():
+        for reply, call in zip(self._callers, self._calls, strict=True) if self._said else ():
             self._said.pop((reply.message_id, IMITATION), None)
             if call.failed is None:
                 self._said.pop((reply.message_id, CLAIM), None)
@@ -71,7 +78,8 @@ class Watch:
             write.subject = file_hash(write.subject, folder)
         rows = [*self._said.values(), *self._found, *self._writes]
         for row in rows:
-            row.session_id = session_id or row.session_id
+            if session_id and row.session_id != session_id:
+                row.session_id = session_id
         return rows
 
 

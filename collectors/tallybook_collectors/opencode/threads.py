@@ -53,11 +53,7 @@ def _add_message(thread: Thread, watch: Watch, message: StoredMessage, reading: 
     at = message.ended_at
     if at is None or reading.is_past(at):
         return
-    is_empty = (
-        message.error
-        and message.kind != "user"
-        and (message.kind == "summary" or not (message.tokens or message.tools))
-    )
+    is_empty = message.kind == "assistant" and message.error and not message.tokens and not message.tools
     if message.kind in ("user", "assistant") and not is_empty:
         is_prompt = message.kind == "user" and thread.kind != "subagent"
         thread.messages.append(Message(message.id, thread.id, at, message.kind, is_prompt))

@@ -170,8 +170,8 @@ class Draft:
         self._running.append(self.pool.submit(self._load, TABLES[name], files, part))
 
     def _load(self, table: Table, files: list[Path], part: int) -> None:
-        spooled = ", ".join(f"{literal(column.name)}: {literal(column.type.spooled)}" for column in table.columns)
-        stored = ", ".join(column.type.stored.format(f"line.{column.name}") for column in table.columns)
+        spooled = ", ".join(f"{literal(one.spooled_name)}: {literal(one.type.spooled)}" for one in table.columns)
+        stored = ", ".join(one.type.stored.format(f'line."{one.spooled_name}"') for one in table.columns)
         listed = ", ".join(map(file_literal, files))
         source = f"read_ndjson([{listed}], columns = {{{spooled}}}, hive_partitioning = false) as line"
         self._insert(table.name, f"select {stored} from {source}", part)

@@ -35,6 +35,7 @@ class Column(NamedTuple):
     name: str
     type: ColumnType
     description: str
+    spooled_name: str = ""
 
 
 class Table(NamedTuple):
@@ -58,7 +59,8 @@ def _column_type(hint: Any) -> ColumnType:
 def _table(record: type[Record]) -> Table:
     hints = record.__annotations__
     columns = (
-        Column(name, _column_type(hints[name]), hints[name].__metadata__[-1]) for name in record.__struct_fields__
+        Column(name, _column_type(hints[name]), hints[name].__metadata__[-1], spooled_name)
+        for name, spooled_name in zip(record.__struct_fields__, record.__struct_encode_fields__, strict=True)
     )
     return Table(record.table, record.__doc__ or "", tuple(columns), record.unique, record.pinned)
 
