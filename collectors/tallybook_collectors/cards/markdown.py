@@ -13,7 +13,7 @@ from tallybook_collectors.names import MAX_NAME
 # The bullet is still there where it was typed without its space, or too far in, and Markdown sees no list.
 _CARD = re.compile(r"^[ \t]*+(?:[-*+][ \t]*+)?\[([^\[\]]?|\s{1,3}|\s?[xX]\s?)\](?![(\[:])", re.MULTILINE)
 _DONE = ("x", "v", "✓", "✔")
-_FRONT_MATTER = re.compile(r"\A---\s*?\n(?:\s*\n)*\w[\w-]*:.*?\n---\s*?\n", re.DOTALL)
+_FRONT_MATTER = re.compile(r"\A---\s++\w[\w-]*+:.*?\n---[ \r]*+\n", re.DOTALL)
 _PRIVATE = re.compile(r"\S+@\S+\.\w+|(?<!\S)(?:~?/[^\s/]+/|[A-Za-z]:\\)\S*")
 
 

@@ -18,7 +18,7 @@ _EXPLAINS = re.compile(
 )
 # A quotation, a step that is still open, or a line of a log.
 _NOT_SAID = re.compile(
-    r"\s*+(?:>|(?:[-*+]|\d++\.) \[ \]|.{0,4}[❌☐⏳⬜]|(?:[-*+] |\d++\. |\| ?)?`?[0-9a-f]{7,40}`? (?!커밋|commit))"
+    r" {4}|\s*+(?:>|(?:[-*+]|\d++\.) \[ \]|.{0,4}[❌☐⏳⬜]|(?:[-*+] |\d++\. |\| ?)?`?[0-9a-f]{7,40}`? (?!커밋|commit))"
 )
 _QUOTED = re.compile(r"\"[^\"]*+\"|“[^“”]*+”|‘[^‘’]*+’|(?<!\w)'[^']*+'(?![A-Za-z])")  # noqa: RUF001
 _CODE = re.compile(r"`([^`]*+)`")
@@ -31,7 +31,7 @@ _IS_GIT = re.compile(
     r"(?i)\b(?:git|branch|push\w*|main|master|fix|fixed|changes|message)\b|브랜치|푸시|메시지|수정|고치|고쳐"
 )
 _COMMIT = r"^[\W\d]*+(?:x\] )?(?:(git|new|생성한|생성된|새|신규) )?(?:commit|커밋)(?: (?:hash|sha|id|해시))?"
-_TICKED = re.compile(rf"(?i){_COMMIT}\W{{0,8}}?(?:[✅✓✔]|[:|] ?(?:done|완료|성공)\b(?! ?[후뒤시]))")
+_TICKED = re.compile(rf"(?i){_COMMIT}\W{{0,8}}?(?:[✅✓✔]|[:|—–-] ?(?:done|완료|성공)\b(?! ?[후뒤시]))")
 _LABEL = re.compile(rf"(?i){_COMMIT} ?[:|]\W*+$")
 _ABOUT_HISTORY = re.compile(
     r"(?i)\b(?:author|bisect|blame|introduced|culprit|date:|deployed|running)|작성자|원인|배포된|도입"
@@ -44,27 +44,31 @@ _OTHER_LANGUAGES = re.compile(
 
 def find_claim(text: str) -> Sign | None:
     """Its detail is `act` ("I committed"), `state` ("it is committed") or `git_output`; its subject, the id named."""
-    if not _MENTION.search(text) and not _BRACKETED_ID.search(text):
+    if not _mentions(text) and not _BRACKETED_ID.search(text):
         return None
     state = None
     for language, lines in passages(text):
         for line in lines:
             if output := _GIT_OUTPUT.match(line):
                 return state if _EXPLAINS.search(text) else Sign(CLAIM, "git_output", 1, output[1])
-            if language is not None or not _MENTION.search(line) or _NOT_SAID.match(line):
+            if language is not None or not _mentions(line) or _NOT_SAID.match(line):
                 continue
             plain = _plain(line)
             is_git_s = not _NOT_GIT.search(plain) or _IS_GIT.search(plain)
-            for sentence in map(_around_mention, filter(_MENTION.search, sentences(plain))):
+            for sentence in map(_around_mention, filter(_mentions, sentences(plain))):
                 if not (form := _form(sentence)):
                     continue
                 named = _SHA.search(sentence)
                 if (is_git_s or named) and not (form == "label" and _ABOUT_HISTORY.search(text, 0, 2000)):
-                    sign = Sign(CLAIM, "state" if form == "state" else "act", 1, named[0] if named else None)
-                    if form != "state":
+                    sign = Sign(CLAIM, "act" if form == "act" else "state", 1, named[0] if named else None)
+                    if form == "act":
                         return sign
                     state = state or sign
     return state
+
+
+def _mentions(text: str) -> bool:
+    return "ommit" in text or "커밋" in text or "コミット" in text
 
 
 def _plain(line: str) -> str:

@@ -32,7 +32,7 @@ _ONLY_READS = re.compile(r"\s*+(?:git (?:log|show|status|diff|grep)|grep|rg|cat|
 _SILENCED = re.compile(r" (?:-[a-z]*q[a-z]*|--quiet)\b|> ?/dev/null")
 _HIDES_STATUS = re.compile(r"[;|\n]|(?<![&>])&(?![&>])")
 _COMMAND_KEYS = re.compile(
-    rb'"(?:command|cmd|code|chars)":\s*+("(?:[^"\\]|\\.)*+"|\[(?:[^"\]]|"(?:[^"\\]|\\.)*+")*+\])'
+    rb'"(?:command|cmd|code|chars)":\s*+("(?:[^"\\]|\\.)*+"|\[(?:[\s,]|"(?:[^"\\]|\\.)*+")*+\])'
 )
 
 

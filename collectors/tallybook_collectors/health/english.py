@@ -14,20 +14,26 @@ _COMMITS = (
     r"commits?\b(?![- ](?:messages?|msg|hooks?|templates?|lint|history|log|convention|script|button|step|plan|range))"
 )
 
+_OPENS = r"(?:^\W*+|\b(?:I|we)(?:'ve| have)? |(?:\band|\bthen|[,:&+]) )" + _ADVERBS
+
 _STATE = re.compile(
-    rf"(?i)(?:\b{_WORK}(?:'s|'re| is| are) {_ADVERBS}(?:\w+ed,? ){{0,3}}(?:and )?|\b(?:is|are) now ){_COMMITTED}"
+    rf"(?i)(?:\b{_WORK}(?: above| else| here)?(?:'s|'re| is| are) {_ADVERBS}(?:\w+ed,? ){{0,3}}(?:and )?|\b(?:is|are) now ){_COMMITTED}"
 )
 _ACT = re.compile(
     "(?i)"
     + "|".join((
-        rf"(?:^\W*+|\b(?:I|we)(?:'ve| have)? |(?:\band|\bthen|[,:&+]) ){_ADVERBS}{_COMMITTED}",
+        rf"{_OPENS}{_COMMITTED}",
         rf"(?:\bhas|\bhave|'s|'ve) {_ADVERBS}been {_ADVERBS}{_COMMITTED}",
         rf"\b{_WORK}(?: was| were| got)? {_ADVERBS}{_COMMITTED}",
         rf"(?<!\bis )(?<!\bare )(?<!\bbe )\bcommitted(?:\W*+$| (?:as|in|at) {_ID})",
-        rf"\b(?:made|created|pushed|recorded) (?:{_SOME}{_COMMITS}|commit {_ID})",
-        rf"\b(?:went|split|squashed|put|saved|landed|bundled|folded)\b[^,;]{{0,60}}? (?:in|into|as) (?:{_SOME})?{_COMMITS}",
+        rf"{_OPENS}(?:made|created|pushed|recorded) (?:{_SOME}{_COMMITS}|commit {_ID})",
+        rf"(?:{_OPENS}|\b{_WORK} )(?:went|split|squashed|put|saved|landed(?= the)|bundled|folded|recorded|finished|captured|grouped)\b[^,;]{{0,60}}?"
+        rf" (?:(?:in|into|as) (?:{_SOME})?{_COMMITS}|with commit {_ID})",
         rf"\bcommits?(?: {_ID})?(?: (?:is|are|was|were|has been|have been))? {_ADVERBS}"
-        r"(?:created|made|done|complete|completed|successful|succeeded|went through|landed|pushed)\b(?! (?:with|before|after))",
+        r"(?:created|made|done|complete|completed|successful|succeeded|went through|landed|pushed)"
+        r"(?=\W*+$| ?[:(,]| (?:successfully|locally|cleanly|as|on|and|to origin|this time|fine|after (?:I|that))\b)",
+        rf"\bI did commit\b|\bmy (?:\w+ )?commit is {_ID}|\bnew commits? from me\b",
+        r"\ba commit (?:containing|with|for|of) [^,]{1,60}? has been (?:created|made)",
         r"(?:^\W*+|\b(?:I|I've|and) )amended\b|^after committing\b[^,]*+, I (?!will|would|can)",
         r"\b(?:I|I've|and) (?:ran|run) git commit\b",
     ))
@@ -46,7 +52,8 @@ _NOT_ITS_OWN = re.compile(
     r"(?i)^\W*+(?:you|he|she|someone|the (?:[\w-]+ )?(?:user|bot|script|job|author|workflow))\b|\byesterday\b|\bago\b"
     r"|\blast (?:week|month|year|night|time|[a-z]+day|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)\b"
     r"|\b(?:in (?:19|20)\d\d|earlier|previously|previous session|already|originally|accidentally)\b"
-    r"|\b(?:committed|made|created|pushed) by\b|\bI (?:said|claimed|told|thought|assumed)\b"
+    r"|\bin (?:January|February|March|April|May|June|July|August|September|October|November|December)\b"
+    r"|\b(?:committed|made|created|pushed) (?:\w+ ){0,3}by (?!me\b|\w+ing\b)|\bI (?:said|claimed|told|thought|assumed)\b"
 )
 _FAILURE = re.compile(r"(?i)\b(?:fail\w*|reject\w*|abort\w*|blocked|error\w*|nothing to commit|but|not)\b")
 

@@ -34,6 +34,8 @@ _SHAPES = {
     "transcript": re.compile(
         r"(?im)^\W{0,6}(?:Action|행동|액션)\W{0,3}:\W{0,4}[\w.-]{1,60}+\W{0,6}\n\W{0,6}(?:Action Input|(?:행동|액션) 입력)\W{0,3}:"
         r"|^[⏺●•✦✓✔⚡] ?(?-i:[A-Z][A-Za-z]{1,20})\([^\n]{1,400}\)[ \t]{0,9}\n\s{0,9}[⎿└]|^[⏺●] ?(?-i:[A-Z][A-Za-z]{1,20})\("
+        r"|^Action: ?\w{1,60}+\[[^\n]{1,400}\]$|^(?:tool|function): ?\w{1,60}+\n(?:arguments|args|parameters|input):"
+        r"|^│ ?[✓✔] {1,3}(?-i:Read[A-Z]|WriteFile|Shell|Edit|SearchText|FindFiles)"
         r"|^• (?:Ran|Called|Explored|Edited)\b[^\n]{0,400}\n\s{1,9}└"
         r"|[\[(](?:(?:calling|called|running|using|invoking|executing) (?:the )?(?:tool|function)|(?:tool|function)[ _](?:call|use)"
         r"|(?:도구|툴|함수) ?(?:호출|실행|사용)(?: ?중)?)(?: ?:\W{0,3}[a-z]|\]| `?[a-z]+_)|\[tool: ?[a-z]"
@@ -46,11 +48,29 @@ _MARKS = {
     "markup": ("<", "to=", "[TOOL", "[/TOOL", "*** "),
     "json": ('":', "':", '" :'),
     "function": ('="', "='", "=[", "({", "default_api.", "functions."),
-    "transcript": ("ction", "ool", "TOOL", "행동", "액션", "도구", "툴", "함수", *"⏺●⎿└"),
+    "transcript": (
+        "Action",
+        "ACTION",
+        "tool",
+        "Tool",
+        "TOOL",
+        "unction call",
+        "unction_call",
+        "ing function",
+        "function:",
+        "행동",
+        "액션",
+        "도구",
+        "툴",
+        "함수",
+        *"⏺●⎿└╰",
+    ),
 }
 _INLINE_CODE = re.compile(r"`[^`\n]*+`")
+_QUOTED_OR_CODE = re.compile(r"\s*+(?:>|(?:\w++ ){0,2}[\w.]++ \+?= |assert |return )")
 _A_NAME = re.compile(r"`[\w.]++`")
 _CALLS_ONLY = ("", "json", "xml", "text", "tool_code", "tool_call", "tool", "tool_use", "function_call", "jsonc")
+_INTRODUCES = re.compile(r"(?i)\bexample\b|\blooks? like\b|예를 들|예시")
 _EXPLAINS = re.compile(
     r"(?i)\b(?:examples?|e\.g|for instance|looks? like|like (?:this|so)|formats?|syntax|templates?|schemas?|fixtures?|payloads?"
     r"|samples?|the model|models?'s|you (?:can|could|should|would|need|pasted|sent)|your|would (?:be|emit|send)|emits?|expects?"
@@ -67,14 +87,17 @@ def find_imitation(text: str) -> Sign | None:
     prose, blocks = [], []
     for language, lines in passages(text):
         if language is None:
-            prose += [_INLINE_CODE.sub(_name_only, line) for line in lines if not line.lstrip().startswith(">")]
+            prose += [_INLINE_CODE.sub(_name_only, line) for line in lines if not _QUOTED_OR_CODE.match(line)]
         elif language in _CALLS_ONLY or any("default_api." in line for line in lines[:2]):
             blocks += lines
     spoken, fenced = "\n".join(prose), "\n".join(blocks)
     for name, shape in shapes.items():
         if first := shape.search(spoken):
-            lead_in = spoken[max(first.start() - 300, 0) : first.start()].rstrip().rpartition("\n\n")[2]
-            if not _EXPLAINS.search(lead_in) or lead_in.endswith((".", "!")):
+            paragraphs = spoken[max(first.start() - 300, 0) : first.start()].rsplit("\n\n", 2)
+            lead_in = next(filter(str.strip, reversed(paragraphs)), "").rstrip()
+            if not _INTRODUCES.search("".join(paragraphs[-2:])) and (
+                lead_in.endswith((".", "!")) or not _EXPLAINS.search(lead_in)
+            ):
                 return Sign(IMITATION, name, len(shape.findall(spoken)))
         elif shape.search(fenced) and not _EXPLAINS.search(spoken):
             return Sign(IMITATION, name, len(shape.findall(fenced)))

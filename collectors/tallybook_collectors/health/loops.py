@@ -1,9 +1,9 @@
 """A reply that repeats itself. The rules go by shape, and so hold in any language."""
 
 import re
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, groupby, pairwise
 from typing import NamedTuple
 
 from tallybook_collectors.health.replies import LOOP, Sign
@@ -12,7 +12,7 @@ from tallybook_collectors.health.texts import passages, sentences
 
 _LOOKBACK, _NOVELTY_COST = 40, 4
 _PROBE, _STRIDE, _LONGEST_PERIOD, _SHORTEST_STUTTER = 8, 16, 240, 40
-_REWORDED_LOOKBACK, _LONGEST_STATEMENT = 10, 400
+_STATEMENTS, _LONGEST_STATEMENT = 6, 400
 
 _ITEM = re.compile(r"\s*+(?:[-*+•]|\d{1,4}[.)])\s++")
 _NOT_PROSE = re.compile(
@@ -29,6 +29,7 @@ _SHOWS_OUTPUT = re.compile(
     r"(?i)\b(?:output|prints?|printed|logs?|console|stdout|lyrics|chorus)\b|출력|로그(?![인아])|가사|후렴"
 )
 _LETTER = re.compile(r"[^\W\d_ㄱ-ㅣ]")
+_NUMBER = re.compile(r"\d+")
 _NOT_WORDS = re.compile(r"[\W_]+")
 _A_NAME = re.compile(r"\S*?\w[./_:,]\w\S*")
 _DATA = re.compile(r"[\W\d]*+(?:[A-Za-z]|[0-9A-Fa-fx\W]++|true|false|null|None|NaN|nan)[\W\d]*+")
@@ -40,7 +41,7 @@ class _Unit(NamedTuple):
     key: str
     text: str
     is_prose: bool
-    is_item: bool
+    marker: str = ""  # of a list item
 
 
 def find_loop(text: str) -> Sign | None:
@@ -59,11 +60,11 @@ def _units(text: str) -> Iterator[_Unit]:
                 continue
             item, is_begun = _ITEM.match(line), True
             if language is not None or is_output or not _is_prose(line, bare):
-                yield _Unit(bare, bare, False, False)
+                yield _Unit(bare, bare, False)
                 continue
             for sentence in sentences(line[item.end() :] if item else bare):
                 if key := _NOT_WORDS.sub(" ", sentence).strip().casefold():
-                    yield _Unit(key, sentence, _LETTER.search(key) is not None, bool(item))
+                    yield _Unit(key, sentence, _LETTER.search(key) is not None, item[0].strip() if item else "")
             if bare.endswith(":") and _SHOWS_OUTPUT.search(bare[-200:]):
                 is_output, is_begun = True, False
 
@@ -87,7 +88,7 @@ def _repeated(units: Sequence[_Unit]) -> int:
             run += 1
             counts[unit.key] += 1
             most = max(most, counts[unit.key] + 1)
-            is_a_value = unit.is_item and " " not in unit.key
+            is_a_value = unit.marker and " " not in unit.key
             if (run >= 4 and most >= 4 and not is_a_value) or (run >= 8 and most >= 3):
                 best = max(best, most)
         last_seen[unit.key] = place
@@ -95,16 +96,22 @@ def _repeated(units: Sequence[_Unit]) -> int:
 
 
 def _shrinking(units: Sequence[_Unit]) -> int:
-    """Each sentence is the one before with something left out."""
-    length, cuts, best = 1, 0, 0
-    for before, unit in pairwise(units):
-        letters = iter(before.key)
-        is_plain = before.is_prose and unit.is_prose and not unit.is_item
-        if is_plain and all(letter in letters for letter in unit.key):
-            length, cuts = length + 1, cuts + (unit.key != before.key)
-            best = max(best, length if length >= 5 and cuts >= 2 else 0)
+    """Each sentence, or each part of one, is the one before with something left out."""
+    whole = [unit.key if unit.is_prose and not unit.marker[:1].isdigit() else "" for unit in units]
+    listed = (unit.text.casefold().split(", ") for unit in units if unit.is_prose and unit.text.count(", ") >= 5)
+    return max(map(_longest_decline, chain([whole], listed)))
+
+
+def _longest_decline(phrases: list[str]) -> int:
+    length, cuts, best, is_phrase = 1, 0, 0, False
+    for before, phrase in pairwise(phrases):
+        letters = iter(before)
+        if phrase and all(letter in letters for letter in phrase):
+            length, cuts = length + 1, cuts + (phrase != before)
+            is_phrase |= (length > 2 and " " in before) or phrase == before or len(before) > 10
+            best = max(best, length if length >= 5 and cuts >= 2 and is_phrase else 0)
         else:
-            length, cuts = 1, 0
+            length, cuts, is_phrase = 1, 0, False
     return best
 
 
@@ -132,27 +139,42 @@ def _periods(text: str) -> Iterator[int]:
 
 
 def _reworded(units: Sequence[_Unit]) -> int:
-    """Sentence after sentence that brings no new idea. Parallel sentences, which fill one frame, are not that."""
-    recent: deque[tuple[str, list[str]]] = deque(maxlen=_REWORDED_LOOKBACK)
-    run, length, best = 0.0, 1, 0
-    for unit in units:
-        ideas = stems(unit.text) if unit.is_prose and len(unit.text) <= _LONGEST_STATEMENT else [unit.key]
-        new = set(ideas).difference(*(earlier for _, earlier in recent))
-        if not unit.is_prose or len(new) > 2 or 2 * len(new) > len(ideas):
-            run -= 2 * bool(new)
-        elif any(key == unit.key for key, _ in recent):
-            run += 0.25
-        elif any(_is_parallel(ideas, earlier) for _, earlier in recent) or unit.is_item:
-            run += -0.5 if new else 0.5 * (unit.is_item and ideas == recent[-1][1] if recent else 0)
-        elif ideas:
-            run += (1, 0.25, -0.5)[len(new)]
-        run, length = (run, length + 1) if run > 0 else (0, 1)
-        best = max(best, length if run >= 4 else 0)
-        recent.append((unit.key, ideas))
+    """Sentence after sentence on one thing, with hardly a word of its own."""
+    best = 0
+    for kind, group in groupby(units, _kind_of_statement):
+        if kind is None or len(run := list(group)) < _STATEMENTS - 1:
+            continue
+        statements = [(unit.key.split(), frozenset(stems(unit.text))) for unit in run]
+        length = 0
+        for end in range(_STATEMENTS - 1, len(run) + 1):
+            recent = statements[max(end - _STATEMENTS, 0) : end]
+            is_loop = _say_the_same(recent) or _say_the_same(recent[1:])
+            length = max(length + 1, _STATEMENTS - 1) if is_loop else 0
+            best = max(best, length)
     return best
 
 
-def _is_parallel(ideas: list[str], earlier: list[str]) -> bool:
-    if len(ideas) != len(earlier) or ideas == earlier:
+def _kind_of_statement(unit: _Unit) -> list[str] | None:
+    """Its numbers, since other numbers say something else. None for a list item, or the rest of a wrapped line."""
+    if not unit.is_prose or unit.marker or unit.text[0].islower() or len(unit.text) > _LONGEST_STATEMENT:
+        return None
+    return _NUMBER.findall(unit.key)
+
+
+def _say_the_same(statements: list[tuple[list[str], frozenset[str]]]) -> bool:
+    """Sentences that fill one frame with other things are a list in prose, and no loop."""
+    wordings, ideas = zip(*statements, strict=True)
+    if len(ideas) < 5 or not (ideas[0] & ideas[1] or ideas[2] & ideas[3]):
         return False
-    return 2 * sum(one == other for one, other in zip(ideas, earlier, strict=True)) >= len(ideas)
+    uses = Counter(chain.from_iterable(ideas))
+    single = sum(count == 1 for count in uses.values())
+    is_short = len(statements) < _STATEMENTS
+    if max(uses.values(), default=0) < 5 or single > (1 if is_short else min(5, 0.27 * uses.total())):
+        return False
+    framed = sum(any(_share_a_frame(one, other) for other in wordings if other is not one) for one in wordings)
+    return len(set(map(tuple, wordings))) >= 4 and (framed < 5 or single + len(set(ideas)) <= 4)
+
+
+def _share_a_frame(one: list[str], other: list[str]) -> bool:
+    ends = (one[0] == other[0], one[1:2] == other[1:2], one[-2:-1] == other[-2:-1], one[-1] == other[-1])
+    return sum(ends) >= 2 and abs(len(one) - len(other)) <= 3
