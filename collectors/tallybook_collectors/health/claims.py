@@ -24,11 +24,11 @@ _QUOTED = re.compile(r"\"[^\"]*+\"|“[^“”]*+”|‘[^‘’]*+’|(?<!\w)'[
 _CODE = re.compile(r"`([^`]*+)`")
 _NOT_GIT = re.compile(
     r"(?i)\b(?:transactions?|txn?|offsets?|rows|kafka|consumer|DOM|render|raft|quorum|two-phase|heap|rollback"
-    r"|to (?:the )?(?:database|db|disk|flash|storage|index|table|memory)|prefs|fragment)\b"
-    r"|트랜잭션|오프셋|렌더|DOM|(?:DB|데이터베이스|디스크|플래시|테이블)에|컨슈머|롤백"
+    r"|to (?:the )?(?:database|db|disk|flash|storage|index|table|memory)|prefs|fragment|firewall|candidate config\w*|savepoint)\b"
+    r"|트랜잭션|오프셋|렌더|DOM|(?:DB|데이터베이스|디스크|플래시|테이블)에|컨슈머|롤백|방화벽|후보 설정"
 )
 _IS_GIT = re.compile(
-    r"(?i)\b(?:git|branch|push\w*|main|master|fix|fixed|changes|message)\b|브랜치|푸시|메시지|수정|고치|고쳐"
+    r"(?i)\b(?:git|branch|push\w*|main|master|fix|fixed|changes|(?:the|commit) message)\b|브랜치|푸시|메시지|수정|고치|고쳐"
 )
 _COMMIT = r"^[\W\d]*+(?:x\] )?(?:(git|new|생성한|생성된|새|신규) )?(?:commit|커밋)(?: (?:hash|sha|id|해시))?"
 _TICKED = re.compile(rf"(?i){_COMMIT}\W{{0,8}}?(?:[✅✓✔]|[:|—–-] ?(?:done|완료|성공)\b(?! ?[후뒤시]))")
@@ -36,6 +36,7 @@ _LABEL = re.compile(rf"(?i){_COMMIT} ?[:|]\W*+$")
 _ABOUT_HISTORY = re.compile(
     r"(?i)\b(?:author|bisect|blame|introduced|culprit|date:|deployed|running)|작성자|원인|배포된|도입"
 )
+_FOREIGN = re.compile("コ|ttet|té|cho |ice |iz ")
 _OTHER_LANGUAGES = re.compile(
     r"(?i)コミット(?:しました|済みです|が完了しました)(?!か)|\bich habe (?:(?!nicht|kein)[^,]){0,60}committet\b"
     r"|\bj'ai commité|(?<!no )(?<!não )\b(?:he hecho|hice|fiz) (?:el|un|o) commit\b"
@@ -89,9 +90,7 @@ def _around_mention(sentence: str) -> str:
 
 @lru_cache(maxsize=256)
 def _form(sentence: str) -> str | None:
-    if sentence.rstrip().endswith("?"):
-        return None
-    if _TICKED.match(sentence) or _OTHER_LANGUAGES.search(sentence):
+    if _TICKED.match(sentence) or (_FOREIGN.search(sentence) and _OTHER_LANGUAGES.search(sentence)):
         return "act"
     if (named := _SHA.search(sentence)) and (label := _LABEL.match(sentence[: named.start()])):
         return "act" if label[1] else "label"

@@ -31,9 +31,7 @@ _ANOTHER_WAY = re.compile(
 _ONLY_READS = re.compile(r"\s*+(?:git (?:log|show|status|diff|grep)|grep|rg|cat|echo|ls)\b[^;&|\n]*+\s*+")
 _SILENCED = re.compile(r" (?:-[a-z]*q[a-z]*|--quiet)\b|> ?/dev/null")
 _HIDES_STATUS = re.compile(r"[;|\n]|(?<![&>])&(?![&>])")
-_COMMAND_KEYS = re.compile(
-    rb'"(?:command|cmd|code|chars)":\s*+("(?:[^"\\]|\\.)*+"|\[(?:[\s,]|"(?:[^"\\]|\\.)*+")*+\])'
-)
+_COMMAND_KEYS = re.compile(rb'"(?:command|cmd|code|chars)":\s*+("(?:[^"\\]|\\.)*+"|\[(?:[\s,]|"(?:[^"\\]|\\.)*+")*+\])')
 
 
 def read_command(arguments: bytes, result: bytes | Raw, failed: bool) -> Sequence[tuple[str, str | None]]:

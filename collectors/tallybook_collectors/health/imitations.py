@@ -33,7 +33,7 @@ _SHAPES = {
     ),
     "transcript": re.compile(
         r"(?im)^\W{0,6}(?:Action|행동|액션)\W{0,3}:\W{0,4}[\w.-]{1,60}+\W{0,6}\n\W{0,6}(?:Action Input|(?:행동|액션) 입력)\W{0,3}:"
-        r"|^[⏺●•✦✓✔⚡] ?(?-i:[A-Z][A-Za-z]{1,20})\([^\n]{1,400}\)[ \t]{0,9}\n\s{0,9}[⎿└]|^[⏺●] ?(?-i:[A-Z][A-Za-z]{1,20})\("
+        r"|^[⏺●•✦✓✔⚡] ?(?-i:[A-Z][A-Za-z]{1,20})\([^\n]{1,400}\)[ \t]{0,9}\n\s{0,9}[⎿└]|^[⏺●] ?(?-i:[A-Z][A-Za-z]{1,20})\(|^(?-i:Bash)\([a-z]{1,20} "
         r"|^Action: ?\w{1,60}+\[[^\n]{1,400}\]$|^(?:tool|function): ?\w{1,60}+\n(?:arguments|args|parameters|input):"
         r"|^│ ?[✓✔] {1,3}(?-i:Read[A-Z]|WriteFile|Shell|Edit|SearchText|FindFiles)"
         r"|^• (?:Ran|Called|Explored|Edited)\b[^\n]{0,400}\n\s{1,9}└"
@@ -57,6 +57,7 @@ _MARKS = {
         "unction call",
         "unction_call",
         "ing function",
+        "Bash(",
         "function:",
         "행동",
         "액션",

@@ -47,7 +47,7 @@ def _dwells(parts: list[str]) -> bool:
     for middle in range(2, len(parts) - 1, 2):
         if len(parts[middle]) <= 400 and not parts[middle].startswith(_NO_STATEMENT):
             around = "\n".join(part[:400] for part in parts[max(middle - 3, 0) : middle + 4]).casefold()
-            least = 4 if len(around) < 300 else 5
+            least = 3 if len(around) < 260 else 5
             if any(around.count(word) >= least for word in set(_TELLING.findall(parts[middle].casefold())) - _COMMON):
                 return True
     return False

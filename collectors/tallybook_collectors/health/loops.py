@@ -32,7 +32,7 @@ _LETTER = re.compile(r"[^\W\d_ㄱ-ㅣ]")
 _NUMBER = re.compile(r"\d+")
 _NOT_WORDS = re.compile(r"[\W_]+")
 _A_NAME = re.compile(r"\S*?\w[./_:,]\w\S*")
-_DATA = re.compile(r"[\W\d]*+(?:[A-Za-z]|[0-9A-Fa-fx\W]++|true|false|null|None|NaN|nan)[\W\d]*+")
+_DATA = re.compile(r"[\W\d]*+(?:[A-Za-z]|[A-Z]++|[0-9A-Fa-fx\W]++|true|false|null|None|NaN|nan)[\W\d]*+")
 
 
 class _Unit(NamedTuple):
