@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from tallybook.book import Book
+from tallybook.health_columns import HEALTH_COLUMNS
 from tallybook.snapshot.schema import TABLES
 from tallybook.views import PUBLIC_VIEWS, grain
 
@@ -96,7 +97,7 @@ def data_dictionary(book: Book) -> str:
 
 def _views(book: Book) -> Iterator[str]:
     columns_read = (column for name in ("tool_calls", "model_usage", "sessions") for column in TABLES[name].columns)
-    known = {column.name: column.description for column in columns_read} | _VIEW_COLUMNS
+    known = {column.name: column.description for column in columns_read} | _VIEW_COLUMNS | HEALTH_COLUMNS
     yield "## Views\n"
     for view in PUBLIC_VIEWS:
         columns = book.rows(f"select column_name, lower(column_type) from (describe {view})").values

@@ -100,5 +100,6 @@ def _merge_cards(draft: Draft, parts: Sequence[Earlier], window: range) -> None:
         new = "anti join listed using (list)"
         is_early = f"epoch_us(counted_at) < {window.stop}"
         draft.insert("card_counts", f"from {part.rows('card_counts')} {new} where {is_early}")
-        late = f"select * exclude (counted_at, is_current) from {part.rows('card_counts')} where is_current and not {is_early}"
+        late = f"select * exclude (counted_at, is_current) from {part.rows('card_counts')} where is_current"
+        late += f" and not {is_early}"
         draft.insert("loose_card_counts", f"from ({late} union all from {part.rows('loose_card_counts')}) {new}")

@@ -6,7 +6,7 @@ from decimal import Decimal
 from itertools import groupby
 from typing import Any
 
-from tallybook import findings, text
+from tallybook import findings, health_tables, text
 from tallybook.book import Book, Rows
 from tallybook.formats import cell, numeric_columns
 from tallybook.language import say, translated
@@ -143,6 +143,11 @@ _HEADLINES: dict[str, Callable[[Book], Table]] = {
     "models": models,
     "projects": projects,
     "reconciliation": reconciliation,
+    "findings": health_tables.findings,
+    "session_health": health_tables.sessions,
+    "finding_rates": health_tables.rates,
+    "errors_by_concurrency": health_tables.crowding,
+    "unattended_spend": health_tables.unattended,
 }
 
 

@@ -134,7 +134,7 @@ def update_and_print(tz: str | None, form: str) -> None:
 
 
 def _sources(settings: Mapping[str, Any], flags: Mapping[str, Any]) -> tuple[dict[str, list[Path]], Sequence[Source]]:
-    """The paths by kind, and the agents that were searched for. A workspace's own bill or cards do not stop the search."""
+    """The paths by kind, and the agents that were searched for. A workspace's bill or cards stop no search."""
     named = {
         source.name: list(map(user_path, settings[source.name])) for source in SOURCES if settings.get(source.name)
     }

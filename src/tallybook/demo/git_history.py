@@ -15,12 +15,15 @@ from tallybook_collectors.records import Instant
 _INIT = ("init", "--template=", "--initial-branch=main", "--object-format=sha1")
 
 
-def git(folder: Path, *arguments: str, given: bytes = b"") -> None:
+def git(folder: Path, *arguments: str, given: bytes = b"") -> str:
     """Git without the user's settings or hooks, so that the same commits come out everywhere."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     environment |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
     try:
-        subprocess.run(["git", *arguments], cwd=folder, env=environment, input=given, capture_output=True, check=True)
+        command = ["git", *arguments]
+        return subprocess.check_output(
+            command, cwd=folder, env=environment, input=given, stderr=subprocess.PIPE
+        ).decode()
     except FileNotFoundError as error:
         raise InputError("The demo needs git, which is not on PATH.\nInstall git, then try again.") from error
     except subprocess.CalledProcessError as error:
@@ -39,14 +42,20 @@ def commit_entry(number: int, at: Instant, file: str, content: str) -> str:
     )
 
 
-def write_repository(repository: Path, times: Iterable[Instant], rng: Random) -> None:
+def write_repository(repository: Path, times: Iterable[Instant], rng: Random) -> list[str]:
     entries = []
     for number, at in enumerate(times, 1):
         lines = "".join(f"synthetic line {pick(rng, 0, 50)}\n" for _ in range(pick(rng, 5, 80)))
         entries.append(commit_entry(number, at, f"part{pick(rng, 0, 30)}.txt", lines))
+    return import_commits(repository, entries)
+
+
+def import_commits(repository: Path, entries: Iterable[str]) -> list[str]:
+    """Into a new repository. Returns their ids."""
     git(repository.parent, *_INIT, repository.name)
     git(repository, "fast-import", "--quiet", given="".join(entries).encode())
     git(repository, "reset", "--hard", "--quiet")
+    return git(repository, "rev-list", "--reverse", "--all").split()
 
 
 def write_git_history(repository: Path, rng: Random) -> None:

@@ -1,4 +1,4 @@
-"""The first demo: Hermes, a repository and a bill, shaped to published figures."""
+"""The first demo: Hermes, a repository, a bill and task cards, shaped to published figures."""
 
 from datetime import timedelta
 from pathlib import Path
@@ -6,6 +6,7 @@ from random import Random
 
 from tallybook.collect import Order
 from tallybook.demo import published
+from tallybook.demo.cards import write_cards
 from tallybook.demo.git_history import write_git_history
 from tallybook.demo.hermes_home import write_hermes_home
 from tallybook.demo.script import write_script
@@ -23,6 +24,7 @@ def write_sources(sources: Path) -> tuple[Order, Context]:
     rates = ",".join([published.MODEL, *published.LIST_PRICES])
     (sources / "prices.csv").write_text(f"model,input,cached_input,output\n{rates}\n", encoding="utf-8")
     paths = {"hermes": [sources / "hermes"], "git": [sources / "hackathon"], "billing": [sources / "billing.csv"]}
+    paths["cards"] = [write_cards(sources / "plan")]
     return Order(paths, sources / "prices.csv"), Context(instant(published.CUTOFF), published.ZONE)
 
 

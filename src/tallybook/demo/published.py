@@ -18,6 +18,7 @@ LIST_PRICES = ("0.30", "0.06", "1.20")  # input, cached input and output; known 
 UNCACHED_TOKENS, CACHED_TOKENS, OUTPUT_TOKENS = 173_400_000, 166_600_000, 18_000_000
 CATEGORIES = {"uncached_input": "33.93", "cached_input": "6.47", "output": "7.81"}
 COUNTERS_SHORT_BY = 482
+CARDS, LAST_CARD_GROUPS = 454, (86, 173)
 
 
 class Day(NamedTuple):

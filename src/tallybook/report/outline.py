@@ -1,6 +1,6 @@
 """What the report says, and in what order. A part appears only where the data supports it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,9 +8,9 @@ from typing import Any
 from tallybook import bill_findings, figures, findings, tables, text
 from tallybook.book import Book, Rows
 from tallybook.check import verdict_rows, verdicts
-from tallybook.figures.chart import Chart, narrow
 from tallybook.language import say, translated
-from tallybook.report.blocks import Block, Counts, Facts, Figure, Grid, Heading, Sentences, Title, Verdicts
+from tallybook.report import health
+from tallybook.report.blocks import Block, Counts, Facts, Grid, Heading, Sentences, Title, Verdicts, drawn
 from tallybook.scope import Scope
 from tallybook.table import Table
 from tallybook.times import local_text
@@ -18,6 +18,7 @@ from tallybook.times import local_text
 FIGURE_NAMES = (
     *("day_by_day", "tokens_by_day", "cache_shares", "cache_saving", "billed_and_estimated"),
     *("shares_by_model", "shares_by_agent", "gaps"),
+    *health.FIGURES,
 )
 _BILL_VIEWS = ("bill_by_day", "bill_by_model", "bill_by_kind", "bill_by_tokens", "flat_plans", "unit_costs")
 _VIEWS = (
@@ -29,6 +30,7 @@ _VIEWS = (
     "agents",
     "projects",
     "reconciliation",
+    *health.VIEWS,
     *_BILL_VIEWS,
 )
 TABLE_NAMES = (*_VIEWS, "monthly", "checks")
@@ -48,6 +50,8 @@ def outline(book: Book, rules: Mapping[str, Any]) -> Iterator[Block]:
     yield from _money(book)
     yield from _bill(book)
     yield from _models(book)
+    yield from health.health(book)
+    yield from health.cards(book)
     if judged:
         yield from (Heading(say("Rules")), Verdicts(judged))
     yield from _provenance(book)
@@ -81,14 +85,14 @@ def _days(book: Book) -> Iterator[Block]:
     if _is_long(book):
         yield Grid(_for_readers(book, tables.daily(_by_month(book))))
     yield Grid(_for_readers(book, tables.daily(book)), say("Every day") if _is_long(book) else None)
-    yield from _drawn(book, figures.day_by_day, figures.tokens_by_day)
+    yield from drawn(book, figures.day_by_day, figures.tokens_by_day)
 
 
 def _money(book: Book) -> Iterator[Block]:
     if book.rows("from cache_split where tokens > 0 or cost <> 0").values:
         split = _for_readers(book, tables.cache_split(book))
         yield from (Heading(say("Where the money went")), Grid(replace(split, notes=findings.split_basis(book))))
-        yield from _drawn(book, figures.cache_shares, figures.cache_saving)
+        yield from drawn(book, figures.cache_shares, figures.cache_saving)
 
 
 def _bill(book: Book) -> Iterator[Block]:
@@ -97,7 +101,7 @@ def _bill(book: Book) -> Iterator[Block]:
     said = (bill_findings.gaps, bill_findings.causes, bill_findings.plans, bill_findings.unit_costs)
     yield Heading(say("Why the bill is not the estimate"))
     yield Sentences([sentence for finding in said for sentence in finding(book)])
-    yield from _drawn(book, figures.billed_and_estimated)
+    yield from drawn(book, figures.billed_and_estimated)
     names_models = book.rows("from bill_by_model where model is not null and billed_cost is not null").values
     shown = [*([bill_findings.by_model] if names_models else []), bill_findings.by_kind, bill_findings.by_tokens]
     yield from (Grid(table) for make in shown if (table := make(book)).body)
@@ -107,7 +111,7 @@ def _models(book: Book) -> Iterator[Block]:
     for part, heading, least in (("model", say("Models"), 1), ("agent", say("Agents"), 2)):
         if (count := len(book.rows(f"from {part}s").values)) >= least:
             yield from (Heading(heading), Grid(_for_readers(book, tables.view(book, f"{part}s"))))
-            yield from _drawn(book, *([partial(figures.shares, by=part)] if count > 1 else []))
+            yield from drawn(book, *([partial(figures.shares, by=part)] if count > 1 else []))
 
 
 def _provenance(book: Book) -> Iterator[Block]:
@@ -126,7 +130,7 @@ def _provenance(book: Book) -> Iterator[Block]:
     if (pairs := tables.reconciliation(book)).body:
         yield Grid(pairs)
     if book.rows("from reconciliation where gap <> 0").values:
-        yield from _drawn(book, figures.gaps)
+        yield from drawn(book, figures.gaps)
 
 
 def _origins(book: Book) -> Iterator[str]:
@@ -155,14 +159,6 @@ def _origins(book: Book) -> Iterator[str]:
     yield from findings.unrecorded(book)
     if manifest.is_merged:
         yield say("Several snapshots were merged into this one, at the earliest of their cutoffs.")
-
-
-def _drawn(book: Book, *drawers: Callable[[Book], Chart]) -> Iterator[Figure]:
-    for draw in drawers:
-        if (wide := draw(book)).axes:
-            with narrow():
-                figure = Figure(wide, draw(book))
-            yield figure
 
 
 def _for_readers(book: Book, table: Table) -> Table:

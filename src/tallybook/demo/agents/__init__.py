@@ -5,11 +5,14 @@ from random import Random
 
 from tallybook.collect import Order
 from tallybook.demo.agents import claude_code, codex, gemini_cli, opencode
-from tallybook.demo.agents.script import CUTOFF, PROJECTS, ZONE, Run, write_script
+from tallybook.demo.agents.planted import plant
+from tallybook.demo.agents.script import COMMIT, CUTOFF, PROJECTS, ZONE, Run, write_script
 from tallybook.demo.git_history import write_repository
 from tallybook_collectors.base import Context
 
-CREDIT = "Synthetic data: the sessions are invented, and say nothing of the real agents."
+CREDIT = """\
+Synthetic data: the sessions are invented, and say nothing of the real agents.
+Their loops, false claims, collisions, rate limits and periodic job are planted."""
 WRITERS = {
     "claude-code": claude_code.write,
     "codex": codex.write,
@@ -21,15 +24,23 @@ _SEED = 20260927
 
 def write_sources(sources: Path) -> tuple[Order, Context]:
     rng = Random(_SEED)
-    return write_runs(sources, write_script(rng), rng), Context(CUTOFF, ZONE)
+    runs = write_script(rng)
+    plant(rng, runs)
+    return write_runs(sources, runs, rng), Context(CUTOFF, ZONE)
 
 
 def write_runs(sources: Path, runs: list[Run], rng: Random) -> Order:
-    for agent, write in WRITERS.items():
-        write(sources / agent, [run for run in runs if run.agent == agent])
     (sources / "code").mkdir()
     for project in PROJECTS:
-        commits = sorted(at for run in runs if run.project == project for at in run.commits)
-        write_repository(sources / "code" / project, commits, rng)
+        own = [run for run in runs if run.project == project]
+        commits = sorted(at for run in own for at in run.commits)
+        shas = dict(zip(commits, write_repository(sources / "code" / project, commits, rng), strict=True))
+        for steps in (turn.steps for run in own for turn in run.turns):
+            steps[:] = (
+                step._replace(printed=f"[main {shas[step.done_at][:7]}] Synthetic") if step.target == COMMIT else step
+                for step in steps
+            )
+    for agent, write in WRITERS.items():
+        write(sources / agent, [run for run in runs if run.agent == agent])
     paths = {agent: [sources / agent] for agent in WRITERS} | {"git": [sources / "code" / name for name in PROJECTS]}
     return Order(paths)

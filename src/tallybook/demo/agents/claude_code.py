@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from tallybook.demo.agents.files import PROMPT, REPLY, RESULT, Line, stamp, write_lines
+from tallybook.demo.agents.files import PROMPT, Line, stamp, write_lines
 from tallybook.demo.agents.script import Run, Step
 from tallybook_collectors.records import Instant
 
@@ -25,13 +25,31 @@ def _lines(run: Run) -> Iterator[Line]:
     for turn in run.turns:
         yield line("user", turn.id, turn.at, {"content": PROMPT})
         for step in turn.steps:
+            if step.is_after_compaction:
+                summary = line("user", f"{step.id}-summary", step.at - 1000, {"content": "A synthetic summary."})
+                yield summary | {"isCompactSummary": True}
+            for attempt in range(step.rate_limits, 0, -1):
+                refusal = line("system", f"{step.id}-{attempt}", step.at - attempt * 500_000, {})
+                yield refusal | {"subtype": "api_error", "error": {"status": 429}, "message": None}
             reply = {"id": f"msg_{step.id}", "model": run.model, "usage": _usage(step)}
             reply["stop_reason"] = "tool_use" if step.tool else "end_turn"
-            yield line("assistant", f"{step.id}-text", step.at, reply | {"content": [{"type": "text", "text": REPLY}]})
+            yield line(
+                "assistant", f"{step.id}-text", step.at, reply | {"content": [{"type": "text", "text": step.text}]}
+            )
             if step.tool:
-                call = {"type": "tool_use", "id": f"toolu_{step.id}", "name": _TOOLS[step.tool], "input": {}}
+                call = {
+                    "type": "tool_use",
+                    "id": f"toolu_{step.id}",
+                    "name": _TOOLS[step.tool],
+                    "input": step.arguments("file_path"),
+                }
                 yield line("assistant", f"{step.id}-call", step.at, reply | {"content": [call]})
-                result = {"type": "tool_result", "tool_use_id": call["id"], "is_error": step.failed, "content": RESULT}
+                result = {
+                    "type": "tool_result",
+                    "tool_use_id": call["id"],
+                    "is_error": step.failed,
+                    "content": step.result,
+                }
                 yield line("user", f"{step.id}-result", step.done_at, {"content": [result]})
 
 

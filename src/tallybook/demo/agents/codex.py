@@ -1,10 +1,11 @@
 """Store runs as Codex does: a rollout for each, with running totals beside each call's own usage."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from tallybook.demo.agents.files import PROMPT, REPLY, RESULT, Line, stamp, write_lines
+from tallybook.demo.agents.files import PROMPT, Line, stamp, write_lines
 from tallybook.demo.agents.script import Run, Step
 from tallybook_collectors.base import moment
 from tallybook_collectors.records import Instant
@@ -29,16 +30,22 @@ def _lines(run: Run) -> Iterator[Line]:
         for step in turn.steps:
             used, call_id = _usage(step), f"call_{step.id}"
             total.update(used)
-            yield _line(step.at, "response_item", type="message", role="assistant", content=[{"text": REPLY}])
+            yield _line(step.at, "response_item", type="message", role="assistant", content=[{"text": step.text}])
             if step.tool:
                 name = _TOOLS.get(step.tool, "exec_command")
-                yield _line(step.at, "response_item", type="function_call", name=name, call_id=call_id)
+                yield _line(step.at, "response_item", type="function_call", name=name, call_id=call_id, **_given(step))
             yield _line(step.at, "token_usage_record", response_id=f"resp_{step.id}", model=run.model, usage=used)
             if step.tool:
-                output = f"Exit code: {int(step.failed)}\nOutput:\n{RESULT}"
+                output = f"Exit code: {int(step.failed)}\nOutput:\n{step.result}"
                 yield _line(step.done_at, "response_item", type="function_call_output", call_id=call_id, output=output)
             info = {"total_token_usage": dict(total), "last_token_usage": used}
             yield _line(step.done_at, "event_msg", type="token_count", info=info)
+
+
+def _given(step: Step) -> dict[str, str]:
+    if step.tool == "edit":
+        return {"input": f"*** Begin Patch\n*** Update File: {step.subject}\n*** End Patch"}
+    return {"arguments": json.dumps({"cmd": step.subject})}
 
 
 def _line(at: Instant, kind: str, **payload: object) -> Line:

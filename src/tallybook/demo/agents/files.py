@@ -10,7 +10,7 @@ from tallybook_collectors.base import moment
 from tallybook_collectors.records import Instant
 
 Line = dict[str, Any]
-PROMPT, REPLY, RESULT = "A synthetic prompt.", "A synthetic reply.", "A synthetic result."
+PROMPT = "A synthetic prompt."
 
 
 def stamp(at: Instant) -> str:

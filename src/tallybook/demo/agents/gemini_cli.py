@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from tallybook.demo.agents.files import PROMPT, REPLY, RESULT, Line, stamp, write_lines
+from tallybook.demo.agents.files import PROMPT, Line, stamp, write_lines
 from tallybook.demo.agents.script import PROJECTS, Run, Step
 
 _TOOLS = {
@@ -28,11 +28,12 @@ def _lines(run: Run) -> Iterator[Line]:
     for turn in run.turns:
         yield {"id": turn.id, "timestamp": stamp(turn.at), "type": "user", "content": [{"text": PROMPT}]}
         for step in turn.steps:
-            reply: Line = {"id": step.id, "timestamp": stamp(step.at), "type": "gemini", "content": REPLY}
+            reply: Line = {"id": step.id, "timestamp": stamp(step.at), "type": "gemini", "content": step.text}
             reply |= {"model": run.model, "tokens": _usage(step)}
             yield reply
             if step.tool:
-                call = {"id": "call", "name": _TOOLS[step.tool], "timestamp": stamp(step.done_at), "result": RESULT}
+                call: Line = {"id": "call", "name": _TOOLS[step.tool], "timestamp": stamp(step.done_at)}
+                call |= {"args": step.arguments("file_path"), "result": step.result}
                 yield reply | {"toolCalls": [call | {"status": "error" if step.failed else "success"}]}
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 
-from tallybook.demo.agents.files import PROMPT, RESULT, Line
+from tallybook.demo.agents.files import PROMPT, Line
 from tallybook.demo.agents.script import Run, Step
 
 SCHEMA = """
@@ -23,25 +23,26 @@ def write(store: Path, runs: Iterable[Run]) -> None:
         for run in runs:
             session = (run.id, run.parent, run.folder, "Synthetic", "1.19.5", run.started_at // 1000)
             db.execute("insert into session values (?, ?, ?, ?, ?, ?)", session)
-            for key, message, part in _messages(run):
+            for key, message, parts in _messages(run):
                 row = (key, run.id, message["time"]["created"], json.dumps(message))
                 db.execute("insert into message values (?, ?, ?, ?)", row)
-                db.execute("insert into part values (?, ?, ?)", (key, key, json.dumps(part)))
+                for place, part in enumerate(parts):
+                    db.execute("insert into part values (?, ?, ?)", (f"{key}-{place}", key, json.dumps(part)))
         db.commit()
 
 
-def _messages(run: Run) -> Iterator[tuple[str, Line, Line]]:
+def _messages(run: Run) -> Iterator[tuple[str, Line, list[Line]]]:
     route = {"modelID": run.model, "providerID": "anthropic" if run.model.startswith("claude") else "openai"}
     for turn in run.turns:
-        yield turn.id, {"role": "user", "time": {"created": turn.at // 1000}}, {"type": "text", "text": PROMPT}
+        yield turn.id, {"role": "user", "time": {"created": turn.at // 1000}}, [{"type": "text", "text": PROMPT}]
         for step in turn.steps:
             time = {"created": step.at // 1000, "completed": step.done_at // 1000}
             finish = "tool-calls" if step.tool else "stop"
             reply = {"role": "assistant", "time": time, "tokens": _usage(step), "finish": finish, **route}
-            state = {"status": "error" if step.failed else "completed", "output": RESULT}
-            ran = {"time": {"start": time["created"], "end": time["completed"]}}
+            state = {"status": "error" if step.failed else "completed", "output": step.result}
+            ran = {"time": {"start": time["created"], "end": time["completed"]}, "input": step.arguments("filePath")}
             tool = {"type": "tool", "tool": _TOOLS.get(step.tool or "", step.tool), "state": state | ran}
-            yield step.id, reply, tool if step.tool else {"type": "text"}
+            yield step.id, reply, [{"type": "text", "text": step.text}, *([tool] if step.tool else [])]
 
 
 def _usage(step: Step) -> Line:

@@ -15,6 +15,8 @@ ZONE = load_zone("Asia/Seoul")
 FIRST_DAY, _DAYS = date(2026, 9, 7), 21
 CUTOFF = day_start(FIRST_DAY + timedelta(_DAYS), ZONE)
 
+COMMIT = "git commit -am Synthetic"
+
 # Each table gives weights.
 PROJECTS = {"shop": 10, "billing-api": 6, "가계부": 3, "docs-site": 1}
 _AGENTS = {"claude-code": 10, "codex": 5, "opencode": 3, "gemini-cli": 2}
@@ -47,6 +49,23 @@ class Step(NamedTuple):
     tool: str | None
     failed: bool
     done_at: Instant
+    text: str = "A synthetic reply."
+    target: str | None = None
+    """The command that it ran or the file that it used, where that is not one of its own."""
+    printed: str | None = None
+    is_after_compaction: bool = False
+    rate_limits: int = 0
+
+    @property
+    def subject(self) -> str:
+        return self.target or (f"make {self.id}" if self.tool == "shell" else f"src/{self.id}.py")
+
+    @property
+    def result(self) -> str:
+        return self.printed or "A synthetic result."
+
+    def arguments(self, path_key: str) -> dict[str, str]:
+        return {"command" if self.tool == "shell" else path_key: self.subject}
 
 
 class Turn(NamedTuple):
@@ -78,18 +97,18 @@ def write_script(rng: Random, days: int = _DAYS + 1) -> list[Run]:
         for _ in range(pick(rng, 5, 12) if day.weekday() < 5 else pick(rng, 0, 3)):
             agent = _weighted(rng, _AGENTS)
             at = day_start(day, ZONE) + _weighted(rng, _HOURS) * HOUR + _pause(rng, 0, 3600)
-            runs.append(Run(_id(rng, at), agent, _weighted(rng, PROJECTS), _weighted(rng, _MODELS[agent]), None, at))
-            _work(rng, runs[-1], runs)
+            runs.append(Run(new_id(rng, at), agent, _weighted(rng, PROJECTS), _weighted(rng, _MODELS[agent]), None, at))
+            work(rng, runs[-1], runs)
     return runs
 
 
-def _work(rng: Random, run: Run, runs: list[Run]) -> Instant:
+def work(rng: Random, run: Run, runs: list[Run], turns: int | None = None) -> Instant:
     """Fill the run in, add its subagents to `runs`, and return when it ended."""
     at, context = run.started_at, 0
     writes = run.model.startswith("claude")
-    for _ in range(1 if run.parent else pick(rng, 1, 7)):
+    for _ in range(turns or (1 if run.parent else pick(rng, 1, 7))):
         at += _pause(rng, 20, 600) if run.turns else _pause(rng, 1, 2)
-        turn = Turn(_id(rng, at), at, [])
+        turn = Turn(new_id(rng, at), at, [])
         run.turns.append(turn)
         for left in range(pick(rng, 6, 22) if run.parent else pick(rng, 1, 12), -1, -1):
             added = pick(rng, 200, 2500) if context else pick(rng, 9000, 16000)
@@ -99,15 +118,24 @@ def _work(rng: Random, run: Run, runs: list[Run]) -> Instant:
             tool, output, done_at = _weighted(rng, _TOOLS) if left else None, pick(rng, 60, 900), at + _pause(rng, 1, 9)
             if tool and not run.parent and len(turn.steps) == 1 and rng.random() < _DELEGATES[run.agent]:
                 model = _SUBAGENT_MODELS.get(run.agent, run.model)
-                runs.append(Run(_id(rng, done_at), run.agent, run.project, model, run.id, done_at))
-                tool, done_at = "delegate", _work(rng, runs[-1], runs)
+                runs.append(Run(new_id(rng, done_at), run.agent, run.project, model, run.id, done_at))
+                tool, done_at = "delegate", work(rng, runs[-1], runs)
             tokens = (3 if writes else added, context, added if writes else 0, output, pick(rng, 0, output // 2))
             failed = rng.random() < _FAILS.get(tool or "", 0)
-            turn.steps.append(Step(_id(rng, at), at, *tokens, tool, failed, done_at))
+            turn.steps.append(Step(new_id(rng, at), at, *tokens, tool, failed, done_at))
             at, context = done_at, context + added
         if not run.parent and rng.random() < 0.3:
-            run.commits.append(at)
+            run.commits.append(_commit(turn.steps) or at)
     return at
+
+
+def _commit(steps: list[Step]) -> Instant | None:
+    """The turn's last tool call makes the commit. Without one, a person does."""
+    if len(steps) < 2 or steps[-2].tool == "delegate":
+        return None
+    steps[-2] = steps[-2]._replace(tool="shell", failed=False, target=COMMIT if len(steps) % 4 else f"{COMMIT} -q")
+    steps[-1] = steps[-1]._replace(text="Committed the synthetic change.")
+    return steps[-2].done_at
 
 
 def _weighted(rng: Random, weights: Mapping[T, int]) -> T:
@@ -120,7 +148,7 @@ def _pause(rng: Random, shortest: int, longest: int) -> int:
     return pick(rng, shortest * 1000, longest * 1000) * 1000
 
 
-def _id(rng: Random, at: Instant) -> str:
+def new_id(rng: Random, at: Instant) -> str:
     """A UUID of version 7, which sorts by time."""
     time = f"{at // 1000:012x}"
     return f"{time[:8]}-{time[8:]}-7000-8000-{pick(rng, 0, 16**3):012x}"

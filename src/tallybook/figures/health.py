@@ -1,0 +1,119 @@
+"""Figures of when sessions go wrong, and of how many were at work at once."""
+
+from collections.abc import Sequence
+
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from tallybook import health_findings, text
+from tallybook.book import Book
+from tallybook.figures.chart import ACCENT, GREY, MUTED, Chart, is_narrow, nothing_to_draw, styled
+from tallybook.figures.day_axis import day_subtitle, finish_days, legend
+from tallybook.health_findings import Band, band_label, fine_percent, first_rise, rate_bands
+from tallybook.language import say
+
+_MAX_LEVELS = 16
+
+
+@styled()
+def finding_rates(book: Book) -> Chart:
+    rows = book.rows("from finding_rates")
+    if not any(band["replies_with_findings"] for band in rows.dicts()):
+        reason = "No reply was found with a loop, a false commit claim or a pseudo tool call."
+        return nothing_to_draw(book, "finding_rates", "No findings to show", reason, rows)
+    lengths, compactions = rate_bands(book, "messages"), rate_bands(book, "compactions")
+    if rise := first_rise(lengths):
+        title = say("Replies went wrong more often past {count} messages", count=rise["at_least"] - 1)
+    elif first_rise(compactions):
+        title = say("Replies went wrong more often after compaction")
+    else:
+        title = health_findings.by_length(lengths).removesuffix(".")
+    subtitle = f"{say('Replies with a loop, a false commit claim or a pseudo tool call.')} {_how_to_read()}"
+    chart = Chart(book, "finding_rates", title, subtitle, rows, 3.7)
+    panels = chart.subplots(2, 1, sharex=True, height_ratios=[len(lengths), len(compactions)])
+    for axes, heading, bands in zip(
+        panels, (say("Messages so far"), say("Compactions so far")), (lengths, compactions), strict=True
+    ):
+        counts = [(band["replies_with_findings"], band["replies"]) for band in bands]
+        _intervals(axes, list(map(band_label, bands)), bands, counts, rows.dicts())
+        axes.set_title(heading)
+    return chart
+
+
+@styled()
+def errors_by_concurrency(book: Book) -> Chart:
+    rows, name = book.rows(f"from errors_by_concurrency limit {_MAX_LEVELS}"), "errors_by_concurrency"
+    bands = rows.dicts()
+    if len(bands) < 2 or not any(band["failed_calls"] for band in bands):
+        reason = "That takes failed model calls, and sessions that were at work at once."
+        return nothing_to_draw(book, name, "No errors to set against crowding", reason, rows)
+    title = health_findings.crowding(book)[-1].removesuffix(".")
+    subtitle = f"{say('Model calls that failed, by the sessions at work at that moment.')} {_how_to_read()}"
+    chart = Chart(book, name, title, subtitle, rows, 0.7 + 0.32 * len(bands))
+    counts = [(band["failed_calls"], band["calls"] + band["failed_calls"]) for band in bands]
+    _intervals(axes := chart.subplots(), [str(band["sessions_at_once"]) for band in bands], bands, counts, bands)
+    axes.set_title(say("Sessions at work at once"))
+    return chart
+
+
+@styled()
+def sessions_at_once(book: Book) -> Chart:
+    rows, days = book.rows("from concurrency"), book.rows("select day, partial from daily order by day").dicts()
+    hours = rows.dicts()
+    if not hours or not days:
+        return nothing_to_draw(
+            book, "sessions_at_once", "No activity to show", "The snapshot has no day with any.", rows
+        )
+    failed = [hour["failed_calls"] for hour in hours]
+    subtitle = day_subtitle(book, say("Per hour"), days, [])
+    chart = Chart(book, "sessions_at_once", health_findings.peak(book), subtitle, rows, 3.2 if any(failed) else 2)
+    panels = chart.panels(2 if any(failed) else 1)
+    clocks = [hour["hour_at"] for hour in hours]
+    places = [(at.date() - days[0]["day"]).days - 0.5 + (at.hour + 0.5) / 24 for at in clocks]
+    width = max((230 if is_narrow() else 490) / 24 / max(len(days), 5), 0.5)  # in points, so that no hour vanishes
+
+    def draw(axes: Axes, values: Sequence[int], colour: str | Sequence[str]) -> None:
+        axes.vlines(places, 0, values, colors=colour, linewidth=width, capstyle="butt")
+
+    peaks = [hour["peak_sessions"] for hour in hours]
+    draw(panels[0], peaks, [ACCENT if peak == max(peaks) else GREY for peak in peaks])
+    panels[0].set_title(say("Most sessions at work at once"))
+    if any(failed):
+        draw(panels[1], failed, GREY)
+        draw(panels[1], [hour["rate_limited_calls"] or 0 for hour in hours], ACCENT)
+        panels[1].set_title(say("Failed calls"))
+        legend(panels[1], {say("Rate limit"): ACCENT, say("Other"): GREY})
+    for axes in panels:
+        finish_days(axes, days, whole_numbers=True)
+    return chart
+
+
+def _how_to_read() -> str:
+    return say("Lines are 95% intervals. A hollow point has too little data.")
+
+
+def _intervals(
+    axes: Axes, names: Sequence[str], bands: list[Band], counts: Sequence[tuple[int, int]], on_scale: list[Band]
+) -> None:
+    """Bands whose interval lies above that of the first stand out. The counts stand to the right of the panel."""
+    base = next((band["high_share"] for band in bands if band["has_enough_data"]), 1)
+    labels = []
+    for place, (band, (hits, cases)) in enumerate(zip(bands, counts, strict=True)):
+        labels.append(
+            f"{fine_percent(hits / cases)}  ({text.count(hits)}/{text.count(cases)})" if cases else text.UNKNOWN
+        )
+        if cases:
+            is_enough = band["has_enough_data"]
+            colour = ACCENT if is_enough and band["low_share"] > base else MUTED if is_enough else GREY
+            axes.plot([band["low_share"], band["high_share"]], [place] * 2, color=colour, linewidth=1.6)
+            face = colour if is_enough else "white"
+            axes.plot(hits / cases, place, "o", color=colour, markerfacecolor=face, clip_on=False, zorder=3)
+    axes.set_yticks(range(len(names)), names)
+    axes.set(xlim=(0, 1.03 * max(band["high_share"] or 0 for band in on_scale)), ylim=(len(names) - 0.5, -0.5))
+    axes.xaxis.set_major_locator(MaxNLocator(3 if is_narrow() else 5, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=None if axes.get_xlim()[1] < 0.05 else 0))
+    axes.grid(axis="x")
+    axes.tick_params(axis="y", pad=8)
+    side = axes.secondary_yaxis("right")
+    side.set_yticks(range(len(names)), labels)
+    side.spines["right"].set_visible(False)

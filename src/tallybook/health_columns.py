@@ -1,0 +1,66 @@
+"""What the columns of the views on session health and cards mean, for the data dictionary."""
+
+_INTERVAL = {"low_share": "The lower end of its 95% interval.", "high_share": "The upper end."}
+
+HEALTH_COLUMNS = {
+    "findings.occurred_at": "The time of the reply, or of the tool's result.",
+    "findings.kind": "`repetition_loop`, `false_commit_claim`, `pseudo_tool_call` or `edit_collision`.",
+    "findings.score": "Repeats; imitated calls; turns that wrote the file; 1 for a claim.",
+    "findings.message_id": "The reply, as in `messages`.",
+    "findings.detail": "The rule that matched, why a claim is false, or the hash of the file.",
+    "other_session_id": "For a collision, the session that had written the file first.",
+    "reply_cost": "The estimate for the call that gave the reply; null where that cannot be told.",
+    "compactions": "Times that its history was summarised.",
+    "peak_context_tokens": "The largest input of one call.",
+    "active_seconds": "Time between messages and calls that are up to five minutes apart.",
+    "tool_failures": "Tool calls whose result is an error.",
+    "tool_failure_share": "Those as a share of the calls with a result.",
+    "session_health.findings": "Its rows in `findings`; null if its text was not measured.",
+    **dict.fromkeys(
+        ("repetition_loops", "false_commit_claims", "pseudo_tool_calls", "edit_collisions"), "Those of that kind."
+    ),
+    "session_health.commits": "Commits traced to it; null without a repository or measures.",
+    "commits_by_sha": "Those whose id is in a tool's output.",
+    "commit_sessions.repo": "The repository's folder name.",
+    "commit_sessions.sha": "The commit's id.",
+    "commit_sessions.committed_at": "Committer time.",
+    "commit_sessions.session_id": "The session that made it; null if none can be told.",
+    "commit_sessions.evidence": "`sha` (its id is in a tool's output) or `command` (one ran at that moment).",
+    "finding_rates.measure": "`messages` or `compactions`.",
+    "finding_rates.at_least": "The start of the band.",
+    "finding_rates.at_most": "Its end; null for none.",
+    "finding_rates.sessions": "Sessions with a reply in it.",
+    "finding_rates.replies": "Those replies.",
+    "replies_with_findings": "Those with a finding, collisions apart.",
+    "finding_share": "Their share.",
+    **{
+        f"{view}.{name}": meaning
+        for view in ("finding_rates", "errors_by_concurrency")
+        for name, meaning in _INTERVAL.items()
+    },
+    "finding_rates.has_enough_data": "Whether it has 100 replies of 5 sessions.",
+    "hour_at": "The start of the hour.",
+    "peak_sessions": "The most sessions at work at one moment.",
+    "rate_limited_calls": "Failed calls that met a rate limit; null if the kind of any failure is unknown.",
+    "sessions_at_once": "Sessions at work at the same moment.",
+    "errors_by_concurrency.active_seconds": "For how long that was so.",
+    "errors_by_concurrency.failed_share": "Failed calls as a share of all.",
+    "errors_by_concurrency.has_enough_data": "Whether it has 100 calls.",
+    "unattended_spend.kind": "`scheduled`, by the agent's own record, or `periodic`.",
+    "unattended_spend.job": "The agent's id for a scheduled job.",
+    "period_seconds": "The time between runs; for a scheduled job, the median to a minute.",
+    "unattended_spend.runs": "Its sessions.",
+    "first_run_at": "When the first began.",
+    "last_run_at": "When the last began.",
+    "last_prompt_at": "The last prompt in the snapshot that a person typed.",
+    "runs_after_people": "Runs that began after that.",
+    "cost_after_people": "Their estimate.",
+    "outlived_people": "Whether there are two such runs, or one a day or more later.",
+    "cards.list": "The file.",
+    "cards.label": "The heading that the group stands under.",
+    "cards": "Checkboxes.",
+    "cards_done": "Those that are ticked.",
+    "done_share": "Their share.",
+    "cards.is_pinned": "Whether it was read from git at the cutoff.",
+    "sessions_so_far": "Sessions started up to and on that day.",
+}
