@@ -25,7 +25,7 @@ COUNTS = {
     "model_calls": "model_usage where calls",
     "tool_calls": "tool_calls",
     "tool_errors": "tool_calls where failed",
-    "compactions": "extra_rows where kind = 'summary'",
+    "compactions": "session_health, range(compactions)",
 }
 TOKENS = {
     "calls": "calls",
@@ -51,7 +51,9 @@ def test_a_store_matches_its_truth(sample, snap, name):
     assert {model: rest for model, *rest in tokens} == {
         model: [kinds[kind] for kind in TOKENS] for model, kinds in truth["tokens_by_model"].items()
     }
-    assert book.manifest.skipped == []
+    assert book.manifest.skipped == values(book, "from findings") == []
+    made = sorted(commit["sha"][:7] for commit in truth["commits_made_by_the_agent"])
+    assert values(book, "select subject from observations where detail = 'confirmed' order by all") == made
 
 
 @pytest.mark.parametrize(

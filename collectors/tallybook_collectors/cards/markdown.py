@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass
+from itertools import pairwise
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -14,6 +15,7 @@ from tallybook_collectors.names import MAX_NAME
 _CARD = re.compile(r"^[ \t]*+(?:[-*+][ \t]*+)?\[([^\[\]]?|\s{1,3}|\s?[xX]\s?)\](?![(\[:])", re.MULTILINE)
 _DONE = ("x", "v", "✓", "✔")
 _FRONT_MATTER = re.compile(r"\A---\s++\w[\w-]*+:.*?\n---[ \r]*+\n", re.DOTALL)
+_TIGHT_HEADING = re.compile(r"^(#{2,6}+)(?=\w)", re.MULTILINE)
 _PRIVATE = re.compile(r"\S+@\S+\.\w+|(?<!\S)(?:~?/[^\s/]+/|[A-Za-z]:\\)\S*")
 
 
@@ -27,11 +29,11 @@ class Group:
 def count_cards(text: str) -> list[tuple[str | None, int, int]]:
     """Each group's label, cards and cards done. A heading that stands twice is told apart by those above it."""
     parser = MarkdownIt("commonmark").disable("code")
-    tokens = parser.disable("inline").parse(_FRONT_MATTER.sub("", text))
+    tokens = parser.disable("inline").parse(_TIGHT_HEADING.sub(r"\1 ", _FRONT_MATTER.sub("", text)))
     parser.enable("inline")
     above: dict[str, str] = {}
     groups = [Group(())]
-    for before, token in zip(tokens, tokens[1:], strict=False):  # noqa: RUF007
+    for before, token in pairwise(tokens):
         if token.type != "inline":
             continue
         marks = [mark.strip().lower() for mark in _CARD.findall(token.content)]
