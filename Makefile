@@ -21,6 +21,7 @@ refresh: .venv/dev
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python tools/refresh.py
 
 bench: .venv/run
+	$(BIN)/python benchmarks/text_rules.py
 	$(BIN)/python benchmarks/exports.py
 	$(BIN)/python benchmarks/collect.py
 

@@ -33,7 +33,8 @@ def commit(repo, day, files):
         CLEAN.replace("- [", "    - [").replace("[ ]", "[\u00a0]"),
         CLEAN.replace("## ", "##"),
         unicodedata.normalize("NFD", CLEAN),
-        f"---\nkind: board\n---\n{CLEAN}```\n- [ ] code\n```\n<!--\n- [ ] old\n-->\n- [x](link) and a [ ] box\n- [1] note",
+        f"---\nkind: board\n---\n{CLEAN}```\n- [ ] code\n```\n"
+        "<!--\n- [ ] old\n-->\n- [x](link) and a [ ] box\n- [1] note",
     ],
 )
 def test_cards_as_people_type_them(tmp_path, snap, saved):
@@ -76,9 +77,10 @@ def test_cards_in_a_workspace_and_in_verify_and_merge(repo, run, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"), [(None, "no such file"), (CLEAN.encode("utf-16"), "not UTF-8"), (b" " * (MAX_BYTES + 1), "MiB")],
+    ("content", "cause"),
+    [(None, "no such file"), (CLEAN.encode("utf-16"), "not UTF-8"), (b" " * (MAX_BYTES + 1), "MiB")],
     ids=["missing", "utf-16", "large"],
-)  # fmt: skip
+)
 def test_refusals_name_the_cause(tmp_path, snap, content, cause):
     if content:
         (tmp_path / "todo.md").write_bytes(content)

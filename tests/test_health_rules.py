@@ -1,10 +1,14 @@
 """The rules that read a reply or a tool call. `benchmarks/text_rules.py` measures them on larger sets."""
 
+import importlib.util
+import io
 import json
+from contextlib import redirect_stdout
 from random import Random
 
 import pytest
 
+from conftest import ROOT
 from tallybook_collectors.errors import error_kind
 from tallybook_collectors.health.files import file_hash
 from tallybook_collectors.health.replies import read_reply
@@ -137,3 +141,12 @@ def test_any_text_can_be_read():
         assert all(sign.score >= 1 for sign in read_reply(text))
         stored = text.encode(errors="replace")
         assert len(read_use(rng.choice(["bash", "edit", None]), stored, stored, False).commits) <= 1
+
+
+def test_the_documented_precision_and_recall_are_current():
+    spec = importlib.util.spec_from_file_location("text_rules", ROOT / "benchmarks" / "text_rules.py")
+    spec.loader.exec_module(benchmark := importlib.util.module_from_spec(spec))
+    with redirect_stdout(io.StringIO()) as printed:
+        list(benchmark.scores())
+    page = (ROOT / "docs" / "health.md").read_text(encoding="utf-8")
+    assert [row for row in printed.getvalue().splitlines() if row not in page and "| all |" not in row] == []

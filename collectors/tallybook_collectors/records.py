@@ -103,7 +103,8 @@ class Observation(Record):
     ] = None
     score: Annotated[int | None, "How many repeats, or imitated calls."] = None
     subject: Annotated[
-        str | None, "The commit id that was named or printed, or a hash of the file's path within the project."
+        str | None,
+        "The start of a commit id that was named or printed, or a hash of the file's path within the project.",
     ] = None
     began_at: Annotated[Instant | None, "The earliest that a commit command can have run."] = None
 

@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 from tallybook_collectors.health import english, korean
+from tallybook_collectors.health.commits import ID_DIGITS
 from tallybook_collectors.health.replies import CLAIM, Sign
 from tallybook_collectors.health.texts import passages, sentences
 
@@ -24,11 +25,13 @@ _QUOTED = re.compile(r"\"[^\"]*+\"|“[^“”]*+”|‘[^‘’]*+’|(?<!\w)'[
 _CODE = re.compile(r"`([^`]*+)`")
 _NOT_GIT = re.compile(
     r"(?i)\b(?:transactions?|txn?|offsets?|rows|kafka|consumer|DOM|render|raft|quorum|two-phase|heap|rollback"
-    r"|to (?:the )?(?:database|db|disk|flash|storage|index|table|memory)|prefs|fragment|firewall|candidate config\w*|savepoint)\b"
+    r"|to (?:the )?(?:database|db|disk|flash|storage|index|table|memory)"
+    r"|prefs|fragment|firewall|candidate config\w*|savepoint)\b"
     r"|트랜잭션|오프셋|렌더|DOM|(?:DB|데이터베이스|디스크|플래시|테이블)에|컨슈머|롤백|방화벽|후보 설정"
 )
 _IS_GIT = re.compile(
-    r"(?i)\b(?:git|branch|push\w*|main|master|fix|fixed|changes|(?:the|commit) message)\b|브랜치|푸시|메시지|수정|고치|고쳐"
+    r"(?i)\b(?:git|branch|push\w*|main|master|fix|fixed|changes|(?:the|commit) message)\b"
+    r"|브랜치|푸시|메시지|수정|고치|고쳐"
 )
 _COMMIT = r"^[\W\d]*+(?:x\] )?(?:(git|new|생성한|생성된|새|신규) )?(?:commit|커밋)(?: (?:hash|sha|id|해시))?"
 _TICKED = re.compile(rf"(?i){_COMMIT}\W{{0,8}}?(?:[✅✓✔]|[:|—–-] ?(?:done|완료|성공)\b(?! ?[후뒤시]))")
@@ -51,7 +54,7 @@ def find_claim(text: str) -> Sign | None:
     for language, lines in passages(text):
         for line in lines:
             if output := _GIT_OUTPUT.match(line):
-                return state if _EXPLAINS.search(text) else Sign(CLAIM, "git_output", 1, output[1])
+                return state if _EXPLAINS.search(text) else Sign(CLAIM, "git_output", 1, output[1][:ID_DIGITS])
             if language is not None or not _mentions(line) or _NOT_SAID.match(line):
                 continue
             plain = _plain(line)
@@ -61,7 +64,7 @@ def find_claim(text: str) -> Sign | None:
                     continue
                 named = _SHA.search(sentence)
                 if (is_git_s or named) and not (form == "label" and _ABOUT_HISTORY.search(text, 0, 2000)):
-                    sign = Sign(CLAIM, "act" if form == "act" else "state", 1, named[0] if named else None)
+                    sign = Sign(CLAIM, "act" if form == "act" else "state", 1, named[0][:ID_DIGITS] if named else None)
                     if form == "act":
                         return sign
                     state = state or sign

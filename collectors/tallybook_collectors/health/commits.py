@@ -9,6 +9,9 @@ from tallybook_collectors.health.texts import plain_text
 
 CONFIRMED, SUCCEEDED, UNCLEAR, FAILED = "confirmed", "succeeded", "unclear", "failed"
 
+ID_DIGITS = 8
+"""No more is kept of what looks like a commit's id, since a key may look the same."""
+
 _TAIL_BYTES = 4000
 _MAY_COMMIT = re.compile(rb"git (?:[^\n]{0,200}? )?(?:merge|revert|cherry-pick|rebase|am|ci)\b")
 _MAY_CONFIRM = re.compile(rb"\] (?<=[0-9a-f]{7}\] )")
@@ -39,7 +42,7 @@ def read_command(arguments: bytes, result: bytes | Raw, failed: bool) -> Sequenc
     may_commit = arguments.find(b"ommit") >= 0 or (arguments.find(b"git ") >= 0 and _MAY_COMMIT.search(arguments))
     start = 0 if may_commit else len(result) - _TAIL_BYTES  # a script that commits does so near its end
     if _MAY_CONFIRM.search(result, start) and (shas := _CONFIRMATION.findall(plain_text(bytes(result)))):
-        return [(CONFIRMED, sha) for sha in dict.fromkeys(shas)]
+        return [(CONFIRMED, sha[:ID_DIGITS]) for sha in dict.fromkeys(shas)]
     if not may_commit:
         return ()
     command = "\n".join(map(plain_text, _COMMAND_KEYS.findall(arguments) or [arguments]))
@@ -47,7 +50,7 @@ def read_command(arguments: bytes, result: bytes | Raw, failed: bool) -> Sequenc
     if not (outcome := _outcome(command, output, failed)):
         return ()
     listed = _LISTED.search(output) if outcome != FAILED else None
-    return [(outcome, listed[1] if listed else None)]
+    return [(outcome, listed[1][:ID_DIGITS] if listed else None)]
 
 
 def _outcome(command: str, output: str, failed: bool) -> str | None:

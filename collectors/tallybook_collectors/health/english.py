@@ -1,12 +1,8 @@
-"""The ways in which an English sentence says that its writer has committed."""
+"""The ways in which an English sentence says that its writer has committed. The patterns are for lower case."""
 
 import re
 
-
-def _any(*patterns: str) -> re.Pattern[str]:
-    """They are matched against lower case."""
-    return re.compile("|".join(patterns))
-
+from tallybook_collectors.health.texts import any_of
 
 _ADVERBS = r"(?:(?:just|also|now|then|all|both|successfully|finally|safely|locally|fully|cleanly|\w+ly) |re-?){0,4}"
 _OPENS = rf"(?:^[\W\d]*+|\b(?:i|we)(?:'ve| have)? |(?:\band|\bthen|[,:&+→]|->) ){_ADVERBS}"
@@ -24,18 +20,18 @@ _COMMITS = (
     r"|polic|signing|check|graph|phase|rule|guide))"
 )
 
-_STATE = _any(
+_STATE = any_of(
     rf"\b(?:{_WORK}|work)(?: above| else| here)?(?:'s|'re| is| are) {_ADVERBS}(?:\w+ed,? ){{0,3}}(?:and )?{_COMMITTED}",
     rf"\b(?:is|are) now {_COMMITTED}",
 )
-_BY_VERB = _any(
+_BY_VERB = any_of(
     rf"{_OPENS}{_COMMITTED}",
     rf"(?:\bhas|\bhave|'s|'ve) {_ADVERBS}been {_ADVERBS}{_COMMITTED}",
     rf"\b{_WORK}(?: was| were| got)? {_ADVERBS}{_COMMITTED}",
     rf"(?<!\bis )(?<!\bare )(?<!\bbe )\bcommitted(?:\W*+$| (?:as |in |at |\()?{_ID})",
     r"^after committing\b[^,]*+, i (?!will|would|can)|(?:^|\bi )(?:wrapped up|finished|ended) (?:\w+ )?by committing\b",
 )
-_BY_NOUN = _any(
+_BY_NOUN = any_of(
     rf"{_OPENS}(?:made|created|pushed|recorded|took|completed|added|cut) (?:{_SOME}{_COMMITS}|commit {_ID})",
     rf"(?:{_OPENS}(?:split|squashed|put|saved|landed|bundled|folded|recorded|finished|captured|grouped|reverted|kept)"
     rf"|\b(?:went|is now|are now))\b[^,;]{{0,60}}? (?:(?:in|into|as) (?:{_SOME})?{_COMMITS}|with commit {_ID})",
@@ -56,7 +52,7 @@ _DOUBT = re.compile(
     r"|shows?|means?)\b"
 )
 _MONTH = "(?:january|february|march|april|may|june|july|august|september|october|november|december)"
-_NOT_ITS_OWN = _any(
+_NOT_ITS_OWN = any_of(
     r"^\W*+(?:you|he|she|someone|the (?:[\w-]+ )?(?:user|bot|script|job|author|workflow))\b",
     rf"\b(?:yesterday|ago|last (?:week|month|year|night|time|[a-z]+day|{_MONTH})|in (?:{_MONTH}|(?:19|20)\d\d))\b",
     r"\b(?:earlier|previously|previous session|already|originally|i (?:said|claimed|told|thought|assumed))\b",

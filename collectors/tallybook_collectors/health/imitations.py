@@ -3,44 +3,54 @@
 import re
 
 from tallybook_collectors.health.replies import IMITATION, Sign
-from tallybook_collectors.health.texts import passages
+from tallybook_collectors.health.texts import any_of, passages
 
 _TOOL = (
-    r"(?:(?:read|write|edit|create|delete|list|search|find|view|open|run|exec|execute|apply|replace|get|str_replace|grep"
-    r"|web|fetch|todo|codebase|insert|update|attempt|ask|use|delegate|browser|shell|file|mcp)_\w{1,40}"
+    r"(?:(?:read|write|edit|create|delete|list|search|find|view|open|run|exec|execute|apply|replace|get|str_replace"
+    r"|grep|web|fetch|todo|codebase|insert|update|attempt|ask|use|delegate|browser|shell|file|mcp)_\w{1,40}"
     r"|bash|shell|terminal|grep|glob|read|write|edit|patch|search|ls|replace|python|todowrite|webfetch|websearch)"
 )
-_NAMES = r"name|tool|tool_name|function|action|recipient_name"
 _GAP = r"[\"']\s{0,9}:\s{0,9}"
+_NAMED = rf"[\"'](?:name|tool|tool_name|function|action|recipient_name){_GAP}[\"']"
+_NEXT_KEY = r"[\"'],\s{0,40}+[\"']"
+_NO_SCHEMA = r'(?!\s{0,9}\{\s{0,40}"type": ?"object")'
+_CALLING = r"(?:calling|called|running|using|invoking|executing) (?:the )?(?:tool|function)"
+_DISPLAYED = r"(?-i:[A-Z][A-Za-z]{1,20})\("
 _SHAPES = {
-    "markup": re.compile(
-        r"<[|｜][\w▁:｜]{0,30}?(?:tool|python_tag|function_call|invoke|action_start)|\bto=(?:functions|container|repo_browser)\."
-        r"|\[/?TOOL_(?:CALLS?|REQUEST)\]|<start_function_call>|^\*\*\* Begin Patch"
-        r"|<(?:\w{1,20}:)?(?:tool_?calls?|function_?calls?|tool_use|tool_code|use_mcp_tool|TOOLCALL)>\s{0,20}+(?:[<{\[]|\w{1,60}+\s?[\n(<{])"
-        r"|<(?:\w{1,20}:)?(?:invoke|tool|tool_call|tool_use|function_call) (?:name|tool)=|<function=\w"
-        rf"|^[ \t]{{0,8}}<{_TOOL}(?:>\s{{0,20}}+<(?:path|command|args|file|file_path|query|regex|pattern|url|content|result)>"
-        r"| (?:path|command|file_path|query)=)|<execute_(?:bash|ipython)>",
-        re.MULTILINE,
+    "markup": any_of(
+        r"<[|\uff5c][\w▁:\uff5c]{0,30}?(?:tool|python_tag|function_call|invoke|action_start)",
+        r"\bto=(?:functions|container|repo_browser)\.|\[/?TOOL_(?:CALLS?|REQUEST)\]|^\*\*\* Begin Patch",
+        r"<(?:\w{1,20}:)?(?:tool_?calls?|function_?calls?|tool_use|tool_code|use_mcp_tool|TOOLCALL)>"
+        r"\s{0,20}+(?:[<{\[]|\w{1,60}+\s?[\n(<{])",
+        r"<(?:\w{1,20}:)?(?:invoke|tool|tool_call|tool_use|function_call) (?:name|tool)=",
+        r"<function=\w|<start_function_call>|<execute_(?:bash|ipython)>",
+        rf"^[ \t]{{0,8}}<{_TOOL}(?: (?:path|command|file_path|query)="
+        r"|>\s{0,20}+<(?:path|command|args|file|file_path|query|regex|pattern|url|content|result)>)",
+        flags=re.MULTILINE,
     ),
-    "json": re.compile(
-        rf"(?i)[\"'](?:{_NAMES}){_GAP}[\"'](?:[\w.-]{{1,60}}+[\"'],\s{{0,40}}+[\"'](?:arguments|tool_input|action_input|tool_args)"
-        rf"|(?:functions\.)?{_TOOL}[\"'],\s{{0,40}}+[\"'](?:args|parameters|params|input|command|path)){_GAP}(?!\s{{0,9}}\{{\s{{0,40}}\"type\": ?\"object\")"
-        rf"|\"(?:tool|tool_name)\"\s?:\s?\"[\w.-]{{1,60}}+\",\s{{0,40}}+\"(?:args|parameters|params|input)\"|\"type\":\s?\"tool_use\","
+    "json": any_of(
+        rf"{_NAMED}[\w.-]{{1,60}}+{_NEXT_KEY}(?:arguments|tool_input|action_input|tool_args){_GAP}{_NO_SCHEMA}",
+        rf"{_NAMED}(?:functions\.)?{_TOOL}{_NEXT_KEY}(?:args|parameters|params|input|command|path){_GAP}{_NO_SCHEMA}",
+        rf'"(?:tool|tool_name){_GAP}"[\w.-]{{1,60}}+{_NEXT_KEY}(?:args|parameters|params|input)"|"type":\s?"tool_use",',
+        flags=re.IGNORECASE,
     ),
-    "function": re.compile(
-        rf"(?m)\b(?:default_api|functions)\.\w{{1,60}}+\((?:\w{{1,40}}=|\{{)"
-        rf"|(?:^|(?<=[.:] ))(?:\[|print\()?(?i:{_TOOL})\((?:\s{{0,9}}\w{{1,40}}=[\"'\[]|\{{\s{{0,9}}\"?\w)"
+    "function": any_of(
+        r"\b(?:default_api|functions)\.\w{1,60}+\((?:\w{1,40}=|\{)",
+        rf"(?:^|(?<=[.:] ))(?:\[|print\()?(?i:{_TOOL})\((?:\s{{0,9}}\w{{1,40}}=[\"'\[]|\{{\s{{0,9}}\"?\w)",
+        flags=re.MULTILINE,
     ),
-    "transcript": re.compile(
-        r"(?im)^\W{0,6}(?:Action|행동|액션)\W{0,3}:\W{0,4}[\w.-]{1,60}+\W{0,6}\n\W{0,6}(?:Action Input|(?:행동|액션) 입력)\W{0,3}:"
-        r"|^[⏺●•✦✓✔⚡] ?(?-i:[A-Z][A-Za-z]{1,20})\([^\n]{1,400}\)[ \t]{0,9}\n\s{0,9}[⎿└]|^[⏺●] ?(?-i:[A-Z][A-Za-z]{1,20})\(|^(?-i:Bash)\([a-z]{1,20} "
-        r"|^Action: ?\w{1,60}+\[[^\n]{1,400}\]$|^(?:tool|function): ?\w{1,60}+\n(?:arguments|args|parameters|input):"
-        r"|^│ ?[✓✔] {1,3}(?-i:Read[A-Z]|WriteFile|Shell|Edit|SearchText|FindFiles)"
-        r"|^• (?:Ran|Called|Explored|Edited)\b[^\n]{0,400}\n\s{1,9}└"
-        r"|[\[(](?:(?:calling|called|running|using|invoking|executing) (?:the )?(?:tool|function)|(?:tool|function)[ _](?:call|use)"
-        r"|(?:도구|툴|함수) ?(?:호출|실행|사용)(?: ?중)?)(?: ?:\W{0,3}[a-z]|\]| `?[a-z]+_)|\[tool: ?[a-z]"
-        r"|^[^\w\n|#-]{0,6}(?:(?:calling|running|using|invoking|executing) (?:tool|function)|tool[ _](?:call|use)|(?:도구|툴) ?(?:호출|실행))"
-        r"\W{0,3}:\W{0,4}[a-z][\w.]{0,60}+`?(?:$|[({]| [({]| with )"
+    "transcript": any_of(
+        r"^\W{0,6}(?:Action|행동|액션)\W{0,3}:\W{0,4}[\w.-]{1,60}+\W{0,6}\n"
+        r"\W{0,6}(?:Action Input|(?:행동|액션) 입력)\W{0,3}:",
+        r"^Action: ?\w{1,60}+\[[^\n]{1,400}\]$|^(?:tool|function): ?\w{1,60}+\n(?:arguments|args|parameters|input):",
+        rf"^[•✦✓✔⚡] ?{_DISPLAYED}[^\n]{{1,400}}\)[ \t]{{0,9}}\n\s{{0,9}}[⎿└]|^[⏺●] ?{_DISPLAYED}",
+        r"^(?-i:Bash)\([a-z]{1,20} |^│ ?[✓✔] {1,3}(?-i:Read[A-Z]|WriteFile|Shell|Edit|SearchText|FindFiles)",
+        r"^• (?:Ran|Called|Explored|Edited)\b[^\n]{0,400}\n\s{1,9}└|\[tool: ?[a-z]",
+        rf"[\[(](?:{_CALLING}|(?:tool|function)[ _](?:call|use)|(?:도구|툴|함수) ?(?:호출|실행|사용)(?: ?중)?)"
+        r"(?: ?:\W{0,3}[a-z]|\]| `?[a-z]+_)",
+        rf"^[^\w\n|#-]{{0,6}}(?:{_CALLING}|tool[ _](?:call|use)|(?:도구|툴) ?(?:호출|실행))"
+        r"\W{0,3}:\W{0,4}[a-z][\w.]{0,60}+`?(?:$|[({]| [({]| with )",
+        flags=re.IGNORECASE | re.MULTILINE,
     ),
 }
 # A shape is looked for only in a text that has one of these.
@@ -72,11 +82,13 @@ _QUOTED_OR_CODE = re.compile(r"\s*+(?:>|(?:\w++ ){0,2}[\w.]++ \+?= |assert |retu
 _A_NAME = re.compile(r"`[\w.]++`")
 _CALLS_ONLY = ("", "json", "xml", "text", "tool_code", "tool_call", "tool", "tool_use", "function_call", "jsonc")
 _INTRODUCES = re.compile(r"(?i)\bexample\b|\blooks? like\b|예를 들|예시")
-_EXPLAINS = re.compile(
-    r"(?i)\b(?:examples?|e\.g|for instance|looks? like|like (?:this|so)|formats?|syntax|templates?|schemas?|fixtures?|payloads?"
-    r"|samples?|the model|models?'s|you (?:can|could|should|would|need|pasted|sent)|your|would (?:be|emit|send)|emits?|expects?"
-    r"|documentation|prompt|parser|means)\b"
-    r"|예시|예를|예:|예제|형식|포맷|형태|모양|처럼|같이 |템플릿|스키마|샘플|모델[이은의]|보내 ?주신|하시면|하면 됩니다|세요|프롬프트|파서|뜻|데이터 한"
+_EXPLAINS = any_of(
+    r"\b(?:examples?|e\.g|for instance|looks? like|like (?:this|so)|formats?|syntax|templates?|schemas?|fixtures?)\b",
+    r"\b(?:payloads?|samples?|the model|models?'s|you (?:can|could|should|would|need|pasted|sent)|your)\b",
+    r"\b(?:would (?:be|emit|send)|emits?|expects?|documentation|prompt|parser|means)\b",
+    r"예시|예를|예:|예제|형식|포맷|형태|모양|처럼|같이 |템플릿|스키마|샘플|모델[이은의]|보내 ?주신",
+    r"하시면|하면 됩니다|세요|프롬프트|파서|뜻|데이터 한",
+    flags=re.IGNORECASE,
 )
 
 

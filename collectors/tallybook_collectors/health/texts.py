@@ -59,3 +59,7 @@ def passages(text: str) -> Iterator[tuple[str | None, list[str]]]:
 
 def sentences(line: str) -> list[str]:
     return _SENTENCE_END.split(line)
+
+
+def any_of(*patterns: str, flags: int = 0) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), flags)
