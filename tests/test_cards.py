@@ -30,7 +30,7 @@ def commit(repo, day, files):
         CLEAN.replace("- [x]", "* [X]").replace("- [ ]", "  + []"),
         CLEAN.replace("- [", "-[").replace("## Ship", "Ship\n----"),
         CLEAN.replace("- [", "1. [").replace("## Ship", "## **Ship** <!-- soon -->"),
-        CLEAN.replace("- [", "    - [").replace("[ ]", "[\u00a0]"),
+        CLEAN.replace("- [", "    - [").replace("- [", "-\u00a0["),
         CLEAN.replace("## ", "##"),
         unicodedata.normalize("NFD", CLEAN),
         f"---\nkind: board\n---\n{CLEAN}```\n- [ ] code\n```\n"

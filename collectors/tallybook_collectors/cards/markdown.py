@@ -15,6 +15,7 @@ from tallybook_collectors.names import MAX_NAME
 _CARD = re.compile(r"^[ \t]*+(?:[-*+][ \t]*+)?\[([^\[\]]?|\s{1,3}|\s?[xX]\s?)\](?![(\[:])", re.MULTILINE)
 _DONE = ("x", "v", "✓", "✔")
 _FRONT_MATTER = re.compile(r"\A---\s++\w[\w-]*+:.*?\n---[ \r]*+\n", re.DOTALL)
+_ODD_SPACE = re.compile("[\u00a0\u2009\u202f\u3000]")
 _TIGHT_HEADING = re.compile(r"^(#{2,6}+)(?=\w)", re.MULTILINE)
 _PRIVATE = re.compile(r"\S+@\S+\.\w+|(?<!\S)(?:~?/[^\s/]+/|[A-Za-z]:\\)\S*")
 
@@ -29,7 +30,8 @@ class Group:
 def count_cards(text: str) -> list[tuple[str | None, int, int]]:
     """Each group's label, cards and cards done. A heading that stands twice is told apart by those above it."""
     parser = MarkdownIt("commonmark").disable("code")
-    tokens = parser.disable("inline").parse(_TIGHT_HEADING.sub(r"\1 ", _FRONT_MATTER.sub("", text)))
+    text = _FRONT_MATTER.sub("", _ODD_SPACE.sub(" ", text))
+    tokens = parser.disable("inline").parse(_TIGHT_HEADING.sub(r"\1 ", text))
     parser.enable("inline")
     above: dict[str, str] = {}
     groups = [Group(())]
