@@ -159,7 +159,7 @@ def crowding(book: Book) -> list[str]:
     elif len(enough) >= 2:
         sentences.append(say("Calls did not clearly fail more often with more sessions at work."))
     elif len(bands) >= 2:
-        sentences.append(say("There is too little data to tell whether that depends on the sessions at work."))
+        sentences.append(say("There is too little data to tell whether more sessions at once bring more errors."))
     return sentences
 
 

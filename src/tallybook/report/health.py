@@ -27,10 +27,10 @@ def health(book: Book) -> Iterator[Block]:
         worst.notes.append(say("Rules find these, and can be wrong. All are in tables/findings.csv."))
         yield Grid(worst)
     if book.rows("from concurrency where peak_sessions > 1 or failed_calls > 0 limit 1").values:
-        yield Sentences(health_findings.crowding(book))
+        yield from (Heading(say("Sessions at work at once")), Sentences(health_findings.crowding(book)))
         yield from drawn(book, figures.sessions_at_once, figures.errors_by_concurrency)
     if sentences := health_findings.unattended(book):
-        yield from (Sentences(sentences), Grid(health_tables.unattended(book)))
+        yield from (Heading(say("Unattended spend")), Sentences(sentences), Grid(health_tables.unattended(book)))
 
 
 def cards(book: Book) -> Iterator[Block]:
