@@ -29,8 +29,10 @@ def _stutters(part: str) -> bool:
     size = len(part)
     if size < 40:
         return False
-    probes = range(size - 3 * _PROBE // 2, 0, -max(size // 8, 30))
-    return any(part.count(part[at : at + _PROBE]) > 3 for at in probes) or part.count(", ") >= 5
+    for at in range(size - 3 * _PROBE // 2, _PROBE, -max(size // 8, 30)):
+        if part.count(part[at : at + _PROBE]) > 3:
+            return True
+    return part.count(", ") >= 5
 
 
 def _dwindles(parts: list[str]) -> bool:

@@ -22,7 +22,7 @@ def stored_text(value: bytes | msgspec.Raw) -> str:
 def unquoted(value: bytes | msgspec.Raw) -> bytes:
     """A call's arguments, which some agents store as JSON within a JSON string."""
     stored = bytes(value)
-    return stored_text(stored).encode(errors="replace") if stored.startswith(b'"') else stored
+    return stored_text(stored).encode("utf-8", "replace") if stored[:1] == b'"' else stored
 
 
 def plain_text(stored: bytes) -> str:

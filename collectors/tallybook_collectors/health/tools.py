@@ -1,9 +1,9 @@
 """What a finished tool call shows: a commit, a written file, and enough to tell a repeat."""
 
 import re
-import zlib
 from collections.abc import Sequence
 from functools import lru_cache
+from zlib import crc32
 
 from msgspec import Raw, Struct
 
@@ -49,7 +49,7 @@ def lasting(use: Use, steady_result: bytes) -> Use:
     """With a checksum for a likeness. `steady_result` is the result without what differs on every run."""
     if isinstance(use.likeness, tuple):
         arguments, tool, _ = use.likeness
-        use.likeness = zlib.crc32(arguments, zlib.crc32((tool or "").encode())) << 32 | zlib.crc32(steady_result)
+        use.likeness = crc32(arguments, _name_sum(tool)) << 32 | crc32(steady_result)
     return use
 
 
@@ -57,3 +57,8 @@ def lasting(use: Use, steady_result: bytes) -> Use:
 def _role(tool: str | None) -> int:
     """An unnamed tool may have been the shell."""
     return next((role for role, pattern in _ROLES if pattern.search((tool or "").lower())), 0)
+
+
+@lru_cache(maxsize=1024)
+def _name_sum(tool: str | None) -> int:
+    return crc32((tool or "").encode())
