@@ -77,6 +77,16 @@ def test_a_claim_with_nothing_to_go_by_is_judged_only_against_a_repository(scrip
     assert found(snap(**script.source, git=repo.path)) == [], "the reflog still has it"
 
 
+def test_git_s_log_after_a_silent_commit_tells_how_it_went(script, snap, repo):
+    old = repo.commit(1)
+    script.session().edit().shell(HIDDEN).shell("git log --oneline", f"abcdef1 Since squashed\n{old[:7]} Old").say(
+        CLAIM
+    )
+    assert found(snap(**script.source, git=repo.path)) == []
+    script.session(seconds=9000).edit().shell(HIDDEN).shell("git log --oneline", f"{old[:7]} Old").say(CLAIM)
+    assert found(snap(**script.source, git=repo.path)) == [("false_commit_claim", "not_in_repository")]
+
+
 def test_a_squash_accuses_nobody_and_a_subagent_may_have_committed(script, snap, repo):
     script.session().edit().shell("git commit -am x", "[main 9853c07] x").say("Committed as 9853c07.")
     parent = script.session(seconds=600).edit("b.py").say(tool="read").say(tool="read").say(CLAIM)

@@ -8,12 +8,14 @@ from msgspec import Raw
 from tallybook_collectors.health.texts import plain_text
 
 CONFIRMED, SUCCEEDED, UNCLEAR, FAILED = "confirmed", "succeeded", "unclear", "failed"
+LISTED = "listed"
+"""No attempt to commit, but a look at the newest commit, which may show how one went."""
 
 ID_DIGITS = 8
 """No more is kept of what looks like a commit's id, since a key may look the same."""
 
 _TAIL_BYTES = 4000
-_MAY_COMMIT = re.compile(rb"git (?:[^\n]{0,200}? )?(?:merge|revert|cherry-pick|rebase|am|ci)\b")
+_MAY_COMMIT = re.compile(rb"git (?:[^\n]{0,200}? )?(?:merge|revert|cherry-pick|rebase|am|ci|log|show|rev-parse)\b")
 _MAY_CONFIRM = re.compile(rb"\] (?<=[0-9a-f]{7}\] )")
 # "[main 9853c07] Subject". The words between are "(root-commit)" or "detached HEAD", in any language.
 _CONFIRMATION = re.compile(r"\[[^\s\[\]]{1,200}+(?: [^\s\[\]]{1,40}+){0,3} ([0-9a-f]{7,64})\] ")
@@ -31,6 +33,7 @@ _COMMIT = re.compile(_GIT + r"commit(?![\w-])([^;&|\n]*+(?:(?<=>)&[^;&|\n]*+)*+)
 _ANOTHER_WAY = re.compile(
     _GIT + r"(?:merge|revert|cherry-pick|rebase|am|ci)(?![\w-])|(?<!pre-)(?<!--)(?<!\^\{)commit(?![a-z])"
 )
+_LOOKS = re.compile(_GIT + r"(?:log|show|rev-parse)\b")
 _ONLY_READS = re.compile(r"\s*+(?:git (?:log|show|status|diff|grep)|grep|rg|cat|echo|ls)\b[^;&|\n]*+\s*+")
 _SILENCED = re.compile(r" (?:-[a-z]*q[a-z]*|--quiet)\b|> ?/dev/null")
 _HIDES_STATUS = re.compile(r"[;|\n]|(?<![&>])&(?![&>])")
@@ -45,12 +48,14 @@ def read_command(arguments: bytes, result: bytes | Raw, failed: bool) -> Sequenc
         return [(CONFIRMED, sha[:ID_DIGITS]) for sha in dict.fromkeys(shas)]
     if not may_commit:
         return ()
-    command = "\n".join(map(plain_text, _COMMAND_KEYS.findall(arguments) or [arguments]))
+    given = _COMMAND_KEYS.findall(arguments) or [arguments]
+    command = "\n".join(plain_text(one, " " if one.startswith(b"[") else "\n") for one in given)
     output = plain_text(bytes(result))
-    if not (outcome := _outcome(command, output, failed)):
-        return ()
+    outcome = _outcome(command, output, failed)
     listed = _LISTED.search(output) if outcome != FAILED else None
-    return [(outcome, listed[1][:ID_DIGITS] if listed else None)]
+    if not outcome and not (listed and _LOOKS.search(command)):
+        return ()
+    return [(outcome or LISTED, listed[1][:ID_DIGITS] if listed else None)]
 
 
 def _outcome(command: str, output: str, failed: bool) -> str | None:

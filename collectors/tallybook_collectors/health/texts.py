@@ -25,11 +25,11 @@ def unquoted(value: bytes | msgspec.Raw) -> bytes:
     return stored_text(stored).encode("utf-8", "replace") if stored[:1] == b'"' else stored
 
 
-def plain_text(stored: bytes) -> str:
-    """Every string in some JSON, a line to each. What is not JSON is text already."""
+def plain_text(stored: bytes, between: str = "\n") -> str:
+    """Every string in some JSON. What is not JSON is text already."""
     text = stored.decode(errors="replace")
     try:
-        return "\n".join(strings_in(json.loads(text, strict=False)))
+        return between.join(strings_in(json.loads(text, strict=False)))
     except (ValueError, RecursionError):
         return text
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from tallybook_collectors.health.commits import FAILED, LISTED
 from tallybook_collectors.health.files import file_hash
 from tallybook_collectors.health.replies import CLAIM, IMITATION, LOOP, Sign
 from tallybook_collectors.health.tools import Use
@@ -13,7 +14,18 @@ REPEATS = 4
 class Watch:
     """Tell it, in order, of what happened before the cutoff. It keeps no text but the paths of written files."""
 
-    __slots__ = ("_callers", "_calls", "_found", "_latest", "_loop", "_repeats", "_said", "_writes", "_written")
+    __slots__ = (
+        "_callers",
+        "_calls",
+        "_commit",
+        "_found",
+        "_latest",
+        "_loop",
+        "_repeats",
+        "_said",
+        "_writes",
+        "_written",
+    )
 
     def __init__(self) -> None:
         self._said: dict[tuple[str, str], Observation] = {}
@@ -25,9 +37,10 @@ class Watch:
         self._latest: object = None
         self._repeats = 0
         self._loop: Observation | None = None
+        self._commit: Observation | None = None
 
     def prompted(self) -> None:
-        self._latest = None
+        self._latest = self._commit = None
         self._written.clear()
 
     def said(self, reply: Message, signs: Sequence[Sign]) -> None:
@@ -60,8 +73,12 @@ class Watch:
 
     def _did(self, reply: Message, key: str, at: Instant, use: Use, began_at: Instant) -> None:
         for place, (outcome, sha) in enumerate(use.commits):
-            self._found.append(_about(reply, f"{key}/{place}", "commit", outcome, None, sha, at))
-            self._found[-1].began_at = began_at
+            if outcome != LISTED:
+                self._commit = _about(reply, f"{key}/{place}", "commit", outcome, None, sha, at)
+                self._commit.began_at = began_at
+                self._found.append(self._commit)
+            elif self._commit and self._commit.detail != FAILED:
+                self._commit.subject = self._commit.subject or sha
         for place, path in enumerate(use.files):
             if path not in self._written:
                 self._written.add(path)

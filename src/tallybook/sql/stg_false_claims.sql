@@ -6,7 +6,18 @@ with families as (
 ),
 
 acts as (
-    select observations.*, family from observations inner join families using (session_id)
+    -- A commit that git listed after the command, and that the repository no longer has, was rewritten since.
+    select
+        observations.* replace (
+            case
+                when detail = 'unclear' and subject is not null
+                    and left(subject, 7) not in (select left(sha, 7) from stg_commit_links) then 'confirmed'
+                else detail
+            end as detail
+        ),
+        family
+    from observations
+    inner join families using (session_id)
     where kind in ('commit', 'write')
 ),
 
