@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -56,7 +57,18 @@ class Held(NamedTuple):
     session_ids: Sequence[str] = ()
 
 
-Batch = Sequence[Record] | Spooled | Skipped | Note | Worked | Held
+class Graded(NamedTuple):
+    """A typed score or label, for the run of that id or for those that began in the span. `where` is never stored."""
+
+    where: str
+    run: str | None
+    span: range | None
+    purpose: str | None
+    trial: str | None
+    score: Decimal | None
+
+
+Batch = Sequence[Record] | Spooled | Skipped | Note | Worked | Held | Graded
 """A sequence holds records of one type."""
 
 Progress = Callable[[str, int, int], None]

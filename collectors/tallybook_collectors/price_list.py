@@ -13,10 +13,15 @@ from tallybook_collectors.rates import ListedRate, Rates
 from tallybook_collectors.records import Instant
 from tallybook_collectors.typed.amounts import AmountReader, currency_in, currency_of
 from tallybook_collectors.typed.dates import DateReader
-from tallybook_collectors.typed.table import Layout, Line, quoted, read_table
+from tallybook_collectors.typed.table import Layout, Line, plain_word, quoted, read_table
 
 _MAX_RATE = 100_000
 _OTHER_QUANTITY = re.compile(r"(\b|\d)k\b|thousand|1,?000\b(?!,)|(per |/)token|cent", re.IGNORECASE)
+_PLANS = {
+    **dict.fromkeys(("", "-", "metered", "api", "usage", "pay_as_you_go", "종량제"), "metered"),
+    **dict.fromkeys(("flat", "flat_rate", "flatrate", "subscription", "정액", "정액제", "구독"), "flat"),
+    **dict.fromkeys(("local", "self_hosted", "로컬"), "local"),
+}
 _LAYOUT = Layout(
     {
         "model": ("모델",),
@@ -28,9 +33,10 @@ _LAYOUT = Layout(
         "provider": ("제공사",),
         "from": ("since", "date", "시작일", "날짜"),
         "currency": ("통화",),
+        "plan": ("billing", "pricing", "요금제"),
         "note": ("notes", "memo", "comment", "메모", "비고"),
     },
-    {"model", "input", "output"}.issubset,
+    lambda names: {"model", "input", "output"} <= names or {"model", "plan"} <= names,
     "model,input,cached_input,output",
 )
 
@@ -44,8 +50,11 @@ def read_price_list(path: Path, zone: ZoneInfo, last: date) -> list[ListedRate]:
     dates = DateReader(table.column("from"), last)
     amount = AmountReader(table.column(*Rates._fields), table.separator)
 
+    def is_unrated(line: Line) -> bool:
+        return "plan" in line.cells and all(line.cells.get(name, "-") == "-" for name in Rates._fields)
+
     def rate(line: Line, column: str, cell: str) -> Decimal | None:
-        if column not in ("input", "output") and cell in ("", "-"):
+        if cell in ("", "-") and (column not in ("input", "output") or is_unrated(line)):
             return None
         value, sign = amount(cell)
         currency = currency_of([sign, line.cells.get("currency", ""), currency_in(table.units[column])])
@@ -61,7 +70,7 @@ def read_price_list(path: Path, zone: ZoneInfo, last: date) -> list[ListedRate]:
         when = dates.moment(cell)
         return instant(when if when.tzinfo else when.replace(tzinfo=zone))
 
-    listed: dict[tuple[str, str | None, Instant | None], Rates] = {}
+    listed: dict[tuple[str, str | None, Instant | None], tuple[Rates | None, str]] = {}
     for line in table.lines:
         if line.cells.keys() <= {"note"}:
             continue
@@ -74,15 +83,24 @@ def read_price_list(path: Path, zone: ZoneInfo, last: date) -> list[ListedRate]:
             line.cells.get("provider", "").casefold() or None,
             table.read(line, "from", start),
         )
+        plan = table.read(line, "plan", _plan)
         if not model:
             table.fault(line.number, "model", "is empty. Write the model's name as `tallybook show models` gives it.")
-        elif plain is not None and output is not None:
-            rates = Rates.filled(plain, read, write, write_1h, output)
-            if listed.setdefault(key, rates) != rates:
+        elif plan:
+            rates = None if plain is None or output is None else Rates.filled(plain, read, write, write_1h, output)
+            if plan != "metered" and rates and not any(rates):  # what it costs, and not its metered equivalent
+                rates = None
+            if listed.setdefault(key, (rates, plan)) != (rates, plan):
                 table.fault(
                     line.number,
                     "model",
                     f"{quoted(model)} already has other rates. Give each row a `from` date.",
                 )
     table.raise_faults()
-    return [ListedRate(*key, rates) for key, rates in listed.items()]
+    return [ListedRate(*key, *terms) for key, terms in listed.items()]
+
+
+def _plan(cell: str) -> str:
+    if plan := _PLANS.get(cell) or _PLANS.get(plain_word(cell)):
+        return plan
+    raise ValueError(f"{quoted(cell)} is not a plan. Write flat, local or metered.")

@@ -33,4 +33,6 @@ class ListedRate(NamedTuple):
     model: str
     provider: str | None
     start: Instant | None
-    rates: Rates
+    rates: Rates | None
+    """None leaves them to the library."""
+    plan: str = "metered"

@@ -113,6 +113,68 @@ class Usage(Record):
     level: Annotated[str | None, "The service's own level of work, such as Honcho's `minimal` to `max`."] = None
 
 
+class Run(Record):
+    """One row per run of a service that was traced. A run is a session, which has its start."""
+
+    table = "runs"
+    unique = ("session_id",)
+
+    session_id: Annotated[str, "Its session."]
+    occurred_at: Annotated[Instant, "When it ended."]
+    purpose: Annotated[str, "What it was for: its agent's name, or `main`."]
+    level: Annotated[str | None, "The service's own level of work."]
+    timing: Annotated[str, "`whole`; `calls`, where only those are timed and it may not have ended; or `none`."]
+    error: Annotated[str | None, "How it failed, where that is recorded apart from its calls."] = None
+    conversation_id: Annotated[str | None, "The application's id for it, which several runs may share."] = None
+    trace_id: Annotated[str | None, "Its OpenTelemetry trace."] = None
+    trial: Annotated[str | None, "The label that its spans give it."] = None
+    turns: Annotated[int | None, "The service's own count of its turns."] = None
+    knows_effort: Annotated[bool | None, "Whether a null effort on its calls means unset; null if unclear."] = None
+    origin: Annotated[str | None, "The fullest of Honcho's outputs that has it: `events`, `trace` or `metrics`."] = None
+    input_tokens: Annotated[int | None, "Honcho's own total, by which its outputs are joined."] = None
+    output_tokens: Annotated[int | None, "Likewise."] = None
+
+
+class Score(Record):
+    """One row per evaluation event, and one per run that was given a typed score or label."""
+
+    table = "scores"
+    unique = ("score_id",)
+
+    score_id: Annotated[str, "Made from its run, its name and its time."]
+    session_id: Annotated[str, "The run that was judged."]
+    occurred_at: Annotated[Instant, "The event's time; for a typed one, the run's end."]
+    source: Annotated[str, "`event` or `typed`."]
+    name: Annotated[str | None, "What an event measures."] = None
+    score: Annotated[Decimal | None, "The score; a pass alone is 1, and a fail 0."] = None
+    is_correct: Annotated[bool | None, "Whether an event's label is a pass or a fail."] = None
+    trial: Annotated[str | None, "The label that was typed."] = None
+
+
+class TurnCap(Record):
+    """One row per purpose or level to which `tallybook.toml` gave a turn cap."""
+
+    table = "turn_caps"
+    unique = ("purpose", "level")
+
+    purpose: Annotated[str | None, "In lower case; null for any."]
+    level: Annotated[str | None, "Likewise."]
+    turn_cap: Annotated[int, "The most turns that a run may take."]
+    place: Annotated[int, "Its place in the file, which orders levels that have names of their own."]
+
+
+class ModelPlan(Record):
+    """One row per model in use and date from which `prices.csv` says how it is paid for."""
+
+    table = "model_plans"
+    unique = ("provider", "model", "valid_from")
+
+    provider: Provider
+    model: Model
+    valid_from: Annotated[Instant, "From when; 1970 for always."]
+    plan: Annotated[str, "`flat`, `local` or `metered`."]
+
+
 class Commit(Record):
     """One row per commit."""
 

@@ -27,7 +27,7 @@ class Machine(NamedTuple):
 
 class Source(NamedTuple):
     name: str
-    holds: str  # "sessions", "commits" or "money"
+    holds: str  # "sessions", "commits", "money" or "scores"
     metavar: str
     help: str
     places: Callable[[Machine], Sequence[Path]] = lambda _machine: ()
@@ -38,6 +38,8 @@ class Source(NamedTuple):
     title: str = ""
     unrecorded: str = ""
     """The kinds of model call that the store is known to leave out."""
+    is_service: bool = False
+    """Whether it is a service's telemetry, which has no usual place and is never searched for."""
 
     def collector(self) -> Collector:
         """Import the module only now, so that no command pays for a source that it does not read."""
@@ -49,6 +51,7 @@ def _opencode_places(machine: Machine) -> list[Path]:
     return machine.named("OPENCODE_DB", base=folder) or [folder]
 
 
+_TELEMETRY = ("**/*.json*", "**/*.ndjson*", "**/*.log*")
 SOURCES = (
     Source("billing", "money", "FILE", "A bill with a date and a cost, or a provider's export.", title="a bill"),
     Source(
@@ -90,6 +93,23 @@ SOURCES = (
         title="OpenCode",
         unrecorded="titles and retried requests",
     ),
+    Source(
+        *("otel", "sessions", "P", "OpenTelemetry GenAI traces and evaluations in OTLP JSON lines: a file or folder."),
+        marks=_TELEMETRY,
+        title="OpenTelemetry",
+        unrecorded="retries inside a client library, and whatever a sampler dropped",
+        is_service=True,
+    ),
+    Source(
+        *("honcho", "sessions", "P", "Honcho's reasoning traces, metrics or saved CloudEvents: a file or folder."),
+        marks=_TELEMETRY,
+        title="Honcho",
+        unrecorded="without its CloudEvents, failed calls, summaries, dreams and embeddings",
+        is_service=True,
+    ),
+    Source("scores", "scores", "FILE", "Scores and trial labels: CSV with a run or a start and end.", title="scores"),
 )
-AGENTS = tuple(source for source in SOURCES if source.holds == "sessions")
+CALLERS = tuple(source for source in SOURCES if source.holds == "sessions")
+"""Whatever records model calls."""
+AGENTS = tuple(source for source in CALLERS if not source.is_service)
 FINAL_AGENTS = tuple(agent.name for agent in AGENTS if agent.is_final)

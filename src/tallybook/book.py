@@ -64,6 +64,10 @@ class Book:
     def reconciliation(self) -> pd.DataFrame:
         return self.sql("from reconciliation")
 
+    @property
+    def trials(self) -> pd.DataFrame:
+        return self.sql("from trials")
+
     def sql(self, query: str) -> pd.DataFrame:
         """The result as a pandas frame, in which money is a float. `rows` keeps it decimal."""
         with self._running(query) as result:

@@ -13,7 +13,7 @@ from tallybook.language import say
 from tallybook.text import counted, listed, money
 from tallybook.times import local_text, parse_deadline, parse_zone
 from tallybook_collectors.base import InputError, instant, moment
-from tallybook_collectors.registry import AGENTS
+from tallybook_collectors.registry import CALLERS
 from tallybook_collectors.transcripts.lines import WRONG_FIELD
 from tallybook_collectors.transcripts.reading import UNKNOWN_TYPE
 from tallybook_collectors.typed.amounts import AmountReader, currency_of
@@ -32,7 +32,7 @@ class Verdict(NamedTuple):
 
 
 def verdicts(book: Book, rules: Mapping[str, Any]) -> list[Verdict]:
-    """`rules` may hold `only-model`, `deadline` and `budget`, as the user wrote them."""
+    """`rules` may hold `only-model`, `deadline` and `budget`, as the user wrote them, and `intents`."""
     found = []
     if "only-model" in rules:
         found.append(_only_models(book, rules["only-model"]))
@@ -41,6 +41,10 @@ def verdicts(book: Book, rules: Mapping[str, Any]) -> list[Verdict]:
         found.append(_deadline(book, moment(parse_deadline(rules["deadline"], zone)).astimezone(zone)))
     if "budget" in rules:
         found.append(_budget(book, *_amount(rules["budget"])))
+    if rules.get("intents"):
+        from tallybook.services.intended import settings_verdicts
+
+        found += settings_verdicts(book, rules["intents"])
     return found
 
 
@@ -48,7 +52,7 @@ def verdict_rows(found: Sequence[Verdict]) -> Rows:
     return Rows(list(Verdict._fields), [(*one[:-1], " ".join(one.evidence)) for one in found])
 
 
-def _decided(rule: str, claim: str, against: list[str], doubts: list[str], support: list[str]) -> Verdict:
+def decided(rule: str, claim: str, against: list[str], doubts: list[str], support: list[str]) -> Verdict:
     return Verdict(rule, claim, FAIL if against else CANNOT_TELL if doubts else PASS, against or doubts or support)
 
 
@@ -72,26 +76,26 @@ def _only_models(book: Book, allowed: Sequence[str]) -> Verdict:
             purposes=purposes,
         )
         for model, calls, sessions, day, purposes in used
-        if model and not _is_allowed(model, allowed)
+        if model and not is_allowed(model, allowed)
     ]
     billed = "select model, sum(amount), currency from billing where amount > 0 group by all order by all"
     against += (
         say("The bill charges {amount} for {model}.", amount=money(amount, currency), model=model)
         for model, amount, currency in book.rows(billed).values
-        if model and not _is_allowed(model, allowed)
+        if model and not is_allowed(model, allowed)
     )
     calls = counted(sum(row[1] for row in used), "call")
     support = [
         say("The record has {calls}, all to {models}.", calls=calls, models=listed([row[0] or "" for row in used]))
     ]
     refused = book.rows("select distinct model from model_usage where failed_calls > 0 order by model").values
-    if others := [model for (model,) in refused if model and not _is_allowed(model, allowed)]:
+    if others := [model for (model,) in refused if model and not is_allowed(model, allowed)]:
         support.append(say("Calls to {models} were tried, and none was answered.", models=listed(others)))
     support += findings.unrecorded(book)
     if book.manifest.projects:
         support.append(say("Only {projects} was collected.", projects=listed(book.manifest.projects)))
     claim = say("Only {models} ran", models=listed(list(allowed)))
-    return _decided("only-model", claim, against, _model_doubts(book, used), support)
+    return decided("only-model", claim, against, _model_doubts(book, used), support)
 
 
 def _model_doubts(book: Book, used: Sequence[tuple[Any, ...]]) -> list[str]:
@@ -103,7 +107,7 @@ def _model_doubts(book: Book, used: Sequence[tuple[Any, ...]]) -> list[str]:
     if old:
         template = "For {sessions}, Hermes was too old to record auxiliary calls or a switch of model."
         doubts.append(say(template, sessions=counted(old, "session")))
-    agents = {agent.name for agent in AGENTS}
+    agents = {agent.name for agent in CALLERS}
     unread = (
         one for one in book.manifest.skipped if one.source in agents and one.reason not in (UNKNOWN_TYPE, WRONG_FIELD)
     )
@@ -114,7 +118,7 @@ def _model_doubts(book: Book, used: Sequence[tuple[Any, ...]]) -> list[str]:
     return doubts
 
 
-def _is_allowed(model: str, allowed: Sequence[str]) -> bool:
+def is_allowed(model: str, allowed: Sequence[str]) -> bool:
     """In any case, with or without a vendor in front or a date behind. `*` stands for anything."""
 
     def plain(name: str) -> str:
@@ -153,7 +157,7 @@ def _deadline(book: Book, deadline: datetime) -> Verdict:
         say("This covers the collected branches up to the cutoff. Git does not record when a push took place."),
     ]
     claim = say("Nothing made after {time} was pushed", time=shown(last))
-    return _decided("deadline", claim, against, doubts, support)
+    return decided("deadline", claim, against, doubts, support)
 
 
 def _budget(book: Book, limit: Decimal, currency: str) -> Verdict:
@@ -187,7 +191,7 @@ def _budget(book: Book, limit: Decimal, currency: str) -> Verdict:
         else []
     )
     rates = findings.exchange_rates(book)
-    return _decided("budget", claim, against and against + rates, doubts and total + doubts, total + rates)
+    return decided("budget", claim, against and against + rates, doubts and total + doubts, total + rates)
 
 
 def _amount(written: str) -> tuple[Decimal, str]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from tallybook.earlier import History, joined_sources
 from tallybook.gather import Gathered, Order, Tell
-from tallybook.prices import ModelUse, freeze_prices, unused_rates
+from tallybook.prices import ModelUse, freeze_plans, freeze_prices, unused_rates
 from tallybook.receipts import write_receipt
 from tallybook.snapshot.draft import Draft, Earlier
 from tallybook.snapshot.history import EVERYTHING, carry_over, drop_loose_ends
@@ -15,12 +15,13 @@ from tallybook.snapshot.manifest import Manifest, SkippedRecords
 from tallybook.snapshot.once import count_once
 from tallybook.snapshot.projects import keep_projects
 from tallybook.snapshot.schema import DATED_BY
+from tallybook.snapshot.typed_scores import attach_scores
 from tallybook.snapshot.writer import drafting, require_unused, write_manifest, write_tables
 from tallybook.zones import freeze_offsets
 from tallybook_collectors.base import Context, InputError, moment
 from tallybook_collectors.rates import ListedRate
 from tallybook_collectors.records import Instant, Price
-from tallybook_collectors.registry import AGENTS
+from tallybook_collectors.registry import CALLERS
 from tallybook_collectors.sql import one_of
 
 __all__ = ["Order", "collect", "fill", "seal", "settle"]
@@ -47,6 +48,7 @@ def fill(gathered: Gathered, order: Order, context: Context, replaced: Earlier |
     gathered.wants_library = not order.prices and not context.memory.known
     gathered.read(order, context)
     draft.add(order.exchange_rates)
+    draft.add(order.turn_caps)
     history = History(draft.folder.parent, gathered, order, context.cutoff) if order.keeps_history else None
     facts: dict[str, Any] = {"sources": gathered.kinds}
     if replaced:
@@ -60,7 +62,7 @@ def fill(gathered: Gathered, order: Order, context: Context, replaced: Earlier |
         facts["sources"] += history.sources
         facts |= {"kept": {name: rows for name, rows in gains.items() if rows > 0}}
         facts |= {"supersedes": sorted(history.supersedes)}
-    elif gathered.tables or any(kind.holds != "money" for kind in gathered.kinds):
+    elif gathered.tables or any(kind.holds not in ("money", "scores") for kind in gathered.kinds):
         settle(gathered, context)
     else:
         raise InputError(f"There is nothing to collect.\n{_NAME_A_SOURCE}")
@@ -68,8 +70,11 @@ def fill(gathered: Gathered, order: Order, context: Context, replaced: Earlier |
     def prices(uses: list[ModelUse]) -> Iterable[Price]:
         if unused := unused_rates(uses, listed):
             gathered.tell(f"{order.prices}: no call matches the model and provider of {', '.join(unused[:8])}.")
+        draft.add(list(freeze_plans(uses, listed)))
         return freeze_prices(uses, listed, context)
 
+    if not replaced:
+        attach_scores(draft, gathered.grades, context.window, gathered.tell)
     facts["sources"] = joined_sources(facts["sources"])
     facts["projects"] = keep_projects(draft, order.projects) if order.projects else None
     facts["skipped"] = [SkippedRecords(*key, records) for key, records in sorted(gathered.skipped.items()) if records]
@@ -78,7 +83,7 @@ def fill(gathered: Gathered, order: Order, context: Context, replaced: Earlier |
 
 def settle(gathered: Gathered, context: Context) -> None:
     """Leave each row once, where a collector has not seen to that itself."""
-    if any(agent.name in gathered.paths and not agent.is_final for agent in AGENTS):
+    if any(agent.name in gathered.paths and not agent.is_final for agent in CALLERS):
         gathered.draft.make_room_for_joins()
         count_once(gathered.draft, context.window)
 

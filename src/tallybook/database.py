@@ -19,6 +19,7 @@ from tallybook_collectors.sql import confine, connect, literal, one_of
 _READING = (duckdb.StatementType.SELECT, duckdb.StatementType.CREATE)
 _A_QUERY = re.compile(r"\s*(pivot|select|with|from)\b", re.IGNORECASE)
 _ASKS_FOR_CATALOG = re.compile(r"\b(show|information_schema|duckdb_\w+|sqlite_master|query\w*)\b", re.IGNORECASE)
+_PER_CALL = ("priced_usage", "stg_calls")
 _LOGGING_AGENT = "hermes"  # the one whose calls are still known when their session has been deleted
 
 
@@ -60,7 +61,7 @@ class Database:
                 if read in names:
                     jobs[read].result()
             # Each small view is worked out once. One with a row per call stays a view, to save memory.
-            kind = "view" if name == "priced_usage" else "table"
+            kind = "view" if name in _PER_CALL else "table"
             with closing(self._db.cursor()) as db:
                 db.execute(f"create {kind} {name} as\n{views.definitions()[name]}")
             self._ready.add(name)

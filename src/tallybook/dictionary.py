@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from tallybook.book import Book
+from tallybook.services.columns import VIEW_COLUMNS
 from tallybook.snapshot.schema import TABLES
 from tallybook.views import PUBLIC_VIEWS, grain
 
@@ -43,7 +44,7 @@ _VIEW_COLUMNS = {
     "cost_share": "Its share of the split's cost.",
     "token_share": "Their share of the split's tokens.",
     "note": "Why the basis is not a better one, and what it leaves out.",
-    "cached_input_share": "Cache reads as a share of all input.",
+    "cached_input_share": "Cache reads as a share of the input whose cached part is known.",
     "cached_cost_share": "Cached input's share of the split's cost.",
     "cost_with_cache": "The split's cost.",
     "cost_without_cache": "The same, with cache reads and writes at the uncached rate.",
@@ -96,7 +97,7 @@ def data_dictionary(book: Book) -> str:
 
 def _views(book: Book) -> Iterator[str]:
     columns_read = (column for name in ("tool_calls", "model_usage", "sessions") for column in TABLES[name].columns)
-    known = {column.name: column.description for column in columns_read} | _VIEW_COLUMNS
+    known = {column.name: column.description for column in columns_read} | VIEW_COLUMNS | _VIEW_COLUMNS
     yield "## Views\n"
     for view in PUBLIC_VIEWS:
         columns = book.rows(f"select column_name, lower(column_type) from (describe {view})").values

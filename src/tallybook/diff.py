@@ -55,7 +55,7 @@ def _measures(book: Book) -> dict[tuple[date, str, str | None], _Value]:
 def _other_rows(first: Book, second: Book) -> Iterator[tuple[object, ...]]:
     """On the columns that both have."""
     books = first, second
-    for name in (*DATED_BY, "billing"):
+    for name in (*DATED_BY, "billing", "turn_caps", "model_plans"):
         fields = [book.manifest.stored_columns(name) or set() for book in books]
         if columns := [column for column in TABLES[name].columns if column.name in fields[0] & fields[1]]:
             a, b = (book.rows(sums_query(name, columns)).values[0] for book in books)

@@ -8,7 +8,7 @@ from tallybook.book import Book, Rows
 from tallybook.language import say, translated
 from tallybook.snapshot.manifest import Manifest
 from tallybook.text import count, counted, listed, money, percent
-from tallybook_collectors.registry import AGENTS, SOURCES
+from tallybook_collectors.registry import CALLERS, SOURCES
 
 MEASURES = {"sessions": "session", "messages": "message", "tool_calls": "tool call", "commits": "commit"}
 
@@ -100,6 +100,12 @@ def unpriced(book: Book) -> list[str]:
     return [say("Estimates leave out {tokens} with no price, on {models}.", tokens=tokens, models=models)]
 
 
+def unsplit(book: Book) -> list[str]:
+    tokens = book.row("from stg_sums")["unsplit_input_tokens"]
+    template = "No cache figure was recorded for {tokens} of input. Estimates take them as uncached, and may be high."
+    return [say(template, tokens=counted(tokens, "token"))] if tokens else []
+
+
 def price_hint(book: Book) -> list[str]:
     hint = "To price a model, put its rates in prices.csv and collect with --prices."
     return [hint] if book.row("from stg_sums")["unpriced_tokens"] else []
@@ -107,7 +113,7 @@ def price_hint(book: Book) -> list[str]:
 
 def limits(book: Book) -> list[str]:
     """What keeps a figure from being exact or repeatable."""
-    notes = []
+    notes = unsplit(book)
     if unpinned := book.row("from stg_sums")["unpinned_tokens"]:
         template = "Not pinned: {tokens}, a share of counters that kept growing after the cutoff."
         notes.append(say(template, tokens=counted(unpinned, "token")))
@@ -136,8 +142,11 @@ def cache_effect(book: Book) -> list[str]:
     totals = book.row("from totals")
     sentences = []
     if totals["cached_input_share"] is not None:
+        share = percent(totals["cached_input_share"])
         sentences.append(
-            say("{share} of all input was read from the cache.", share=percent(totals["cached_input_share"]))
+            say("{share} of the input that has cache figures was read from the cache.", share=share)
+            if totals["unsplit_input_tokens"]
+            else say("{share} of all input was read from the cache.", share=share)
         )
     if totals["no_cache_multiple"] is not None:
         without, currency = totals["cost_without_cache"], totals["split_currency"]
@@ -218,7 +227,7 @@ def source_titles(book: Book) -> list[str]:
 def unrecorded(book: Book) -> list[str]:
     kinds = {source.kind for source in book.manifest.sources}
     template = "{agent} leaves out these calls: {calls}."
-    return [say(template, agent=one.title, calls=translated(one.unrecorded)) for one in AGENTS if one.name in kinds]
+    return [say(template, agent=one.title, calls=translated(one.unrecorded)) for one in CALLERS if one.name in kinds]
 
 
 def provenance(book: Book) -> list[str]:

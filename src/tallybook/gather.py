@@ -13,8 +13,8 @@ from tallybook.prices import load_library
 from tallybook.scope import folded
 from tallybook.snapshot.draft import Draft
 from tallybook.snapshot.manifest import SourceKind
-from tallybook_collectors.base import Context, Held, Note, Skipped, Spooled, Worked
-from tallybook_collectors.records import ExchangeRate, SessionSource
+from tallybook_collectors.base import Context, Graded, Held, Note, Skipped, Spooled, Worked
+from tallybook_collectors.records import ExchangeRate, SessionSource, TurnCap
 from tallybook_collectors.registry import SOURCES, Source
 
 Tell = Callable[[str], None]
@@ -36,6 +36,7 @@ class Order:
     exchange_rates: Sequence[ExchangeRate] = ()
     searched: Mapping[str, Sequence[Path]] = field(default_factory=dict)
     """Where discovery looked. A store that was once there has a history, though it is gone."""
+    turn_caps: Sequence[TurnCap] = ()
 
 
 @cache
@@ -54,6 +55,7 @@ class Gathered:
     found_repositories: bool = False
     skipped: Counter[tuple[str, str]] = field(default_factory=Counter)
     worked: set[Worked] = field(default_factory=set)
+    grades: list[Graded] = field(default_factory=list)
     tables: set[str] = field(default_factory=set)
 
     @property
@@ -86,6 +88,8 @@ class Gathered:
                 self.skipped[source.name, batch.reason] += batch.records
             elif isinstance(batch, Worked):
                 self.worked.add(batch)
+            elif isinstance(batch, Graded):
+                self.grades.append(batch)
             elif isinstance(batch, Held):
                 self.places[source.name].add(place := place_of(source.name, batch.place))
                 self.draft.add([SessionSource(key, place) for key in batch.session_ids])

@@ -44,6 +44,7 @@ def merge(
         _merge_commits(draft, parts, context.window)
         draft.add(merged_bill(draft, parts, context.window, tell))
         merged_tokens_and_rates(draft, parts, context.window)
+        _merge_settings(draft, parts)
         return seal(
             draft,
             context,
@@ -76,10 +77,27 @@ def _only_zone(manifests: Sequence[Manifest]) -> ZoneInfo:
     return parse_zone(zones[0])
 
 
-def _merge_commits(draft: Draft, parts: Sequence[Earlier], window: range) -> None:
-    def every(name: str) -> str:
-        return f"({' union all '.join(f'from {part.rows(name)}' for part in parts)})"
+def _every(parts: Sequence[Earlier], name: str) -> str:
+    return f"({' union all '.join(f'from {part.rows(name)}' for part in parts)})"
 
+
+def _merge_settings(draft: Draft, parts: Sequence[Earlier]) -> None:
+    """The turn caps and the models' plans, which the user gave and on which the snapshots must agree."""
+    caps, plans = _every(parts, "turn_caps"), _every(parts, "model_plans")
+    draft.insert("turn_caps", f"select purpose, level, turn_cap, min(place) from {caps} group by all")
+    draft.insert("model_plans", f"select distinct * from {plans}")
+    disputed = draft.query("""
+        select 'turn caps for ' || concat_ws(' ', purpose, level) from turn_caps group by purpose, level
+        having count(*) > 1
+        union all
+        select 'plans for ' || model from model_plans group by provider, model, valid_from having count(*) > 1
+        order by all""")
+    if disputed:
+        raise InputError(f"The snapshots have different {disputed[0][0]}.\nCollect them with the same.")
+
+
+def _merge_commits(draft: Draft, parts: Sequence[Earlier], window: range) -> None:
+    every = partial(_every, parts)
     commits = f"from {every('commits')} where {within('committed_at', window)}"
     draft.insert("commits", f"select distinct on (sha) * {commits} order by insertions is null, repo, insertions")
     states = f"select sha, bool_or(pushed) from {every('commit_states')} semi join commits using (sha) group by sha"

@@ -11,6 +11,7 @@ from tallybook_collectors.base import InputError
 CONFIG = "tallybook.toml"
 SNAPSHOT_VARIABLE = "TALLYBOOK_SNAPSHOT"
 DEMOS = {"hackathon": "snapshots/demo", "agents": "snapshots/demo-agents", "bills": "snapshots/demo-bills"}
+DEMOS |= {"trials": "snapshots/demo-trials"}
 
 
 def user_path(text: str) -> Path:

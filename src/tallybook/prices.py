@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from tallybook_collectors.base import DAY, MINUTE, Context, moment
 from tallybook_collectors.rates import ListedRate, Rates
-from tallybook_collectors.records import Instant, Price
+from tallybook_collectors.records import Instant, ModelPlan, Price
 
 USER_RATES = "prices.csv"
 _DAYS_AHEAD = 30
@@ -43,7 +43,7 @@ def freeze_prices(uses: Iterable[ModelUse], listed: Sequence[ListedRate], contex
         reach, spans = context.memory.recall(key, stamp) or (0, [])
         if reach < end:
             reach = max(end, context.cutoff // DAY * DAY + _DAYS_AHEAD * DAY)
-            spans = list(_spans(use, _own_rates(use, listed), start, reach))
+            spans = list(_spans(use, [own for own in _own_rates(use, listed) if own.rates], start, reach))
             context.memory.keep(key, stamp, (reach, spans))
         for low, high, tariff in spans:
             tops = [*(smallest - 1 for smallest, _ in tariff.tiers[1:]), None]
@@ -51,6 +51,16 @@ def freeze_prices(uses: Iterable[ModelUse], listed: Sequence[ListedRate], contex
                 if low < end:
                     span, origin = (low, min(high, end), smallest, top), {"source": tariff.source, **rates._asdict()}
                     yield Price(use.provider, use.model, *span, **origin, service_tier=use.service_tier)
+
+
+def freeze_plans(uses: Iterable[ModelUse], listed: Sequence[ListedRate]) -> Iterator[ModelPlan]:
+    """For the models that the user's list marks as flat-rate or local at any time."""
+    for use in {use[:2]: use for use in uses}.values():
+        own = _own_rates(use, listed)
+        if any(rate.plan != "metered" for rate in own):
+            for start in sorted({rate.start or 0 for rate in own}):
+                plan = next(rate.plan for rate in reversed(own) if (rate.start or 0) <= start)
+                yield ModelPlan(use.provider, use.model, start, plan)
 
 
 def load_library() -> None:
@@ -85,7 +95,7 @@ def _own_rates(use: ModelUse, listed: Sequence[ListedRate]) -> list[ListedRate]:
 
 def _tariff(use: ModelUse, own: Sequence[ListedRate], at: Instant) -> _Tariff | None:
     for rate in reversed(own):
-        if (rate.start or 0) <= at:
+        if rate.rates and (rate.start or 0) <= at:
             return _Tariff(USER_RATES, ((0, rate.rates),))
     if use.model.casefold().endswith(":free"):  # the library would match the paid model
         return _Tariff("the name ends in :free", ((0, _FREE),))

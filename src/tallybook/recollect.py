@@ -17,6 +17,7 @@ from tallybook.snapshot.draft import Draft, Earlier
 from tallybook.snapshot.history import carry_over, sessions_within
 from tallybook.snapshot.projects import drop_other_projects
 from tallybook.snapshot.schema import DATED_BY, TABLES
+from tallybook.snapshot.typed_scores import attach_scores
 from tallybook.text import counted, some
 from tallybook.times import parse_billing_zone, parse_zone
 from tallybook.verify import Finding
@@ -53,6 +54,9 @@ def compare_with_sources(
             draft.query(f"create table read_{name} as from {name}")
         # Joining the snapshot in, as a collection would, undoes what the loss of some rows does to the others.
         carry_over(draft, snapshot, sessions_within(snapshot, context.window), context.window)
+        if "scores" in gathered.paths:
+            attach_scores(draft, gathered.grades, context.window, lambda _note: None)
+            draft.query(f"insert into read_scores from {snapshot.rows('scores')}, (select 0) where source = 'typed'")
         if manifest.projects:
             drop_other_projects(draft, manifest.projects)
         offsets = f"select epoch_us(valid_from), offset_seconds from {snapshot.rows('utc_offsets')} order by all"
@@ -69,7 +73,7 @@ def _read(gathered: Gathered, snapshot: Earlier, sources: Mapping[str, Sequence[
         paths = sources.get(source.name, ())
         there = [path for path in paths if holds_store(path, source)]
         others = [path for path in paths if path not in there]
-        if there and not (others and source.holds == "money"):  # a part of the bills has other ids
+        if there and not (others and source.holds in ("money", "scores")):  # a part of these reads otherwise
             gathered.run(source, there, context)
         for path in others:
             if source.holds == "sessions":

@@ -70,6 +70,19 @@ class Table:
         return text.as_html(self.notes, before=table)
 
 
+@dataclass(repr=False)
+class Stacked(Table):
+    """With a second table below it, for more columns than fit side by side."""
+
+    below: Table | None = None
+
+    def text(self, width: int | None = None) -> str:
+        return "\n\n".join([super().text(width), *([self.below.text(width)] if self.below else [])])
+
+    def _repr_html_(self) -> str:
+        return super()._repr_html_() + (self.below._repr_html_() if self.below else "")
+
+
 def terminal_width() -> int:
     return max(shutil.get_terminal_size().columns, 20)
 

@@ -70,7 +70,7 @@ def cache_split(book: Book) -> Table:
 def _kinds(rows: list[dict[str, Any]]) -> list[list[str]]:
     return [
         [
-            translated(text.KIND_LABELS[row["kind"]]),
+            text.kind_label(row),
             text.count(row["tokens"]),
             text.percent(row["token_share"]),
             text.money(row["cost"], row["currency"]),
@@ -82,12 +82,14 @@ def _kinds(rows: list[dict[str, Any]]) -> list[list[str]]:
 
 
 def models(book: Book) -> Table:
-    rows = book.rows("""
+    unsplit = findings.unsplit(book)
+    rows = book.rows(f"""
         select
             if(grouping(model) = 1, 'Total', coalesce(model, '(unnamed)')),
             sum(calls),
             sum(uncached_input_tokens + cache_write_5m_tokens + cache_write_1h_tokens),
             sum(cache_read_tokens),
+            {"sum(unsplit_input_tokens)," if unsplit else ""}
             sum(output_tokens),
             sum(estimated_cost)
         from models
@@ -96,8 +98,16 @@ def models(book: Book) -> Table:
     *body, total = (
         [text.inert(name), *map(text.count, counts), text.money(cost)] for name, *counts, cost in rows.values
     )
-    header = ["Model", "Calls", "Input not cached", "Cached input", "Output", "Estimated"]
-    return _headline(header, body, [total], [*findings.unpriced(book), *findings.price_hint(book)])
+    header = [
+        "Model",
+        "Calls",
+        "Input not cached",
+        "Cached input",
+        *["Cache unknown"] * len(unsplit),
+        "Output",
+        "Estimated",
+    ]
+    return _headline(header, body, [total], [*findings.unpriced(book), *unsplit, *findings.price_hint(book)])
 
 
 def agents(book: Book) -> Table:
@@ -147,7 +157,11 @@ _HEADLINES: dict[str, Callable[[Book], Table]] = {
 
 
 def view(book: Book, name: str) -> Table:
-    return _HEADLINES[name](book) if name in _HEADLINES else plain(book.rows(f"from {name}"))
+    if name in _HEADLINES:
+        return _HEADLINES[name](book)
+    from tallybook.services.tables import HEADLINES
+
+    return HEADLINES[name](book) if name in HEADLINES else plain(book.rows(f"from {name}"))
 
 
 def exact_rows(book: Book, name: str) -> Rows:

@@ -1,10 +1,11 @@
 """Numbers and names as they are shown to people. Money is rounded here and nowhere else."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 from itertools import groupby
+from typing import Any
 
 from tallybook.language import say, spoken, translated
 
@@ -26,6 +27,12 @@ _MONTHS = "January February March April May June July August September October N
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 Number = int | float | Decimal
+
+
+def kind_label(row: Mapping[str, Any]) -> str:
+    """Of a row of the cache split. A bill's own `other` is a charge, whatever tokens stand beside it."""
+    is_unsplit = row["kind"] == "other" and row["tokens"] and row["basis"] != "billed"
+    return say("Cache unknown") if is_unsplit else translated(KIND_LABELS[row["kind"]])
 
 
 def inert(text: str) -> str:
@@ -75,6 +82,21 @@ def percent(share: Number | None) -> str:
     if share is None:
         return UNKNOWN
     return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def seconds(milliseconds: Number | None) -> str:
+    if milliseconds is None:
+        return UNKNOWN
+    size = abs(float(milliseconds))
+    return say("{seconds} s", seconds=f"{milliseconds / 1000:,.{2 if size < 995 else 1 if size < 99_950 else 0}f}")
+
+
+def unit_cost(value: Number | None) -> str:
+    """In USD, for what one run costs: the cents alone would make unlike amounts look alike."""
+    if not value or abs(float(value)) >= 1:
+        return money(value)
+    size = abs(Decimal(str(value)))
+    return f"{'-' * (value < 0)}${size:.{max(3, 1 - size.adjusted())}f}"
 
 
 def multiple(value: Number) -> str:

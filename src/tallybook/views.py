@@ -11,6 +11,8 @@ PUBLIC_VIEWS = (
     *("agents", "models", "projects", "tools", "hours_of_day", "session_totals", "priced_usage"),
     *("bill_by_day", "bill_by_model", "bill_by_kind", "bill_by_tokens", "flat_plans"),
     *("session_allocations", "unit_costs"),
+    *("run_totals", "trials", "trial_latency", "trial_comparisons", "cache_health", "caps", "cap_ladder"),
+    *("setting_changes", "cost_by_purpose"),
 )
 _FOLDER = Path(__file__).parent / "sql"
 

@@ -5,7 +5,9 @@ import tomllib
 from datetime import date
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Any
 
+from tallybook.intents import SECTIONS, read_intents
 from tallybook.places import CONFIG, shipped, user_path
 from tallybook_collectors.base import InputError
 from tallybook_collectors.registry import SOURCES
@@ -42,14 +44,26 @@ prices = "prices.csv"
 # only-model = ["solar-pro4"]
 # deadline = "2026-09-16T23:59"
 # budget = "50 USD"
+
+# A service's own traces, and scores for its runs.
+# otel = ["traces"]
+# honcho = ["honcho"]
+# scores = ["scores.csv"]
+
+# The settings that its calls should run with, for `tallybook check`, and turn caps. Headings go last in this file.
+# [purposes.recall]
+# model = "gpt-5.4-mini"
+# [levels.low]
+# output-cap = 8192
+# turn-cap = 5
 """,
     "billing.csv": "date,cost,category,note\n",
     "prices.csv": "model,input,cached_input,output\n",
 }
 
 
-def read_settings(workspace: Path) -> dict[str, bool | str | list[str]]:
-    """The keys as the command line would give them, with paths made absolute."""
+def read_settings(workspace: Path) -> dict[str, Any]:
+    """The keys as the command line would give them, with paths made absolute. The headed tables are `intents`."""
     path = workspace / CONFIG
     try:
         content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
@@ -58,9 +72,12 @@ def read_settings(workspace: Path) -> dict[str, bool | str | list[str]]:
     except tomllib.TOMLDecodeError as error:
         remedy = "Put text in straight quotes, and a Windows path in single ones: git = 'C:\\code\\shop'"
         raise InputError(f"{path}: is not valid TOML: {error}.\n{remedy}") from error
-    settings: dict[str, bool | str | list[str]] = {}
+    settings: dict[str, Any] = {}
     for written, value in content.items():
         key = written.casefold().replace("_", "-")
+        if key in SECTIONS:
+            settings.setdefault("intents", []).extend(read_intents(path, written, value))
+            continue
         if key == "fresh":
             if not isinstance(value, bool):
                 raise InputError(f"{path}, key {written}: {value!r} cannot be used.\nWrite true or false.")
@@ -69,6 +86,7 @@ def read_settings(workspace: Path) -> dict[str, bool | str | list[str]]:
         if key not in (*_REPEATED, *_SINGLE):
             known = sorted((*_REPEATED, *_SINGLE, "fresh"))
             hints = {"billing": "billing-tz", "zone": "tz", "rate": "exchange", "currenc": "exchange"}
+            hints |= dict.fromkeys(("cap", "turn", "setting", "intend"), "it under [levels.NAME] or [purposes.NAME]")
             hinted = [name for word, name in hints.items() if word in key and (word != "billing" or "zone" in key)]
             close = hinted or get_close_matches(key, known)
             raise InputError(

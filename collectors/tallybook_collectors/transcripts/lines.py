@@ -32,7 +32,8 @@ T = TypeVar("T")
 class Parser(Generic[T]):
     """For records of one type. A field of another type is left out, unless its name matches `essential`."""
 
-    def __init__(self, record: type[T], essential: str) -> None:
+    def __init__(self, record: type[T], essential: str, opening: re.Pattern[bytes] = _OPENING) -> None:
+        self._opening = opening
         self._decoder = msgspec.json.Decoder(record)
         self._essential = re.compile(essential)
 
@@ -56,7 +57,7 @@ class Parser(Generic[T]):
         before = skipped[NOT_JSON]
         record = self.one(line, skipped)
         if skipped[NOT_JSON] > before:
-            for opening in islice(_OPENING.finditer(line, 1), _MAX_OPENINGS):
+            for opening in islice(self._opening.finditer(line, 1), _MAX_OPENINGS):
                 with suppress(*_FAULTS):
                     return self._decoder.decode(memoryview(line)[opening.start() :])
         return record

@@ -51,7 +51,7 @@ def report(snapshot: Path | None, out: Path, **flags: Any) -> None:
 @rule_options
 @format_option
 def check(snapshot: Path | None, form: str, **flags: Any) -> None:
-    """Test rules: which models ran, a deadline, a budget.
+    """Test rules: which models and settings ran, a deadline, a budget.
 
     Each gives pass, fail or cannot tell, with the evidence. The exit status is 1 unless all pass.
     """
@@ -63,7 +63,8 @@ def check(snapshot: Path | None, form: str, **flags: Any) -> None:
         found = verdicts(opened(snapshot or places.default_snapshot(prefers_collected=True)), rules)
     if not found:
         raise InputError(
-            "There is no rule to check.\nGive --only-model, --deadline or --budget, or set its key in tallybook.toml."
+            "There is no rule to check.\nGive --only-model, --deadline or --budget, or set its key in tallybook.toml. "
+            "A service's intended settings go there too, under [purposes.NAME] or [levels.NAME]."
         )
     if form == "table":
         click.echo("\n\n".join(_paragraph(f"{one.verdict.upper()}: {one.claim}", one.evidence) for one in found))

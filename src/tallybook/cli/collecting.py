@@ -14,7 +14,9 @@ from tallybook.cli.printing import opened, remembering, turn, view_text
 from tallybook.places import user_path
 from tallybook.snapshot.manifest import Manifest
 from tallybook_collectors.base import Context, InputError, instant
-from tallybook_collectors.registry import AGENTS, SOURCES, Machine, Source
+from tallybook_collectors.registry import AGENTS, CALLERS, SOURCES, Machine, Source
+
+_SERVICES = {source.name: source for source in CALLERS if source.is_service}
 
 zone_option = click.option(
     "--tz", metavar="ZONE", help="The zone of the days, such as Asia/Seoul. Default: this machine's."
@@ -47,6 +49,7 @@ def collect(**flags: Any) -> None:
     """
     from tallybook import findings
     from tallybook.collect import Order, collect
+    from tallybook.intents import turn_caps
     from tallybook.progress import progress_bar
     from tallybook.times import parse_billing_zone, parse_period, parse_zone
     from tallybook_collectors.exchange import read_exchange_rates
@@ -66,6 +69,7 @@ def collect(**flags: Any) -> None:
         keeps_history=not settings.get("fresh"),
         exchange_rates=read_exchange_rates(settings.get("exchange", ())),
         searched={agent.name: agent.places(machine) for agent in searched},
+        turn_caps=turn_caps(settings.get("intents", ())),
     )
     with turn(destination.parent / places.rolling_snapshot().name), progress_bar() as progress:
         billing_zone = parse_billing_zone(settings.get("billing-tz"))
@@ -102,6 +106,7 @@ def _summarise(verb: str, manifest: Manifest) -> None:
 
     rows = {resource.name: resource.rows for resource in manifest.resources}
     nouns = {"sessions": "session", "messages": "message", "commits": "commit", "billing": "bill line"}
+    nouns |= {"model_usage": "model call", "scores": "score"} if rows["runs"] or rows["scores"] else {}
     found = [text.counted(rows[table], noun) for table, noun in nouns.items() if rows[table]]
     tell(f"{verb} {text.listed(found) or 'nothing'} before {local_text(manifest.cutoff)} ({manifest.timezone}).")
     for skipped in manifest.skipped:
@@ -139,7 +144,9 @@ def _sources(settings: Mapping[str, Any], flags: Mapping[str, Any]) -> tuple[dic
         source.name: list(map(user_path, settings[source.name])) for source in SOURCES if settings.get(source.name)
     }
     chosen = _agents(settings.get("agent", ()))
-    if any(agent.name in named for agent in AGENTS):
+    if chosen and chosen != list(AGENTS):
+        named = {name: paths for name, paths in named.items() if name not in _SERVICES or _SERVICES[name] in chosen}
+    if any(agent.name in named for agent in AGENTS) or any(one.is_service for one in chosen):
         if chosen != list(AGENTS) and (missing := [agent.name for agent in chosen if agent.name not in named]):
             raise InputError(
                 f"--agent: {missing[0]} is not among the named sources, and naming one turns discovery off.\n"
@@ -147,7 +154,7 @@ def _sources(settings: Mapping[str, Any], flags: Mapping[str, Any]) -> tuple[dic
             )
         unwanted = {agent.name for agent in AGENTS if chosen and agent not in chosen}
         return {name: paths for name, paths in named.items() if name not in unwanted}, ()
-    if not chosen and any(name in flags or name != "billing" for name in named):
+    if not chosen and any(name in flags or name not in ("billing", "scores") for name in named):
         return named, ()
     if chosen and chosen != list(AGENTS):
         return named | {name: paths for agent in chosen for name, paths in _discover([agent], True).items()}, chosen
@@ -158,8 +165,9 @@ def _agents(names: Sequence[str]) -> list[Source]:
     from tallybook.scope import folded, matching
 
     spelled = [folded(name).replace("_", "-").replace(" ", "-") for name in names]
-    chosen = matching("agent", spelled, ["all", *(agent.name for agent in AGENTS)])
-    return [agent for agent in AGENTS if agent.name in chosen or "all" in chosen]
+    services = (name for name in spelled if name in _SERVICES)
+    chosen = matching("agent", spelled, ["all", *(agent.name for agent in AGENTS), *services])
+    return list(AGENTS) if "all" in chosen else [agent for agent in CALLERS if agent.name in chosen]
 
 
 def _discover(agents: Sequence[Source], is_needed: bool) -> dict[str, list[Path]]:

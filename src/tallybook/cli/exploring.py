@@ -57,17 +57,21 @@ def lab(snapshot: Path | None) -> None:
 def demo(name: str, out: Path | None, form: str) -> None:
     """Build synthetic sources, collect them and print the tables.
 
-    NAME is hackathon, with one agent and a typed bill; agents, with several agents and projects; or bills, with a
-    provider's exports. Another --format gives the daily table alone.
+    NAME is hackathon, with one agent and a typed bill; agents, with several agents and projects; bills, with a
+    provider's exports; or trials, with a service's traces. Another --format gives the daily table alone.
     """
     from tallybook import bill_findings, tables
     from tallybook.demo import build_demo
     from tallybook.progress import progress_bar
     from tallybook.report import write_report
+    from tallybook.services.tables import demo_tables
+    from tallybook.workspace import read_settings
 
     with progress_bar() as progress:
         book = opened(build_demo(name, out or places.data_folder() / "demo", progress))
-    page = write_report(book, book.path.with_name("report"), tell=tell)
+    sources = book.path.with_name("sources")
+    rules = read_settings(sources) if (sources / places.CONFIG).exists() else None
+    page = write_report(book, book.path.with_name("report"), rules=rules, tell=tell)
     if form != "table":
         click.echo(view_text(book, "daily", form))
         return
@@ -76,6 +80,7 @@ def demo(name: str, out: Path | None, form: str) -> None:
         "hackathon": lambda: {"What does not add up": tables.reconciliation(book, gaps_only=True)},
         "agents": lambda: {"Who did the work": tables.agents(book), "What it was for": tables.projects(book)},
         "bills": lambda: {"Why the bill is not the estimate": bill_findings.explained(book)},
+        "trials": lambda: demo_tables(book),
     }[name]()
     for title, table in shown.items():
         click.echo(f"\n{title} (synthetic data)\n\n{table.text()}")

@@ -80,7 +80,26 @@ def sql(query: str, snapshot: Path | None, form: str) -> None:
     _print(snapshot, result)
 
 
-COMMANDS = (daily, cache, show, sql)
+@click.command()
+@snapshot_argument
+@click.option("--compare", nargs=2, metavar="A B", help="Set trial B against trial A.")
+@format_option
+def trials(snapshot: Path | None, compare: tuple[str, str] | None, form: str) -> None:
+    """Score, latency and cost for each model and its settings."""
+    from tallybook.formats import FORMATS
+    from tallybook.services import comparing, tables
+
+    def result(book: Book) -> str:
+        if not compare:
+            return view_text(book, "trials", form)
+        if form == "table":
+            return tables.comparison(book, *compare).text()
+        return FORMATS[form](comparing.compared(book, *compare))
+
+    _print(snapshot, result)
+
+
+COMMANDS = (daily, cache, trials, show, sql)
 
 
 def view_text(book: Book, name: str, form: str) -> str:

@@ -3,17 +3,27 @@
 from tallybook.figures.chart import Chart
 from tallybook.figures.days import billed_and_estimated, day_by_day, tokens_by_day
 from tallybook.figures.parts import bars, cache_saving, cache_shares, gaps
+from tallybook.figures.settings import cache_hits, cap_ladder, cost_by_purpose, settings_over_time
+from tallybook.figures.trials import comparison, cost_and_score, latency_and_score, latency_by_input
 from tallybook.figures.work import hour_of_day, shares, subagent_share, tool_failures
 
 __all__ = [
     "Chart",
     "bars",
     "billed_and_estimated",
+    "cache_hits",
     "cache_saving",
     "cache_shares",
+    "cap_ladder",
+    "comparison",
+    "cost_and_score",
+    "cost_by_purpose",
     "day_by_day",
     "gaps",
     "hour_of_day",
+    "latency_and_score",
+    "latency_by_input",
+    "settings_over_time",
     "shares",
     "subagent_share",
     "tokens_by_day",

@@ -51,27 +51,36 @@ def day_by_day(book: Book) -> Chart:
 
 @styled()
 def tokens_by_day(book: Book) -> Chart:
-    rows = book.rows("""
+    unsplit = book.row("from totals")["unsplit_input_tokens"]
+    rows = book.rows(f"""
         select
             day,
             cache_read_tokens as cached_input,
             uncached_input_tokens + cache_write_5m_tokens + cache_write_1h_tokens as input_not_cached,
+            {"unsplit_input_tokens as cache_unknown," if unsplit else ""}
             output_tokens as output,
             partial
         from daily order by day""")
     days, share = rows.dicts(), book.row("from totals")["cached_input_share"]
-    if share is None:
+    if share is None and not unsplit:
         return nothing_to_draw(book, "tokens_by_day", "No tokens to show", "The snapshot has no model calls.", rows)
     title = say("{share} of input was read from the cache", share=text.percent(share))
+    if unsplit:
+        title = say("No cache figure was recorded for {tokens} of input", tokens=text.counted(unsplit, "token"))
     chart = Chart(book, "tokens_by_day", title, _subtitle(book, say("Tokens per day"), days, ["output"]), rows, 3.6)
     inputs, outputs = chart.panels(2)
     _bars(inputs, days, "cached_input", ACCENT)
     _bars(inputs, days, "input_not_cached", GREY, bottom=[day["cached_input"] or 0 for day in days])
+    colours = {say("Cached"): ACCENT, say("Not cached"): GREY}
+    if unsplit:
+        known = [(day["cached_input"] or 0) + (day["input_not_cached"] or 0) for day in days]
+        _bars(inputs, days, "cache_unknown", MUTED, bottom=known)
+        colours[say("Cache unknown")] = MUTED
     _bars(outputs, days, "output", GREY)
     for axes, name in ((inputs, say("Input")), (outputs, say("Output"))):
         _finish(axes, days, whole_numbers=True)
         axes.set_title(name)
-    _legend(inputs, {say("Cached"): ACCENT, say("Not cached"): GREY})
+    _legend(inputs, colours)
     return chart
 
 
@@ -197,4 +206,4 @@ def _ticks(days: Sequence[date]) -> dict[int, str]:
 
 def _legend(axes: Axes, colours: dict[str, str]) -> None:
     handles = [Patch(color=colour, label=label) for label, colour in colours.items()]
-    axes.legend(handles=handles, loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0, labelcolor=MUTED)
+    axes.legend(handles=handles, loc="lower right", bbox_to_anchor=(1, 1), ncols=3, borderaxespad=0, labelcolor=MUTED)

@@ -8,7 +8,7 @@ from tallybook.book import Book
 from tallybook.figures.chart import Chart, is_narrow, nothing_to_draw, styled
 from tallybook.figures.horizontal import draw_bars, draw_shares, pair_height, shortened
 from tallybook.formats import numeric_columns
-from tallybook.language import say, translated
+from tallybook.language import say
 from tallybook_collectors.base import InputError
 
 _MAX_BARS = 24
@@ -37,7 +37,7 @@ def cache_shares(book: Book) -> Chart:
         say("Share of tokens"): [(row["token_share"], text.count(row["tokens"])) for row in kinds],
         say("Share of cost"): [(row["cost_share"], text.money(row["cost"], row["currency"])) for row in kinds],
     }
-    names = [translated(text.KIND_LABELS[row["kind"]]) for row in kinds]
+    names = [text.kind_label(cached | row) for row in kinds]
     draw_shares(chart.pair(), names, panels, [row["kind"] == "cached_input" for row in kinds])
     return chart
 

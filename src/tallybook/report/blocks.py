@@ -1,9 +1,12 @@
 """What a report is made of, before it becomes HTML or Markdown. All text in these is plain."""
 
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from tallybook.book import Book
 from tallybook.check import Verdict
 from tallybook.figures import Chart
+from tallybook.figures.chart import narrow
 from tallybook.table import Table
 
 GENERATOR = '<meta name="generator" content="Tallybook">'
@@ -45,3 +48,11 @@ class Verdicts(NamedTuple):
 
 
 Block = Title | Heading | Counts | Sentences | Facts | Figure | Grid | Verdicts
+
+
+def drawn(book: Book, *drawers: Callable[[Book], Chart]) -> Iterator[Figure]:
+    for draw in drawers:
+        if (wide := draw(book)).axes:
+            with narrow():
+                figure = Figure(wide, draw(book))
+            yield figure

@@ -1,6 +1,6 @@
 """What the report says, and in what order. A part appears only where the data supports it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,9 +8,10 @@ from typing import Any
 from tallybook import bill_findings, figures, findings, tables, text
 from tallybook.book import Book, Rows
 from tallybook.check import verdict_rows, verdicts
-from tallybook.figures.chart import Chart, narrow
 from tallybook.language import say, translated
-from tallybook.report.blocks import Block, Counts, Facts, Figure, Grid, Heading, Sentences, Title, Verdicts
+from tallybook.report import services
+from tallybook.report.blocks import Block, Counts, Facts, Grid, Heading, Sentences, Title, Verdicts
+from tallybook.report.blocks import drawn as _drawn
 from tallybook.scope import Scope
 from tallybook.table import Table
 from tallybook.times import local_text
@@ -18,6 +19,7 @@ from tallybook.times import local_text
 FIGURE_NAMES = (
     *("day_by_day", "tokens_by_day", "cache_shares", "cache_saving", "billed_and_estimated"),
     *("shares_by_model", "shares_by_agent", "gaps"),
+    *services.FIGURE_NAMES,
 )
 _BILL_VIEWS = ("bill_by_day", "bill_by_model", "bill_by_kind", "bill_by_tokens", "flat_plans", "unit_costs")
 _VIEWS = (
@@ -31,7 +33,7 @@ _VIEWS = (
     "reconciliation",
     *_BILL_VIEWS,
 )
-TABLE_NAMES = (*_VIEWS, "monthly", "checks")
+TABLE_NAMES = (*_VIEWS, *services.VIEWS, "monthly", "checks")
 _LONG_DAYS = 62
 _COUNTS = {"sessions": "Sessions", "messages": "Messages", "tool_calls": "Tool calls", "commits": "Commits"}
 
@@ -44,6 +46,7 @@ def outline(book: Book, rules: Mapping[str, Any]) -> Iterator[Block]:
     yield _counts(book)
     said = (findings.activity, findings.token_mix, findings.cache_cost, findings.cache_effect, findings.cache_scope)
     yield Sentences([sentence for finding in said for sentence in finding(book)])
+    yield from services.sections(book)
     yield from _days(book)
     yield from _money(book)
     yield from _bill(book)
@@ -56,6 +59,7 @@ def outline(book: Book, rules: Mapping[str, Any]) -> Iterator[Block]:
 def exported_tables(book: Book, blocks: Sequence[Block]) -> Iterator[tuple[str, Rows]]:
     """Every column, exactly."""
     yield from ((name, rows) for name in _VIEWS if (rows := book.rows(f"from {name}")).values)
+    yield from services.exported(book)
     if _is_long(book):
         yield "monthly", tables.exact_rows(_by_month(book), "daily")
     yield from (("checks", verdict_rows(block.items)) for block in blocks if isinstance(block, Verdicts))
@@ -155,14 +159,6 @@ def _origins(book: Book) -> Iterator[str]:
     yield from findings.unrecorded(book)
     if manifest.is_merged:
         yield say("Several snapshots were merged into this one, at the earliest of their cutoffs.")
-
-
-def _drawn(book: Book, *drawers: Callable[[Book], Chart]) -> Iterator[Figure]:
-    for draw in drawers:
-        if (wide := draw(book)).axes:
-            with narrow():
-                figure = Figure(wide, draw(book))
-            yield figure
 
 
 def _for_readers(book: Book, table: Table) -> Table:

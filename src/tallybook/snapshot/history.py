@@ -5,6 +5,7 @@ from collections.abc import Collection
 from tallybook.snapshot.counters import join_counted
 from tallybook.snapshot.draft import KEPT, Draft, Earlier
 from tallybook.snapshot.once import count_once
+from tallybook.snapshot.retold import drop_retold_runs
 from tallybook.snapshot.schema import BY_SESSION, COUNTERS, DATED, GIT, TABLES
 from tallybook_collectors.registry import FINAL_AGENTS
 from tallybook_collectors.sql import one_of, within
@@ -32,6 +33,7 @@ def carry_over(draft: Draft, earlier: Earlier, conditions: dict[str, str], windo
         conditions = _without_unchanged(draft, earlier, conditions)
     draft.keep(earlier, conditions)
     draft.make_room_for_joins()
+    drop_retold_runs(draft)
     is_final = one_of("agent", FINAL_AGENTS)
     [(forks, finals, repositories)] = draft.query(f"""
         create or replace table copied as {_copied(is_final)};

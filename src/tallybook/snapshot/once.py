@@ -14,7 +14,10 @@ _BEST_FIRST = {
     "messages": "place, is_stale, occurred_at",
     "extra_rows": "place, is_stale, occurred_at",
     "tool_calls": "place, failed is null, is_stale, occurred_at",
-    "model_usage": "output_tokens desc nulls last, place, is_stale, occurred_at",
+    "model_usage": "output_tokens desc nulls last, place, unsplit_input_tokens is not null, model is null, "
+    "level is null, effort is null and thinking_budget_tokens is null, is_stale, occurred_at",
+    "runs": "timing = 'whole' desc, timing, knows_effort desc, level is null, occurred_at desc, is_stale, trace_id",
+    "scores": "is_stale, score, is_correct",
 }
 
 
@@ -97,6 +100,7 @@ def _settled(period: range, window: str) -> str:
             from (
                 select session_id, occurred_at from messages
                 union all select session_id, occurred_at from model_usage
+                union all select session_id, occurred_at from runs where error is not null
             )
             group by session_id
         )

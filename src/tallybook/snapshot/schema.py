@@ -64,7 +64,7 @@ def _table(record: type[Record]) -> Table:
 
 
 TABLES = {record.table: _table(record) for record in RECORD_TYPES}
-DATED = ("messages", "extra_rows", "tool_calls", "model_usage")
+DATED = ("messages", "extra_rows", "tool_calls", "model_usage", "runs", "scores")
 DATED_BY = {"sessions": "started_at", **dict.fromkeys(DATED, "occurred_at"), "commits": "committed_at"}
 COUNTERS = ("message_counters", "token_counters")
 GIT = ("commits", "commit_states", "repositories")

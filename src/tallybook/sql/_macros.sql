@@ -20,3 +20,39 @@ create macro of_kind(kind, uncached, cached, written, produced) as case kind
     when 'output' then produced
     when 'all' then list_sum([uncached, cached, written, produced])
 end;
+
+-- The same in any case and spelling, and for Honcho's own names. intents.py has its twin.
+create macro purpose_key(name) as coalesce(
+    map {'dialectic': 'recall', 'deriver': 'recording', 'dream': 'deep research'}[lower(name)],
+    regexp_replace(lower(name), '[ _-]+', ' ', 'g')
+);
+
+-- Levels with the usual names, or with numbers, have an order of their own.
+create macro level_rank(level) as coalesce(
+    list_position(['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max'], level), try_cast(level as integer)
+);
+
+-- An end of Wilson's 95% interval for a share: the lower with a side of -1, and the upper with 1.
+create macro wilson(share, n, side) as if(
+    share = (1 + side) / 2,
+    share,
+    (share + 1.920729410347062 / n + side * 1.959963984540054 * sqrt((share * (1 - share) + 0.960364705173531 / n) / n))
+        / (1 + 3.841458820694124 / n)
+);
+
+-- Half the width of Student's 95% interval for the mean of n values. Past the table, a series is within 0.001%.
+create macro t_margin(deviation, n) as deviation / sqrt(n) * coalesce(
+    [null, 12.706205, 4.302653, 3.182446, 2.776445, 2.570582, 2.446912, 2.364624, 2.306004, 2.262157, 2.228139][n],
+    1.959964 + (2.372272 + (2.822499 + (2.555850 + 1.589534 / (n - 1)) / (n - 1)) / (n - 1)) / (n - 1)
+);
+
+-- Of two structs with a time `began`, either of which may be null, the one nearer to a moment.
+create macro nearer(earlier, later, moment) as if(
+    earlier is null or later.began - moment < moment - earlier.began, later, earlier
+);
+
+create macro changed(name, earlier, later) as if(
+    earlier is distinct from later,
+    format('{} {} → {}', name, coalesce(earlier::varchar, 'unset'), coalesce(later::varchar, 'unset')),
+    null
+);

@@ -19,10 +19,13 @@ recorded as (
         owner,
         billed_model as model_key,
         kind,
+        -- Input whose cached part is unknown leaves each kind of input unknown.
+        kind not in ('all', 'output') and count(unsplit_input_tokens) > 0 as is_unknown,
         sum(of_kind(
             kind, uncached_input_tokens, cache_read_tokens, cache_write_5m_tokens + cache_write_1h_tokens, output_tokens
-        )) as tokens,
-        sum(of_kind(kind, uncached_input_cost, cached_input_cost, cache_write_cost, output_cost)) as cost,
+        )) + coalesce(sum(unsplit_input_tokens) filter (kind = 'all'), 0) as tokens,
+        sum(of_kind(kind, uncached_input_cost, cached_input_cost, cache_write_cost, output_cost))
+            + coalesce(sum(unsplit_input_cost) filter (kind = 'all'), 0) as cost,
         sum(unpriced_tokens) as unpriced_tokens
     from (
         select distinct lines.day as bill_day, lines.model_key as billed_model, kind, used.* exclude (span)
@@ -30,7 +33,7 @@ recorded as (
         inner join stg_bill_usage as used
             on lines.span = used.span and lines.owner = used.owner and lines.model_key in ('', used.model_key)
     )
-    group by all
+    group by bill_day, owner, billed_model, kind
 ),
 
 seen as (
@@ -52,9 +55,9 @@ select
     kind,
     currency as billed_currency,
     sum(amount) as billed_cost,
-    sum(cost) as estimated_cost,
+    if(bool_or(is_unknown), null, sum(cost)) as estimated_cost,
     if(count(seen.tokens) = count(*), sum(seen.tokens), null)::bigint as provider_tokens,
-    sum(recorded.tokens)::bigint as recorded_tokens,
+    if(bool_or(is_unknown), null, sum(recorded.tokens))::bigint as recorded_tokens,
     1e6 * billed_cost / nullif(coalesce(provider_tokens, recorded_tokens), 0) as billed_rate,
     if(sum(unpriced_tokens) = 0, 1e6 * estimated_cost / nullif(recorded_tokens, 0), null) as list_rate
 from billed

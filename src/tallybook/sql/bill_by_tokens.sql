@@ -20,6 +20,7 @@ recorded as (
         if(names_models, coalesce(model_key, ''), '') as model_key,
         min(if(names_models, model, null)) as model,
         sum(input_tokens) as input_tokens,
+        sum(unsplit_input_tokens) > 0 as has_unsplit,
         sum(cache_read_tokens) as cache_read_tokens,
         sum(output_tokens) as output_tokens
     from (
@@ -40,7 +41,7 @@ select
     coalesce(seen.input_tokens, 0)::bigint as provider_input_tokens,
     coalesce(recorded.input_tokens, quiet.usage)::bigint as recorded_input_tokens,
     coalesce(seen.cache_read_tokens, 0)::bigint as provider_cache_read_tokens,
-    coalesce(recorded.cache_read_tokens, quiet.usage)::bigint as recorded_cache_read_tokens,
+    if(has_unsplit, null, coalesce(recorded.cache_read_tokens, quiet.usage))::bigint as recorded_cache_read_tokens,
     coalesce(seen.output_tokens, 0)::bigint as provider_output_tokens,
     coalesce(recorded.output_tokens, quiet.usage)::bigint as recorded_output_tokens
 from seen

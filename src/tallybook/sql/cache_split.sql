@@ -1,11 +1,13 @@
 -- One row per kind of token, with what it cost on the best basis on offer.
 -- On a bill's basis, tokens are those of the billed provider on the billed days.
+-- The tokens of `other` are input whose cached part is unknown.
 with kinds as (
     select
         unnest([1, 2, 3, 4, 5]) as place,
         unnest(['uncached_input', 'cached_input', 'cache_write', 'output', 'other']) as kind,
         unnest([
-            sum(uncached_input_tokens), sum(cached_input_tokens), sum(cache_write_tokens), sum(output_tokens), null
+            sum(uncached_input_tokens), sum(cached_input_tokens), sum(cache_write_tokens), sum(output_tokens),
+            sum(unsplit_input_tokens)
         ])::bigint as tokens,
         unnest([sum(uncached), sum(cached), sum(written), sum(produced), sum(other)]) as cost,
         sum(unpriced_tokens)::bigint as unpriced_tokens,

@@ -20,6 +20,7 @@ select
     output_tokens,
     reasoning_tokens,
     unpriced_tokens,
-    billed_timezone
+    billed_timezone,
+    unsplit_input_tokens
 from stg_periods
 order by day

@@ -1,11 +1,14 @@
 -- One row per row of model_usage, with its cost in USD at the frozen rates; null where it has no rate.
 -- The tier goes by one call's whole input, so a row for several calls is placed by their mean.
+-- Input whose cached part is unknown takes the uncached rate.
 with usage_rows as (
     select
         *,
         cache_write_5m_tokens + cache_write_1h_tokens as cache_write_tokens,
-        uncached_input_tokens + cache_read_tokens + cache_write_5m_tokens + cache_write_1h_tokens
-            as input_tokens
+        coalesce(
+            uncached_input_tokens + cache_read_tokens + cache_write_5m_tokens + cache_write_1h_tokens,
+            unsplit_input_tokens
+        ) as input_tokens
     from model_usage
 ),
 
@@ -50,8 +53,20 @@ select
     cache_read_tokens * read_rate as cached_input_cost,
     cache_write_5m_tokens * write_5m_rate + cache_write_1h_tokens * write_1h_rate as cache_write_cost,
     output_tokens * output_rate as output_cost,
-    uncached_input_cost + cached_input_cost + cache_write_cost + output_cost as estimated_cost,
-    input_tokens * input_rate + output_cost as cost_without_cache
+    coalesce(uncached_input_cost + cached_input_cost + cache_write_cost, unsplit_input_tokens * input_rate)
+        + output_cost as estimated_cost,
+    input_tokens * input_rate + output_cost as cost_without_cache,
+    input_tokens * read_rate + output_cost as cost_if_all_cached,
+    usage_rows.unsplit_input_tokens,
+    unsplit_input_tokens * input_rate as unsplit_input_cost,
+    usage_rows.latency_ms,
+    usage_rows.stop_reason,
+    usage_rows.error,
+    usage_rows.requested_model,
+    usage_rows.max_output_tokens,
+    usage_rows.effort,
+    usage_rows.thinking_budget_tokens,
+    usage_rows.level
 from usage_rows
 left join per_token
     on usage_rows.provider is not distinct from per_token.provider

@@ -9,11 +9,11 @@ with kinds as (
             sum(cache_read_tokens),
             sum(cache_write_5m_tokens + cache_write_1h_tokens),
             sum(output_tokens),
-            null
+            sum(unsplit_input_tokens)
         ])::bigint as tokens,
         unnest([
             sum(uncached_input_cost), sum(cached_input_cost), sum(cache_write_cost), sum(output_cost),
-            0 * sum(estimated_cost)
+            coalesce(sum(unsplit_input_cost), 0 * sum(estimated_cost))
         ]) as cost,
         sum(unpriced_tokens)::bigint as unpriced_tokens,
         sum(input_tokens + output_tokens) as size

@@ -80,6 +80,7 @@ periods as (
         sum(cache_read_tokens)::bigint as cache_read_tokens,
         sum(cache_write_5m_tokens)::bigint as cache_write_5m_tokens,
         sum(cache_write_1h_tokens)::bigint as cache_write_1h_tokens,
+        sum(unsplit_input_tokens)::bigint as unsplit_input_tokens,
         sum(output_tokens)::bigint as output_tokens,
         sum(reasoning_tokens)::bigint as reasoning_tokens,
         sum(unpriced_tokens)::bigint as unpriced_tokens
@@ -111,6 +112,7 @@ select
     if(has_usage, reasoning_tokens, quiet.reasoning) as reasoning_tokens,
     coalesce(unpriced_tokens, quiet.usage) as unpriced_tokens,
     billed_timezone,
+    coalesce(unsplit_input_tokens, quiet.usage) as unsplit_input_tokens,
     if(has_usage, input_tokens, quiet.usage) as input_tokens,
     has_bill
 from periods

@@ -46,11 +46,13 @@ used as (
         sum(uncached_input_tokens)::bigint as uncached_input_tokens,
         sum(cache_read_tokens)::bigint as cached_input_tokens,
         sum(cache_write_5m_tokens + cache_write_1h_tokens)::bigint as cache_write_tokens,
+        sum(unsplit_input_tokens)::bigint as unsplit_input_tokens,
         sum(output_tokens)::bigint as output_tokens,
         sum(unpriced_tokens)::bigint as unpriced_tokens,
         sum(uncached_input_cost) as uncached_input_cost,
         sum(cached_input_cost) as cached_input_cost,
         sum(cache_write_cost) as cache_write_cost,
+        sum(unsplit_input_cost) as unsplit_input_cost,
         sum(output_cost) as output_cost,
         sum(estimated_cost) as estimated_cost,
         sum(cost_without_cache) as cost_without_cache
@@ -74,7 +76,8 @@ seen as (
 )
 
 select
-    * exclude (uncached_input_tokens, cached_input_tokens, cache_write_tokens, output_tokens),
+    * exclude (uncached_input_tokens, cached_input_tokens, cache_write_tokens, unsplit_input_tokens, output_tokens),
+    if(seen.output_tokens is null, used.unsplit_input_tokens, null) as unsplit_input_tokens,
     coalesce(seen.uncached_input_tokens, used.uncached_input_tokens) as uncached_input_tokens,
     coalesce(seen.cached_input_tokens, used.cached_input_tokens) as cached_input_tokens,
     coalesce(seen.cache_write_tokens, used.cache_write_tokens) as cache_write_tokens,

@@ -1,6 +1,8 @@
 -- One row per provider on the chosen basis: its cost by kind, and what it would have been without a cache.
 with accounts as (
-    select * from stg_split_accounts semi join stg_split_basis using (basis)
+    select *, unsplit_input_tokens is not null and cached_input_tokens is null as is_all_unsplit
+    from stg_split_accounts
+    semi join stg_split_basis using (basis)
 ),
 
 -- A kind that the bill leaves out cost nothing if it has no tokens. Otherwise it is unknown, and whatever
@@ -39,7 +41,9 @@ allocated_edges as (
         coalesce(bill / nullif(estimated_cost, 0), 0) as scale,
         (scale * coalesce(uncached_input_cost, 0))::decimal(28, 10) as first_edge,
         (scale * coalesce(uncached_input_cost + cached_input_cost, 0))::decimal(28, 10) as second_edge,
-        (scale * coalesce(estimated_cost - output_cost, 0))::decimal(28, 10) as third_edge
+        (scale * coalesce(estimated_cost - output_cost - coalesce(unsplit_input_cost, 0), 0))::decimal(28, 10)
+            as third_edge,
+        (scale * coalesce(estimated_cost - output_cost, 0))::decimal(28, 10) as fourth_edge
     from accounts
     where basis = 'allocated'
 ),
@@ -53,19 +57,20 @@ costs as (
         produced,
         other,
         categories - coalesce(other_bill, 0) + other - cached - written + case
+            when unsplit_input_tokens > 0 then null  -- the bill's kinds cannot be set against those tokens
             when cached_input_tokens + cache_write_tokens = 0 and cached + written = 0 then 0
             else try_cast(if(is_by_list, by_list, implied) as decimal(28, 10))
         end as without_cache,
-        is_by_list
+        is_by_list and unsplit_input_tokens is null as is_by_list
     from repriced
     union all
     select
         owner,
-        first_edge,
-        second_edge - first_edge,
-        third_edge - second_edge,
-        bill - third_edge,
-        0,
+        if(is_all_unsplit, null, first_edge),
+        if(is_all_unsplit, null, second_edge - first_edge),
+        if(is_all_unsplit, null, third_edge - second_edge),
+        bill - fourth_edge,
+        fourth_edge - third_edge,
         (scale * coalesce(cost_without_cache, 0))::decimal(28, 10),
         false
     from allocated_edges
@@ -76,7 +81,7 @@ costs as (
         cached_input_cost,
         cache_write_cost,
         output_cost,
-        0 * estimated_cost,
+        coalesce(unsplit_input_cost, 0 * estimated_cost),
         cost_without_cache,
         false
     from accounts
@@ -88,6 +93,8 @@ select
     accounts.uncached_input_tokens,
     accounts.cached_input_tokens,
     accounts.cache_write_tokens,
+    accounts.unsplit_input_tokens,
+    accounts.is_all_unsplit,
     accounts.output_tokens,
     if(accounts.basis = 'billed', 0, accounts.unpriced_tokens) as unpriced_tokens
 from costs

@@ -23,6 +23,7 @@ used as (
         sum(calls)::bigint as calls,
         sum(input_tokens)::bigint as input_tokens,
         sum(cache_read_tokens)::bigint as cache_read_tokens,
+        coalesce(sum(unsplit_input_tokens), 0)::bigint as unsplit_input_tokens,
         sum(output_tokens)::bigint as output_tokens,
         sum(apportioned_tokens)::bigint as apportioned_tokens,
         sum(unpinned_tokens)::bigint as unpinned_tokens,
@@ -44,10 +45,11 @@ select
     coalesce(used.calls, quiet.usage) as calls,
     if(used.calls > 0, used.input_tokens, coalesce(used.input_tokens, quiet.usage)) as input_tokens,
     if(used.calls > 0, used.output_tokens, coalesce(used.output_tokens, quiet.usage)) as output_tokens,
-    used.cache_read_tokens / nullif(used.input_tokens, 0) as cached_input_share,
+    used.cache_read_tokens / nullif(used.input_tokens - used.unsplit_input_tokens, 0) as cached_input_share,
     coalesce(used.apportioned_tokens, quiet.usage) as apportioned_tokens,
     coalesce(used.unpinned_tokens, quiet.usage) as unpinned_tokens,
-    coalesce(used.unpriced_tokens, quiet.usage) as unpriced_tokens
+    coalesce(used.unpriced_tokens, quiet.usage) as unpriced_tokens,
+    used.unsplit_input_tokens + quiet.usage as unsplit_input_tokens
 from stg_quiet as quiet
 cross join days
 cross join money

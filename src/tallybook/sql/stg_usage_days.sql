@@ -13,6 +13,7 @@ select
     sum(cache_read_tokens)::bigint as cache_read_tokens,
     sum(cache_write_5m_tokens)::bigint as cache_write_5m_tokens,
     sum(cache_write_1h_tokens)::bigint as cache_write_1h_tokens,
+    sum(unsplit_input_tokens)::bigint as unsplit_input_tokens,
     sum(output_tokens)::bigint as output_tokens,
     sum(reasoning_tokens)::bigint as reasoning_tokens,
     sum(if(basis = 'call', 0, input_tokens + output_tokens))::bigint as apportioned_tokens,
@@ -21,6 +22,7 @@ select
     sum(uncached_input_cost) as uncached_input_cost,
     sum(cached_input_cost) as cached_input_cost,
     sum(cache_write_cost) as cache_write_cost,
+    sum(unsplit_input_cost) as unsplit_input_cost,
     sum(output_cost) as output_cost,
     sum(estimated_cost) as estimated_cost,
     sum(cost_without_cache) as cost_without_cache

@@ -5,7 +5,10 @@ with split as (
         any_value(cost_share) filter (kind = 'cached_input') as cached_cost_share,
         any_value(basis) as basis,
         any_value(currency) as currency,
-        (select if(count(without_cache) = count(*), sum(without_cache), null) from stg_split_costs) as without_cache
+        (
+            select if(count(without_cache) = count(*) and not bool_and(is_all_unsplit), sum(without_cache), null)
+            from stg_split_costs
+        ) as without_cache
     from cache_split
 )
 
@@ -31,6 +34,7 @@ select
     split.currency as split_currency,
     apportioned_tokens,
     unpinned_tokens,
-    unpriced_tokens
+    unpriced_tokens,
+    unsplit_input_tokens
 from stg_sums
 cross join split

@@ -1,0 +1,58 @@
+"""Name the points of a plot where the names cover least."""
+
+from collections.abc import Sequence
+
+from matplotlib.axes import Axes
+from matplotlib.transforms import Bbox
+
+from tallybook.figures.chart import GREY
+
+_GAPS = (6, 16, 28, 42)  # in points; from the second on, a line leads to the name
+_SIDES = ((1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1))
+_ACROSS, _UP = ("center", "left", "right"), ("center", "bottom", "top")
+
+
+def label_points(axes: Axes, labels: Sequence[tuple[float, float, str, str]]) -> None:
+    """Each label is x, y, a name and its colour. Earlier ones get the better places. Call it last."""
+    figure = axes.get_figure(root=True)
+    assert figure
+    figure.draw_without_rendering()
+    figure.set_layout_engine("none")
+    frame, scale = axes.get_window_extent().padded(6), figure.dpi / 72
+    centres = [axes.transData.transform((x, y)) for x, y, *_ in labels]
+    taken = [Bbox([centre, centre]).padded(4.5 * scale) for centre in centres]
+    for (x, y, name, colour), (left, bottom) in zip(labels, centres, strict=True):
+        probe = axes.text(x, y, name, size=8)
+        width, height = probe.get_window_extent().size
+        probe.remove()
+        choices: list[tuple[int, int, Bbox, float, int, int]] = []
+        for gap, (across, up) in ((gap, side) for gap in _GAPS for side in _SIDES):
+            shift = gap * (0.75 if across and up else 1)
+            corner = (
+                left + across * shift * scale + (across - 1) * width / 2,
+                bottom + up * shift * scale + (up - 1) * height / 2,
+            )
+            box = Bbox.from_bounds(*corner, width, height).padded(scale)
+            covered = sum(_shared(box, other) for other in taken) + 3 * (box.width * box.height - _shared(box, frame))
+            choices.append((round(covered), len(choices), box, shift, across, up))
+        _, place, box, shift, across, up = min(choices, key=lambda choice: choice[:2])
+        taken.append(box)
+        line = {"arrowstyle": "-", "color": GREY, "linewidth": 0.7, "shrinkA": 0, "shrinkB": 4}
+        axes.annotate(
+            name,
+            (x, y),
+            (across * shift, up * shift),
+            textcoords="offset points",
+            size=8,
+            color=colour,
+            ha=_ACROSS[across],
+            va=_UP[up],
+            bbox={"facecolor": "white", "edgecolor": "none", "pad": 0.5, "alpha": 0.8},
+            arrowprops=line if place >= len(_SIDES) else None,
+            zorder=2.5,
+        )
+
+
+def _shared(one: Bbox, other: Bbox) -> float:
+    both = Bbox.intersection(one, other)
+    return both.width * both.height if both else 0

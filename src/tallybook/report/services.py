@@ -1,0 +1,93 @@
+"""The report's sections on a traced service. A snapshot with no runs has none of them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from tallybook import figures
+from tallybook.book import Book, Rows
+from tallybook.language import say
+from tallybook.report.blocks import Block, Grid, Heading, Sentences, drawn
+from tallybook.services import comparing, findings, tables
+from tallybook.table import Stacked, Table
+
+_COMPARISONS = ("comparison", "comparison_2", "comparison_3")
+FIGURE_NAMES = (
+    *("cost_and_score", "latency_and_score", "latency_by_input", *_COMPARISONS),
+    *("cache_hits", "cap_ladder", "settings_over_time", "cost_by_purpose"),
+)
+VIEWS = ("trials", "trial_latency", "cache_health", "caps", "cap_ladder", "setting_changes", "cost_by_purpose")
+
+
+def sections(book: Book) -> Iterator[Block]:
+    if _has_runs(book):
+        for section in (_trials, _cache, _caps, _settings):
+            yield from section(book)
+    if _has_purposes(book):
+        yield from (Heading(say("Cost by purpose")), Grid(tables.cost_by_purpose(book)))
+        yield from drawn(book, figures.cost_by_purpose)
+
+
+def exported(book: Book) -> Iterator[tuple[str, Rows]]:
+    names = VIEWS if _has_runs(book) else VIEWS[-1:] if _has_purposes(book) else ()
+    yield from ((name, rows) for name in names if (rows := book.rows(f"from {name}")).values)
+
+
+def _has_runs(book: Book) -> bool:
+    return bool(book.rows("select 1 from runs union all select 1 from scores limit 1").values)
+
+
+def _has_purposes(book: Book) -> bool:
+    if book.rows("select 1 from model_plans limit 1").values:
+        return True
+    return _has_runs(book) and len(book.rows("from cost_by_purpose").values) > 1
+
+
+def _trials(book: Book) -> Iterator[Block]:
+    if not book.rows("select 1 from trials limit 1").values:
+        return
+    yield Heading(say("Which model to run"))
+    yield from _said(findings.leaders(book), findings.timeouts(book), findings.slow_under_load(book))
+    yield from _grids(tables.trials(book))
+    yield from drawn(book, figures.cost_and_score, figures.latency_and_score, figures.latency_by_input)
+    for name, (first, second) in zip(_COMPARISONS, comparing.thinking_pairs(book), strict=False):
+        yield from drawn(book, partial(figures.comparison, first=first, second=second, name=name))
+
+
+def _cache(book: Book) -> Iterator[Block]:
+    if (table := tables.cache_health(book)).body:
+        said = [*findings.broken_caches(book), *findings.unknown_caches(book)]
+        yield Heading(say("Whether the cache works"))
+        yield from _said(said)
+        yield from _grids(table, said)
+        yield from drawn(book, figures.cache_hits)
+
+
+def _caps(book: Book) -> Iterator[Block]:
+    if book.rows("from caps where coalesce(max_output_tokens, turn_cap) is not null or cut_replies > 0").values:
+        said = [*findings.cut_replies(book), *findings.inverted_caps(book), *findings.turn_caps_hit(book)]
+        yield Heading(say("What the caps cut"))
+        yield from _said(said)
+        yield from _grids(tables.caps(book), said)
+        yield from drawn(book, figures.cap_ladder)
+
+
+def _settings(book: Book) -> Iterator[Block]:
+    if book.rows("select 1 from setting_changes semi join runs using (session_id) limit 1").values:
+        said = findings.suspect_changes(book)
+        yield Heading(say("When the settings changed"))
+        yield from _said(said)
+        yield from drawn(book, figures.settings_over_time)
+        yield from _grids(tables.setting_changes(book), said)
+
+
+def _said(*parts: list[str]) -> Iterator[Sentences]:
+    if sentences := [sentence for part in parts for sentence in part]:
+        yield Sentences(sentences)
+
+
+def _grids(table: Table, said: list[str] | None = None) -> Iterator[Grid]:
+    """Without the notes that have been said above them."""
+    for one in (table, table.below) if isinstance(table, Stacked) else (table,):
+        if one:
+            yield Grid(replace(one, notes=[note for note in one.notes if note not in (said or ())]))

@@ -1,0 +1,1 @@
+"""Sentences, tables and checks for a traced service: its trials, cache, caps and settings."""

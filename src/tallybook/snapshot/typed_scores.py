@@ -1,0 +1,85 @@
+"""Give typed scores to the runs that they name. Like a bill, they are read anew each time, and keep no history."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from tallybook.intents import purpose_key
+from tallybook.snapshot.draft import Draft
+from tallybook.text import counted, some
+from tallybook_collectors.base import Graded, InputError
+from tallybook_collectors.records import Instant, Score
+
+_BACKGROUND = ("recording", "summary", "deep research")
+_FAULTS_SHOWN = 20
+_RUNS = """
+    select
+        epoch_us(started_at),
+        session_id,
+        epoch_us(coalesce(runs.occurred_at, last_at)),
+        coalesce(purpose, 'main'),
+        runs.session_id is not null or (kind <> 'subagent' and not exists (from runs)),
+        [session_id, conversation_id, trace_id]
+    from sessions
+    left join runs using (session_id)
+    left join (select session_id, max(occurred_at) as last_at from model_usage group by all) using (session_id)
+    where coalesce(runs.occurred_at, last_at) is not null
+    order by all"""
+
+
+class _Run(NamedTuple):
+    start: Instant
+    session_id: str
+    end: Instant
+    purpose: str
+    is_in_spans: bool
+    ids: list[str | None]
+
+
+def attach_scores(draft: Draft, grades: Sequence[Graded], window: range, tell: Callable[[str], None]) -> None:
+    """A row for one run wins over one for a span of time. Raises InputError where two of a kind disagree."""
+    draft.remove({"scores": "source = 'typed'"})
+    runs = [_Run(*row) for row in draft.query(_RUNS)] if grades else []
+    named: dict[str, list[_Run]] = defaultdict(list)
+    for run in runs:
+        for key in {key.casefold() for key in run.ids if key}:
+            named[key].append(run)
+    scores: dict[str, Score] = {}
+    givers: dict[tuple[str, str], Graded] = {}
+    faults, unmatched = {}, []
+    for grade in sorted(grades, key=lambda grade: grade.run is not None):
+        found = _meant(grade, named.get(grade.run.casefold(), []) if grade.run else _within(runs, grade))
+        if not found and (not grade.span or (grade.span.start < window.stop and grade.span.stop > window.start)):
+            unmatched.append(grade.where)
+        for run in found:
+            row = scores.setdefault(run.session_id, Score(f"{run.session_id}:typed", run.session_id, run.end, "typed"))
+            for column, value in (("score", grade.score), ("trial", grade.trial)):
+                if value is None:
+                    continue
+                rival = givers.get((run.session_id, column))
+                if rival and bool(rival.run) == bool(grade.run) and getattr(rival, column) != value:
+                    faults[grade.where] = f"{grade.where}: gives a run another {column} than {rival.where} does."
+                givers[run.session_id, column] = grade
+                setattr(row, column, value)
+    if faults:
+        raise InputError("\n".join([*list(faults.values())[:_FAULTS_SHOWN], "Keep one row for each run or time."]))
+    if unmatched:
+        tell(
+            f"No run in the period matches {counted(len(unmatched), 'row')} of scores: {some(unmatched, 3)}. "
+            "To see the runs' ids and times: tallybook show run_totals"
+        )
+    draft.add(list(scores.values()))
+
+
+def _within(runs: list[_Run], grade: Graded) -> list[_Run]:
+    span = grade.span or range(0)
+    return [run for run in runs[bisect_left(runs, (span.start,)) : bisect_left(runs, (span.stop,))] if run.is_in_spans]
+
+
+def _meant(grade: Graded, runs: list[_Run]) -> list[_Run]:
+    """Work that went on in the background meanwhile is meant only if it is named, or is all there is."""
+    if grade.purpose:
+        return [run for run in runs if purpose_key(run.purpose) == purpose_key(grade.purpose)]
+    answering = [run for run in runs if run.purpose != "embedding"]
+    return [run for run in answering if run.purpose not in _BACKGROUND] or answering

@@ -1,0 +1,112 @@
+-- One row per provider and model: whether its cache is read where it could be, and what is lost where it is not.
+-- A repeat is a call of 4,096 input tokens or more that began within five minutes after another such ended: one of its
+-- session that was no larger, or in a service one of the same purpose that was within a fifth of its size.
+with answered as (
+    select
+        usage_id,
+        session_id,
+        provider,
+        model,
+        purpose,
+        calls,
+        is_traced,
+        hash(provider, model, purpose, project) as stream,
+        stg_calls.started_at,
+        occurred_at,
+        input_tokens,
+        input_tokens // calls as size,
+        cache_read_tokens,
+        cache_write_5m_tokens + cache_write_1h_tokens as cache_write_tokens,
+        unsplit_input_tokens,
+        cost_without_cache - cost_if_all_cached as saving,
+        estimated_cost - cost_without_cache as premium
+    from stg_calls
+    left join sessions using (session_id)
+    where calls > 0 and purpose <> 'embedding'
+),
+
+large as (
+    select
+        *,
+        lag({'size': size, 'ended': occurred_at})
+            over (partition by session_id, stream order by occurred_at, usage_id) as own
+    from answered
+    where size >= 4096 and cache_read_tokens is not null
+),
+
+ends as (
+    select stream, occurred_at as ended, max(size) as other_size from large where is_traced group by all
+),
+
+repeats as (
+    select
+        provider,
+        model,
+        cache_read_tokens > 0 as is_hit,
+        case
+            when started_at - own.ended between interval '-1 second' and interval 5 minute and own.size <= size
+                then own.size
+            when is_traced and started_at - ended <= interval 5 minute and abs(other_size - size) <= size / 5
+                then least(other_size, size)
+        end as repeated_tokens,
+        (saving * repeated_tokens / input_tokens)::decimal(28, 10) as missed
+    from large
+    asof left join ends on large.stream = ends.stream and large.started_at > ends.ended
+),
+
+tested as (
+    select
+        provider,
+        model,
+        count(*) as repeats,
+        count(*) filter (is_hit) as hits,
+        coalesce(sum(repeated_tokens) filter (not is_hit), 0) as missed_tokens,
+        sum(if(is_hit, 0 * missed, missed)) as missed
+    from repeats
+    where repeated_tokens is not null
+    group by provider, model
+),
+
+used as (
+    select
+        provider,
+        model,
+        sum(calls) as calls,
+        sum(input_tokens) as input_tokens,
+        coalesce(sum(unsplit_input_tokens), 0) as unsplit_input_tokens,
+        sum(cache_read_tokens) as cache_read_tokens,
+        sum(cache_write_tokens) as cache_write_tokens,
+        count(*) filter (cache_write_tokens > 0) as writes,
+        sum(premium) filter (cache_read_tokens is not null) as premium
+    from answered
+    group by provider, model
+)
+
+select
+    used.provider,
+    used.model,
+    case
+        when cache_read_tokens is null then 'unknown'
+        when cache_read_tokens = 0 and writes >= 5 then 'writes never read'
+        when repeats >= 5 and hits = 0 then 'no reads'
+        when repeats >= 5 and hits < repeats / 5 then 'few reads'
+        when hits >= repeats / 5 or (repeats is null and cache_read_tokens > 0) then 'working'
+        else 'too few repeats'
+    end as status,
+    if(status in ('unknown', 'too few repeats'), null, status <> 'working') as is_broken,
+    calls::bigint as calls,
+    input_tokens::bigint as input_tokens,
+    unsplit_input_tokens::bigint as unsplit_input_tokens,
+    cache_read_tokens::bigint as cache_read_tokens,
+    cache_write_tokens::bigint as cache_write_tokens,
+    cache_read_tokens / nullif(input_tokens - unsplit_input_tokens, 0) as cached_input_share,
+    coalesce(repeats, 0 * cache_read_tokens)::bigint as repeats,
+    coalesce(hits, 0 * cache_read_tokens)::bigint as hits,
+    hits / tested.repeats as hit_share,
+    coalesce(missed_tokens, 0 * cache_read_tokens)::bigint as missed_tokens,
+    coalesce(missed, 0 * premium)::decimal(28, 10) as missed_read_cost,
+    if(cache_read_tokens = 0, premium, 0 * premium)::decimal(28, 10) as unread_write_cost,
+    missed_read_cost + unread_write_cost as lost_cost
+from used
+left join tested on used.provider is not distinct from tested.provider and used.model is not distinct from tested.model
+order by is_broken desc nulls last, lost_cost desc nulls last, input_tokens desc nulls last, used.model, used.provider

@@ -1,0 +1,115 @@
+-- One row per run: a traced one, or an agent's session that was given a score. Its settings are its first call's.
+-- In a trial that has scores, a run that failed and has none scores 0.
+with graded as (
+    select
+        stg_runs.* exclude (trial),
+        coalesce(stg_run_scores.label, stg_runs.trial) as label,
+        score_name,
+        score,
+        correct,
+        is_labelled
+    from stg_runs
+    left join stg_run_scores using (session_id)
+),
+
+-- A trial with no label is named by its model, and by the settings that tell it from that model's other trials.
+names as (
+    select
+        *,
+        concat_ws(
+            ' ',
+            coalesce(model, '(unnamed)'),
+            if(count(distinct purpose) over same > 1, purpose, null),
+            if(count(distinct [level]) over alike > 1, 'level=' || coalesce(level, 'unset'), null),
+            if(count(distinct [effort]) over kin > 1, 'effort=' || coalesce(effort, 'unset'), null),
+            if(
+                count(distinct [thinking_budget_tokens]) over kin > 1,
+                'thinking=' || coalesce(thinking_budget_tokens::varchar, 'unset'),
+                null
+            ),
+            if(
+                count(distinct [max_output_tokens]) over kin > 1,
+                'cap=' || coalesce(max_output_tokens::varchar, 'unset'),
+                null
+            )
+        ) as name
+    from (
+        select distinct model, purpose, level, effort, thinking_budget_tokens, max_output_tokens
+        from graded
+        where label is null and purpose <> 'embedding'
+    )
+    window
+        same as (partition by model),
+        alike as (partition by model, purpose),
+        kin as (partition by model, purpose, level)
+),
+
+labels as (
+    select label, purpose, concat_ws(' ', label, if(count(*) over (partition by label) > 1, purpose, null)) as name
+    from (select distinct label, purpose from graded where label is not null and purpose <> 'embedding')
+),
+
+tried as (
+    select
+        graded.*,
+        coalesce(labels.name, names.name || if(names.name in (select name from labels), ' (no label)', '')) as trial
+    from graded
+    left join labels on graded.label = labels.label and graded.purpose = labels.purpose
+    left join names
+        on graded.label is null
+        and graded.purpose = names.purpose
+        and graded.model is not distinct from names.model
+        and graded.level is not distinct from names.level
+        and graded.effort is not distinct from names.effort
+        and graded.thinking_budget_tokens is not distinct from names.thinking_budget_tokens
+        and graded.max_output_tokens is not distinct from names.max_output_tokens
+),
+
+scales as (
+    select purpose, coalesce(bool_and(score between 0 and 1), true) as is_share from graded group by purpose
+),
+
+scored as (
+    select trial, count(score) > 0 as has_scores from tried group by trial
+)
+
+select
+    session_id,
+    conversation_id,
+    trace_id,
+    agent,
+    project,
+    trial,
+    label,
+    purpose,
+    level,
+    model,
+    served_model,
+    effort,
+    thinking_budget_tokens,
+    max_output_tokens,
+    started_at,
+    if(timing = 'none', null, (epoch_us(ended_at) - epoch_us(started_at)) / 1000) as latency_ms,
+    error,
+    is_cut,
+    coalesce(is_fallback, false) as is_fallback,
+    turns::bigint as turns,
+    coalesce(calls, 0)::bigint as calls,
+    coalesce(failed_calls, 0)::bigint as failed_calls,
+    greatest(timed_out_calls, coalesce(error = 'timeout', false)::bigint) as timeouts,
+    largest_input_tokens,
+    input_tokens::bigint as input_tokens,
+    cache_read_tokens::bigint as cache_read_tokens,
+    coalesce(unsplit_input_tokens, 0)::bigint as unsplit_input_tokens,
+    output_tokens::bigint as output_tokens,
+    if(calls is null, 0, estimated_cost) as estimated_cost,
+    score_name,
+    coalesce(score, if(has_scores and error is not null, 0, null)) as score,
+    case
+        when tried.score is null then if(has_scores and error is not null, 0, null)
+        when is_share or is_labelled then correct
+    end as correct
+from tried
+inner join scales using (purpose)
+left join scored using (trial)
+order by started_at, session_id

@@ -1,0 +1,16 @@
+-- One row per row of priced_usage, with the model that was asked for, its start, and whether a cap cut its reply.
+-- A share of an agent's counter tells nothing of any one call, and is left out.
+select
+    priced_usage.*,
+    runs.session_id is not null as is_traced,
+    -- Honcho's fallback asks for another model than the one that the run requested.
+    if(origin is null, coalesce(requested_model, model), model) as asked_model,
+    occurred_at - to_milliseconds(coalesce(latency_ms, 0)) as started_at,
+    calls > 0 and coalesce(
+        lower(stop_reason) in ('length', 'max_tokens', 'max_output_tokens', 'finishreason.max_tokens'),
+        basis = 'call' and priced_usage.output_tokens >= max_output_tokens,
+        false
+    ) as is_cut
+from priced_usage
+left join (select session_id, origin from runs) as runs using (session_id)
+where basis = 'call' or runs.session_id is not null

@@ -1,0 +1,40 @@
+-- One row per ordered pair of trials and measure: the second minus the first. The interval joins the two trials' own,
+-- as in Newcombe's method. Of more than 200 trials, it covers those with scores and the most runs.
+with largest as (
+    select * from trials order by score is null, runs desc, trial limit 200
+),
+
+pairs as (
+    select
+        a.trial as trial_a,
+        b.trial as trial_b,
+        a.too_few or b.too_few as too_few,
+        concat_ws(
+            ', ',
+            if(a.purpose <> b.purpose, 'purpose', null),
+            if(a.level is distinct from b.level, 'level', null),
+            if(a.model is distinct from b.model, 'model', null),
+            if(a.effort is distinct from b.effort, 'effort', null),
+            if(a.thinking_budget_tokens is distinct from b.thinking_budget_tokens, 'thinking budget', null),
+            if(a.max_output_tokens is distinct from b.max_output_tokens, 'output cap', null)
+        ) as differs_in
+    from largest as a
+    inner join largest as b on a.trial <> b.trial
+)
+
+select
+    trial_a,
+    trial_b,
+    differs_in,
+    a.measure,
+    a.value as value_a,
+    b.value as value_b,
+    b.value - a.value as difference,
+    difference - sqrt((b.value - b.low) ** 2 + (a.high - a.value) ** 2) as difference_low,
+    difference + sqrt((b.high - b.value) ** 2 + (a.value - a.low) ** 2) as difference_high,
+    not too_few and coalesce(difference_low > 0 or difference_high < 0, false) as is_clear,
+    too_few
+from pairs
+inner join stg_trial_measures as a on trial_a = a.trial
+inner join stg_trial_measures as b on trial_b = b.trial and a.place = b.place
+order by trial_a, trial_b, a.place
