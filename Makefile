@@ -22,6 +22,7 @@ refresh: .venv/dev
 
 bench: .venv/run
 	$(BIN)/python benchmarks/exports.py
+	$(BIN)/python benchmarks/traces.py
 	$(BIN)/python benchmarks/collect.py
 
 bench-ccusage: .venv/run

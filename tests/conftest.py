@@ -15,6 +15,7 @@ from stores import Git, Hermes
 from tallybook.cli import cli
 from tallybook.collect import Order, collect
 from tallybook_collectors.base import Context, instant
+from telemetry import Honcho, Traces
 
 ROOT = Path(__file__).resolve().parents[1]
 DEMO = ROOT / "snapshots" / "demo"
@@ -112,3 +113,13 @@ def store(tmp_path):
 @pytest.fixture
 def repo(tmp_path):
     return Git(tmp_path / "shop")
+
+
+@pytest.fixture
+def traces(tmp_path):
+    return Traces(tmp_path / "traces")
+
+
+@pytest.fixture
+def honcho(tmp_path):
+    return Honcho(tmp_path / "honcho")

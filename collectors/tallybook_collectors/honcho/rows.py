@@ -13,6 +13,8 @@ from tallybook_collectors.transcripts.reading import UNKNOWN_TOKENS
 REST = "/rest"
 """Ends the key of a row for what a run's totals hold beyond its calls' events."""
 
+_MOST_TURNS = 1000
+
 T = TypeVar("T")
 
 
@@ -26,8 +28,8 @@ def rows_of(told: Told, turns: Mapping[Instant, list[str]]) -> Iterator[Record]:
     yield run
     for usage in [*(_call(told, run, call) for call in told.calls), *_rest(told, run)]:
         yield usage
-        if usage.calls and usage.purpose != EMBEDDING:
-            yield Message(usage.usage_id, told.id, usage.occurred_at, "assistant", False)
+        for number in range(0 if usage.purpose == EMBEDDING else min(usage.calls, _MOST_TURNS)):
+            yield Message(f"{usage.usage_id}#{number}", told.id, usage.occurred_at, "assistant", False)
     tools = [(at, safe_label(name)) for at in sorted(turns) for name in turns[at]]
     whole = next((summary.tools for summary in (told.trace, *told.summaries) if summary), [])
     tools += ((told.end, name) for name in whole[len(tools) :])

@@ -100,7 +100,7 @@ class Trace:
         for span, parent in self._from_the_top():
             self._tops[span.id] = self._tops[parent.id] if parent else span
             if parent:
-                span.take(parent, INHERITED)
+                span.take(parent, (*INHERITED, "effort", "budget") if span.kind in (CALL, OTHER) else INHERITED)
                 if outer := around.get(parent.id) if parent.kind == OTHER else parent:
                     around[span.id] = outer
             if agent := (parent and self._agents.get(parent.id)) or (span if span.kind == AGENT else None):

@@ -65,7 +65,11 @@ def tokens_by_day(book: Book) -> Chart:
     if share is None and not unsplit:
         return nothing_to_draw(book, "tokens_by_day", "No tokens to show", "The snapshot has no model calls.", rows)
     title = say("{share} of input was read from the cache", share=text.percent(share))
-    if unsplit:
+    if unsplit and share is not None:
+        title = say("{share} of the input that has cache figures was read from the cache.", share=text.percent(share))[
+            :-1
+        ]
+    elif unsplit:
         title = say("No cache figure was recorded for {tokens} of input", tokens=text.counted(unsplit, "token"))
     chart = Chart(book, "tokens_by_day", title, _subtitle(book, say("Tokens per day"), days, ["output"]), rows, 3.6)
     inputs, outputs = chart.panels(2)

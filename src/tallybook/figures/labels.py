@@ -1,6 +1,9 @@
 """Name the points of a plot where the names cover least."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import pairwise
 
 from matplotlib.axes import Axes
 from matplotlib.transforms import Bbox
@@ -12,8 +15,22 @@ _SIDES = ((1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1))
 _ACROSS, _UP = ("center", "left", "right"), ("center", "bottom", "top")
 
 
-def label_points(axes: Axes, labels: Sequence[tuple[float, float, str, str]]) -> None:
-    """Each label is x, y, a name and its colour. Earlier ones get the better places. Call it last."""
+@contextmanager
+def _without_font_warnings() -> Iterator[None]:
+    """The chart tells of a missing font once, when it is saved."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        yield
+
+
+@_without_font_warnings()
+def label_points(
+    axes: Axes, labels: Sequence[tuple[float, float, str, str]], path: Sequence[tuple[float, float]] = ()
+) -> None:
+    """Each label is x, y, a name and its colour. Earlier ones get the better places. Call it last.
+
+    `path` is a line of level and upright steps to keep clear of.
+    """
     figure = axes.get_figure(root=True)
     assert figure
     figure.draw_without_rendering()
@@ -21,6 +38,8 @@ def label_points(axes: Axes, labels: Sequence[tuple[float, float, str, str]]) ->
     frame, scale = axes.get_window_extent().padded(6), figure.dpi / 72
     centres = [axes.transData.transform((x, y)) for x, y, *_ in labels]
     taken = [Bbox([centre, centre]).padded(4.5 * scale) for centre in centres]
+    corners = (axes.transData.transform(step) for step in pairwise(path))
+    taken += (Bbox([ends.min(axis=0), ends.max(axis=0)]).padded(scale) for ends in corners)
     for (x, y, name, colour), (left, bottom) in zip(labels, centres, strict=True):
         probe = axes.text(x, y, name, size=8)
         width, height = probe.get_window_extent().size

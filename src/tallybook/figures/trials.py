@@ -1,6 +1,7 @@
 """Figures of trials: score against cost and latency, latency by input, and two trials side by side."""
 
-from itertools import groupby
+import re
+from itertools import groupby, pairwise
 
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
@@ -12,7 +13,7 @@ from tallybook.figures.horizontal import shortened
 from tallybook.figures.labels import label_points
 from tallybook.language import say, translated
 from tallybook.services import comparing, findings
-from tallybook.services.wording import MEASURE_TITLES, Row, Shown, measure_forms, name, score_form
+from tallybook.services.wording import MEASURE_TITLES, Row, Shown, interval, measure_forms, name, score_form
 
 _MAX_POINTS = 24
 _LOG_FROM = 8  # the ratio of largest to smallest from which an axis is logarithmic
@@ -49,16 +50,12 @@ def _frontier(book: Book, figure: str, measure: str, flag: str) -> Chart:
             else []
         ),
     ]
-    chart = Chart(book, figure, _frontier_title(front, measure, shown, score), " ".join(notes), rows, 4.2)
+    chart = Chart(book, figure, _unbroken(_frontier_title(front, measure, shown, score)), " ".join(notes), rows, 4.2)
     axes = chart.subplots()
     places = [float(row[measure]) for row in trials]
-    axes.step(
-        [float(row[measure]) for row in front],
-        [row["score"] for row in front],
-        where="post",
-        color=ACCENT,
-        linewidth=1.2,
-    )
+    corners = [(float(row[measure]), before["score"]) for before, row in pairwise(front)]
+    path = sorted([*corners, *((float(row[measure]), row["score"]) for row in front)])
+    axes.plot([x for x, _ in path], [y for _, y in path], color=ACCENT, linewidth=1.2)
     for row, place in zip(trials, places, strict=True):
         colour = ACCENT if row[flag] else MUTED
         if row["score_low"] is not None:
@@ -76,14 +73,22 @@ def _frontier(book: Book, figure: str, measure: str, flag: str) -> Chart:
     axes.set_title(say("Score"))
     axes.grid(axis="y")
     names = [(shortened(name(row["trial"])), DARK if row[flag] else MUTED) for row in trials]
-    label_points(axes, [(place, row["score"], *label) for place, row, label in zip(places, trials, names, strict=True)])
+    label_points(
+        axes, [(place, row["score"], *label) for place, row, label in zip(places, trials, names, strict=True)], path
+    )
     return chart
 
 
 def _frontier_title(front: list[Row], measure: str, shown: Shown, score: Shown) -> str:
     if not front or front[0]["too_few"]:
         return say("There are too few runs to rank the trials")
-    least, best = front[0], front[-1]
+    best = front[-1]
+    # The least that buys a score within the best one's interval, or else the least of all.
+    least = (
+        next((row for row in front[:-1] if best["score"] > row["score"] >= best["score_low"]), front[0])
+        if best["score_low"] is not None
+        else front[0]
+    )
     figures = {"best": shortened(best["trial"]), "top": score(best["score"]), "most": shown(best[measure])}
     if least["score"] == best["score"]:
         return say("{best} is best on both counts: {top} at {most} a run", **figures)
@@ -110,7 +115,7 @@ def latency_by_input(book: Book) -> Chart:
     rows = rows._replace(values=[row for row in rows.values if row[0] in lines])
     title = findings.slowdown(slowest[0]) if slowest else say("Latency by the size of the input")
     subtitle = say("The median latency of whole runs, timeouts included, by the input of a run's largest call.")
-    chart = Chart(book, "latency_by_input", title, subtitle, rows, 3.6)
+    chart = Chart(book, "latency_by_input", _unbroken(title), subtitle, rows, 3.6)
     axes = chart.subplots()
     for trial, points in lines.items():
         sizes, times = ([row[column] for row in points] for column in rows.columns[1:3])
@@ -161,7 +166,7 @@ def comparison(book: Book, first: str | None = None, second: str | None = None, 
     title = comparing.verdict(book, compared)
     if not wanted:
         return nothing_to_draw(book, name, title, "Neither has a score, a latency or a cost.", rows)
-    chart = Chart(book, name, title, say("Lines are 95% intervals."), rows, 0.85 * len(wanted))
+    chart = Chart(book, name, _unbroken(title), say("Lines are 95% intervals."), rows, 0.85 * len(wanted))
     for axes, measure in zip(chart.subplots(len(wanted), 1, squeeze=False)[:, 0], wanted, strict=True):
         points = {row[0]: row[2:] for row in rows.values if row[1] == measure}
         ends = [end for point in points.values() for end in point if end is not None]
@@ -171,18 +176,23 @@ def comparison(book: Book, first: str | None = None, second: str | None = None, 
                 axes.hlines(place, low, high, colour, linewidth=1.5, alpha=0.5)
             axes.plot(value, place, "o", color=colour, clip_on=False)
             axes.annotate(
-                forms[measure](value),
+                forms[measure](value) + ("" if low is None else f"  ({interval(low, high, forms[measure])})"),
                 (value if high is None else high, place),
                 (7, 0),
                 textcoords="offset points",
                 va="center",
             )
         axes.set_yticks([0, 1], [shortened(text.inert(trial)) for trial in trials])
-        axes.set(xticks=[], xlim=(min(0, *ends), max(*ends, 1e-9) * (1.35 if is_narrow() else 1.15)), ylim=(1.6, -0.6))
+        axes.set(xticks=[], xlim=(min(0, *ends), max(*ends, 1e-9) * (2.6 if is_narrow() else 1.4)), ylim=(1.6, -0.6))
         axes.set_title(translated(MEASURE_TITLES[measure]))
         axes.spines["bottom"].set_visible(False)
         axes.spines["left"].set_visible(True)
     return chart
+
+
+def _unbroken(title: str) -> str:
+    """A unit stays on its number's line."""
+    return re.sub(r"(?<=\d) (?=(s|pt)\b)", "\N{NO-BREAK SPACE}", title)
 
 
 def _seconds(milliseconds: float) -> str:

@@ -53,4 +53,4 @@ def verdict(book: Book, rows: Rows) -> str:
     ]
     if not clear:
         return say("These runs show no clear difference between {a} and {b}", **names)
-    return say("Against {a}, {b} clearly differs in {measures}", measures=text.listed(clear), **names)
+    return say("Against {a}, {b} clearly differs: {measures}", measures=text.listed(clear), **names)

@@ -1,5 +1,6 @@
 """How a trial's figures and a service's parts are written."""
 
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -43,7 +44,8 @@ def interval(low: text.Number | None, high: text.Number | None, shown: Shown) ->
     if low is None or high is None:
         return text.UNKNOWN
     first, last = shown(low), shown(high)
-    return f"{first.removesuffix('%') if last.endswith('%') else first}–{last.removeprefix('$')}"
+    unit = re.sub(r".*[0-9]", "", last)
+    return f"{first.removesuffix(unit)}–{last.removeprefix('$')}"
 
 
 def signed(value: float | None, shown: Shown) -> str:

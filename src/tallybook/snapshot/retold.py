@@ -41,6 +41,6 @@ def drop_retold_runs(draft: Draft) -> None:
     draft.remove(
         {
             name: f"({key}, {KEPT}) in (select (key, is_kept) from explained)"
-            for name, key in (("model_usage", "usage_id"), ("messages", "message_id"))
+            for name, key in (("model_usage", "usage_id"), ("messages", "split_part(message_id, '#', 1)"))
         }
     )

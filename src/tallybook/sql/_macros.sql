@@ -41,7 +41,7 @@ create macro wilson(share, n, side) as if(
 );
 
 -- Half the width of Student's 95% interval for the mean of n values. Past the table, a series is within 0.001%.
-create macro t_margin(deviation, n) as deviation / sqrt(n) * coalesce(
+create macro t_margin(deviation, n) as if(n > 1, deviation, null) / sqrt(n) * coalesce(
     [null, 12.706205, 4.302653, 3.182446, 2.776445, 2.570582, 2.446912, 2.364624, 2.306004, 2.262157, 2.228139][n],
     1.959964 + (2.372272 + (2.822499 + (2.555850 + 1.589534 / (n - 1)) / (n - 1)) / (n - 1)) / (n - 1)
 );
