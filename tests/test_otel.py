@@ -59,7 +59,7 @@ def test_order_files_copies_and_piles_change_nothing(traces, snap, tmp_path, mon
 def test_a_half_written_line_costs_no_other_and_a_bad_field_not_its_batch(traces, snap):
     for number in range(3):
         traces.call(number, number + 1, **{f"padding.{place}": place for place in range(200)})
-    traces.lines[2]["resourceSpans"][0]["scopeSpans"][0]["spans"][0]["flags"] = "many"
+    traces.lines[2]["resourceSpans"][0]["scopeSpans"][0]["spans"][0]["flags"] = ["many"]
     first, second, third = map(json.dumps, traces.lines)
     (file := traces.write() / "traces.jsonl").write_text(f"{first[:-40]}{second}\n{third}\n{first[:99]}")
     book = snap(otel=file)
@@ -117,6 +117,16 @@ def test_a_run_is_an_outermost_agent_or_else_a_conversation_or_a_trace(traces, s
     ]
     assert values(book, "select model from model_usage where purpose = 'search'") == ["small"]
     assert values(book, "from setting_changes") == []
+
+
+def test_a_parent_in_another_process_is_followed_if_it_was_read_and_not_awaited_if_not(traces, snap):
+    traces.call(1, 2, traces.agent(0, 9), service="gateway")["flags"] = 0x300
+    request = traces.span(20, 25, {"traceId": "f" * 32, "spanId": "e" * 16})
+    request |= {"flags": 0x300, "events": None, "status": None}
+    traces.call(21, 22, request, conversation="own"), traces.span(23, 24, request, operation="execute_tool")
+    book = snap(when(30), otel=traces)
+    assert values(book, "select purpose, latency_ms from run_totals") == [("recall", 9000), ("main", 5000)]
+    assert totals(book, "sessions") == 2 and not book.manifest.skipped
 
 
 def test_spans_that_are_each_others_parents_still_count(traces, snap):

@@ -23,7 +23,7 @@ def two(traces):
         "start,end,trial,score\n2026-09-14 10:00,2026-09-14 10:10,one,80%\n2026-09-14T19:10+09:00,2026-09-14,two,X",
         "date,from,to,trial,score\n14/09/2026,10:00,10:05,one,8 of 10\n14/09/2026,10:05,11:00 am,two,no",
         "window,trial,score\n2026-09-14 10:00..10:05,one,.8\n2026-09-14 10:05 ~ 2026-09-14 10:15,two,0",
-        "run,start,end,trial,score\n,2026-09-14,2026-09-14,one,0.8\nb,,,two,0",
+        "id,start,end,trial,score\n1,2026-09-14,2026-09-14,one,0.8\nb,,,two,0",
     ],
 )
 def test_as_people_type_them(two, snap, typed):

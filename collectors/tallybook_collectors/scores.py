@@ -82,7 +82,7 @@ class _Reader:
         if not cells.keys() & {"score", "trial"} or _TOTAL.fullmatch(next(iter(cells.values())).strip(":")):
             return None
         score, run = table.read(line, "score", partial(self._score, line)), cells.get("run")
-        span = None if run else self._span(line)
+        span = self._span(line) if not run or {"start", "end"} <= cells.keys() else None
         trial, purpose = (safe_label(cells.get(name, "")) for name in ("trial", "purpose"))
         return Graded(f"{table.path}, line {line.number}", run and safe_id(run), span, purpose, trial, score)
 

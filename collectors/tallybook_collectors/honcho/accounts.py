@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from tallybook_collectors.base import DAY, SECOND
-from tallybook_collectors.honcho.shapes import Data, Line, Settings, Side
+from tallybook_collectors.honcho.shapes import DATA, Data, Line, Settings, Side
 from tallybook_collectors.records import Instant
 from tallybook_collectors.telemetry.values import EMBEDDING, Tokens, safe_id, safe_label
 from tallybook_collectors.transcripts.lines import WRONG_TYPE
@@ -21,6 +21,8 @@ PURPOSES = {
     **{"dream": "deep research", "summary": "summary"},
 }
 
+_CALLS = ("llm.call.completed", "embedding.call.completed")
+_EVENTS = (*_CALLS, "agent.iteration", "dialectic.completed")
 _QUERY = "dialectic_chat_"
 _COUNTS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "tool_calls")
 _LEVEL, _WORKSPACE = re.compile(r"^reasoning_level: (\w{1,40})\s*\Z", re.MULTILINE), re.compile(r"workspace: (.+)")
@@ -85,8 +87,9 @@ class Accounts:
             self.skipped[INCOMPLETE] += 1
         elif at >= self.cutoff:
             return
-        elif line.data and line.id:
-            self._event(safe_id(line.id), line.type, at, line.data, place)
+        elif line.type in _EVENTS and line.id:
+            if data := DATA.one(line.data, self.skipped):
+                self._event(safe_id(line.id), line.type, at, data, place)
         elif line.task_type:
             _keep(self.traces, _trace(line, at), place)
         elif line.task_name and line.task_name.startswith(_QUERY):
@@ -95,9 +98,9 @@ class Accounts:
             except (ValueError, KeyError):
                 self.skipped[WRONG_TYPE] += 1
 
-    def _event(self, key: str, kind: str | None, at: Instant, data: Data, place: int) -> None:
+    def _event(self, key: str, kind: str, at: Instant, data: Data, place: int) -> None:
         data.run_id = data.run_id and safe_id(data.run_id)
-        if kind in ("llm.call.completed", "embedding.call.completed"):
+        if kind in _CALLS:
             # Summaries and dreams come in kinds that have settings of their own, as the levels of a query do.
             task, _, part = (data.call_purpose or data.parent_category or "main").partition(".")
             purpose = EMBEDDING if kind.startswith(EMBEDDING) else _purpose(task)

@@ -69,7 +69,7 @@ class Line(Struct):
     id: Id | None = None
     type: str | None = None
     time: Time | None = None
-    data: Data | None = None
+    data: Raw = Raw(b"{}")
     # A reasoning trace
     timestamp: float | None = None
     task_type: str | None = None
@@ -85,6 +85,8 @@ class Line(Struct):
 
 LINES: Parser[Line | list[Line]] = Parser(
     Line | list[Line],  # type: ignore[arg-type]
-    essential=r"^\.(timestamp|input|output)$|[._]tokens$",
+    essential=r"^\.(timestamp|input|output|(input|output)\.tokens)$",
     opening=re.compile(rb'\[?\{\s*"specversion"|\{\s*"timestamp"'),
 )
+DATA = Parser(Data, essential=r"_tokens$|\.outcome$")
+"""Only for the kinds of event that are read, and one at a time, so that a bad one costs its batch nothing."""

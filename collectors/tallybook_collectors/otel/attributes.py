@@ -3,10 +3,9 @@
 No other attribute is kept, so message text goes no further than this.
 """
 
-import math
 import re
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from tallybook_collectors.otel.shapes import Attribute
@@ -17,10 +16,11 @@ _WORD = re.compile(r"[\w.-]{1,40}")
 
 
 def _number(value: Any) -> float | None:
-    with suppress(ValueError, OverflowError):
-        if math.isfinite(number := float(value)) and abs(number) < _LARGEST:
-            return number
-    return None
+    try:
+        number = float(value)
+    except (ValueError, OverflowError):
+        return None
+    return number if abs(number) < _LARGEST else None  # which is false of NaN too
 
 
 def _count(value: Any) -> int | None:
@@ -36,6 +36,7 @@ def _id(value: Any) -> str | None:
     return safe_id(str(value)) if value != "" else None
 
 
+@lru_cache(maxsize=1024, typed=True)
 def _word(value: Any) -> str | None:
     """A list that was written as text gives its first word."""
     word = str(value).partition(",")[0].strip("[]()\"' ").lower()
@@ -94,10 +95,10 @@ _KEYS = {
 }
 
 
-def facts_of(attributes: Iterable[Attribute]) -> dict[str, Any]:
+def facts_of(attributes: Iterable[Attribute] | None) -> dict[str, Any]:
     """By field. The current name wins over an earlier one."""
     facts: dict[str, Any] = {}
-    for attribute in attributes:
+    for attribute in attributes or ():
         if (known := _KEYS.get(attribute.key)) and attribute.value:
             field, read, is_current = known
             if (is_current or field not in facts) and (plain := attribute.value.plain()) is not None:

@@ -1,4 +1,4 @@
-"""OTLP in JSON, as far as it is read. Exporters write a 64-bit number as text or as a number."""
+"""OTLP in JSON, as far as it is read. Exporters write a 64-bit number as text or as a number, and some write nulls."""
 
 import re
 
@@ -16,10 +16,10 @@ class Values(Shape):
 
 
 class Value(Shape):
-    string_value: str | None = None
+    string_value: str | int | float | None = None
     int_value: int | float | str | None = None
     double_value: float | str | None = None
-    bool_value: bool | None = None
+    bool_value: bool | str | None = None
     array_value: Values | None = None
 
     def plain(self) -> object:
@@ -40,46 +40,46 @@ class Attribute(Shape):
 class Event(Shape):
     """A log record, or an event of a span."""
 
-    name: str = ""
-    event_name: str = ""
-    time_unix_nano: int | float | str = 0
-    observed_time_unix_nano: int | float | str = 0
+    name: str | None = None
+    event_name: str | None = None
+    time_unix_nano: int | float | str | None = None
+    observed_time_unix_nano: int | float | str | None = None
     trace_id: str | None = None
     span_id: str | None = None
-    attributes: list[Attribute] = []
+    attributes: list[Attribute] | None = None
 
 
 class Status(Shape):
-    code: int | str = 0
-    message: str = ""
+    code: int | str | None = None
+    message: str | None = None
 
 
 class RawSpan(Shape):
     trace_id: str = ""
     span_id: str = ""
     parent_span_id: str | None = None
-    flags: int = 0
-    name: str = ""
-    start_time_unix_nano: int | float | str = 0
-    end_time_unix_nano: int | float | str = 0
-    attributes: list[Attribute] = []
-    events: list[Event] = []
+    flags: int | str | None = None
+    name: str | None = None
+    start_time_unix_nano: int | float | str | None = None
+    end_time_unix_nano: int | float | str | None = None
+    attributes: list[Attribute] | None = None
+    events: list[Event] | None = None
     status: Status | None = None
 
 
 class Scope(Shape):
-    name: str = ""
-    version: str = ""
+    name: str | None = None
+    version: str | None = None
 
 
 class Scoped(Shape):
     scope: Scope | None = None
-    spans: list[RawSpan] = []
-    log_records: list[Event] = []
+    spans: list[RawSpan] | None = None
+    log_records: list[Event] | None = None
 
 
 class Resource(Shape):
-    attributes: list[Attribute] = []
+    attributes: list[Attribute] | None = None
 
 
 class Resourced(Shape):

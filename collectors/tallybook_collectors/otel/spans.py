@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -64,6 +63,8 @@ class Span(Struct, array_like=True, tag=True, gc=False):
     level: str | None = None
     trial: str | None = None
     tool: str | None = None
+    is_entry: bool = False
+    """Whether its parent is in another process, whose spans may never be read."""
     run: str = ""
 
     def take(self, other: "Span", fields: tuple[str, ...]) -> None:
@@ -107,13 +108,13 @@ class SpanReader:
             project = None if service.startswith("unknown_service") else service
             for scoped in (*resourced.scope_spans, *resourced.scope_logs):
                 scope = scoped.scope or Scope()
-                number = self._scopes.setdefault((scope.name, scope.version), len(self._scopes))
-                for raw in scoped.spans:
+                number = self._scopes.setdefault((scope.name or "", scope.version or ""), len(self._scopes))
+                for raw in scoped.spans or ():
                     if span := self._span(raw, (place, number, project), shared):
                         yield span
                         if raw.events:
                             yield from self._evaluations(raw.events, span)
-                yield from self._evaluations(scoped.log_records)
+                yield from self._evaluations(scoped.log_records or [])
 
     def omitting_zeros(self) -> set[int]:
         """The scopes in which an absent cache count is zero: they give cache counts, but never one of zero.
@@ -135,15 +136,16 @@ class SpanReader:
             return None
         if end >= self.cutoff:
             return None
-        parent = None if raw.flags & _PARENT_IS_REMOTE else _hex(raw.parent_span_id)
+        parent = _hex(raw.parent_span_id)
         own = {name: value for name, value in facts.items() if name in _COPIED}
         span = Span(
             _hex(raw.trace_id), _hex(raw.span_id), parent or None, kind, min(start or end, end), end, *origin, **own
         )
         span.error = _error(raw, facts)
+        span.is_entry = isinstance(raw.flags, int) and bool(raw.flags & _PARENT_IS_REMOTE)
         span.level, span.trial = span.level or shared.get("level"), span.trial or shared.get("trial")
         if kind == AGENT and not span.purpose:
-            span.purpose = facts.get("agent") or safe_label(raw.name.partition("invoke_agent ")[2])
+            span.purpose = facts.get("agent") or safe_label((raw.name or "").partition("invoke_agent ")[2])
         if kind in (CALL, EMBEDDING):
             span.provider = seller(span.provider, span.model or span.requested_model, facts.get("host"))
             if span.read or span.written:
@@ -181,7 +183,7 @@ def _kind(facts: dict[str, Any]) -> str:
 def _error(raw: RawSpan, facts: dict[str, Any]) -> str | None:
     if "error" not in facts and not (raw.status and raw.status.code in _FAILED):
         return None
-    raised = (facts_of(event.attributes).get("error") for event in raw.events if event.name == "exception")
+    raised = (facts_of(event.attributes).get("error") for event in raw.events or () if event.name == "exception")
     return error_kind(facts.get("error"), *raised, facts.get("status"), raw.status and raw.status.message)
 
 
@@ -192,8 +194,9 @@ def _hex(given: str | None) -> str:
     return given.lower() if given.isalnum() and len(given) <= 32 else safe_id(given)
 
 
-def _instant(nanoseconds: int | float | str) -> Instant | None:
-    with suppress(ValueError, OverflowError):
-        at = int(nanoseconds) // 1000
-        return at if at > EARLIEST else None
-    return None
+def _instant(nanoseconds: int | float | str | None) -> Instant | None:
+    try:
+        at = int(nanoseconds or 0) // 1000
+    except (ValueError, OverflowError):
+        return None
+    return at if at > EARLIEST else None

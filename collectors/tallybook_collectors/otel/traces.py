@@ -119,15 +119,16 @@ class Trace:
     def _runs(self, members: list[Span]) -> dict[str, Work]:
         of_agents = {agent.id: Work(agent) for agent in self._agents.values()}
         runs: dict[str, Work] = {}
+        named = {span.conversation for span in members if span.id not in self._agents} - {None}
+        only = named.pop() if len(named) == 1 else None  # tools and embeddings seldom name their conversation
         for span in members:
-            top = self._tops[span.id]
+            top, group = self._tops[span.id], span.conversation or only or span.trace
             if agent := self._agents.get(span.id):
                 of_agents[agent.id].members.append(span)
-            elif top.parent:  # its agent may still be running, and will then give the same key
-                key = f"{span.conversation or span.trace}/{top.parent}"
-                runs.setdefault(key, Work(None, is_whole=False)).members.append(span)
+            elif top.parent and not top.is_entry:  # its agent may still be running, and will then give the same key
+                runs.setdefault(f"{group}/{top.parent}", Work(None, is_whole=False)).members.append(span)
             else:
-                runs.setdefault(span.conversation or span.trace, Work(top)).members.append(span)
+                runs.setdefault(group, Work(top)).members.append(span)
         if len(runs) + len(of_agents) > 1:  # the trace's root then stands for none of them
             for work in runs.values():
                 work.head = None

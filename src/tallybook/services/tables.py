@@ -29,10 +29,17 @@ _NO_RUNS = "The snapshot has no runs. Collect a service's traces with --otel or 
 _Columns = Sequence[tuple[str, Callable[[Row], str]]]
 
 
-def _table(rows: Sequence[Row], columns: _Columns, notes: Iterable[str] = (), words: int = 1, names: int = 0) -> Table:
+def _table(
+    rows: Sequence[Row],
+    columns: _Columns,
+    notes: Iterable[str] = (),
+    words: int = 1,
+    names: int = 0,
+    most: int = _MAX_ROWS,
+) -> Table:
     """The first `words` columns hold text, and the others figures."""
-    body = [[shown(row) for _, shown in columns] for row in rows[:_MAX_ROWS]]
-    more = [say("The first {some} of {all} rows.", some=_MAX_ROWS, all=count(len(rows)))] if rows[_MAX_ROWS:] else []
+    body = [[shown(row) for _, shown in columns] for row in rows[:most]]
+    more = [say("The first {some} of {all} rows.", some=most, all=count(len(rows)))] if rows[most:] else []
     numeric = [place >= words for place in range(len(columns))]
     return Table([translated(title) for title, _ in columns], body, numeric, [], [*more, *notes], names)
 
@@ -132,6 +139,20 @@ def trial_latency(book: Book) -> Table:
     return _table(rows, columns, findings.slow_under_load(book) if rows else [_NO_RUNS])
 
 
+def run_totals(book: Book) -> Table:
+    score = score_form(book)
+    columns: _Columns = [
+        ("Run", lambda row: name(row["conversation_id"] or row["trace_id"] or row["session_id"])),
+        ("Began", lambda row: clock(book, row["began"], "seconds")),
+        ("Trial", lambda row: name(row["trial"] or row["purpose"])),
+        ("Latency", _of("latency_ms", seconds)),
+        ("Score", _of("score", score)),
+        ("Error", lambda row: text.inert(row["error"] or "")),
+    ]
+    rows = book.rows("select epoch_us(started_at) as began, * exclude (started_at) from run_totals").dicts()
+    return _table(rows, columns, [] if rows else [_NO_RUNS], words=3, names=2, most=len(rows))
+
+
 def cache_health(book: Book) -> Table:
     columns: _Columns = [
         ("Model", _of("model", name)),
@@ -203,7 +224,8 @@ def cost_by_purpose(book: Book) -> Table:
 
 
 HEADLINES: dict[str, Callable[[Book], Table]] = {
-    table.__name__: table for table in (trials, trial_latency, cache_health, caps, setting_changes, cost_by_purpose)
+    table.__name__: table
+    for table in (run_totals, trials, trial_latency, cache_health, caps, setting_changes, cost_by_purpose)
 }
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from tallybook import text
 from tallybook.book import Book
 from tallybook.language import say
-from tallybook.times import parse_zone
+from tallybook.zones import load_zone
 from tallybook_collectors.base import moment
 
 Row = Mapping[str, Any]
@@ -65,5 +65,5 @@ def part(row: Row) -> str:
     return text.inert("/".join(filter(None, [row["purpose"], row["level"]])))
 
 
-def clock(book: Book, at: int) -> str:
-    return f"{moment(at).astimezone(parse_zone(book.manifest.timezone)):%Y-%m-%d %H:%M}"
+def clock(book: Book, at: int, precision: str = "minutes") -> str:
+    return moment(at).astimezone(load_zone(book.manifest.timezone)).replace(tzinfo=None).isoformat(" ", precision)

@@ -8,7 +8,7 @@ _NEAR = "interval 2 second"
 
 def drop_retold_runs(draft: Draft) -> None:
     """Of a kept run and another that ended with it and has its tokens, the one from the fuller output stays."""
-    if not draft.query(f"select 1 from runs where {KEPT} and origin is not null limit 1"):
+    if not draft.sums("runs")[0] or not draft.query(f"from runs where {KEPT} and origin is not null limit 1"):
         return
     draft.query(f"""
         create or replace table retold as

@@ -48,7 +48,9 @@ def attach_scores(draft: Draft, grades: Sequence[Graded], window: range, tell: C
     scores: dict[str, Score] = {}
     givers: dict[tuple[str, str], Graded] = {}
     faults, unmatched = {}, []
-    for grade in sorted(grades, key=lambda grade: grade.run is not None):
+    # Beside a start and an end, an id that no run has is only the row's number.
+    told = (one._replace(run=None) if one.span and (one.run or "").casefold() not in named else one for one in grades)
+    for grade in sorted(told, key=lambda grade: grade.run is not None):
         found = _meant(grade, named.get(grade.run.casefold(), []) if grade.run else _within(runs, grade))
         if not found and (not grade.span or (grade.span.start < window.stop and grade.span.stop > window.start)):
             unmatched.append(grade.where)

@@ -81,8 +81,11 @@ joined as (
         coalesce(last_call.stop like 'tool%', false) as wanted_more
     from listed
     left join made using (session_id)
-    -- One whose own end is not recorded may still have been going on at the cutoff.
-    where timing <> 'calls' or is_graded or listed.ended_at < (select cutoff - interval 10 minute from stg_snapshot)
+    where is_graded or (
+        (made.session_id is not null or listed.error is not null)
+        -- One whose own end is not recorded may still have been going on at the cutoff.
+        and (timing <> 'calls' or listed.ended_at < (select cutoff - interval 10 minute from stg_snapshot))
+    )
 ),
 
 -- Honcho records no level for a run that failed, and no effort for one that failed or was streamed.
