@@ -222,3 +222,10 @@ def test_what_is_not_otlp_is_refused(tmp_path, snap, traces):
     ):
         with pytest.raises(InputError, match=cause):
             snap(otel=tmp_path / name)
+
+
+def test_a_setting_on_a_runs_span_holds_for_its_own_calls(traces, snap):
+    agent = traces.agent(0, 9, effort="high", level="max")
+    traces.call(1, 2, agent), traces.call(4, 5, traces.agent(3, 6, agent, "search"))
+    query = "select effort, level from model_usage order by occurred_at"
+    assert values(snap(otel=traces), query) == [("high", "max"), (None, "max")]

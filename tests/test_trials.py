@@ -64,6 +64,11 @@ def test_a_timeout_counts_in_score_latency_and_cost(traces, snap):
     assert values(book, bands) == [(0, 1, 0), (8000, 1, 0), (32_000, 1, 0), (None, 1, 1)]
 
 
+def test_a_trial_in_which_every_run_failed_scores_nothing_and_one_never_judged_is_unknown(traces, snap):
+    traces.run(0, score=1), traces.run(5, model="dead", error="Timeout"), traces.run(9, model="unjudged")
+    assert values(snap(otel=traces), "select trial, score from trials") == [("big", 1), ("dead", 0), ("unjudged", None)]
+
+
 def test_an_unknown_cost_is_not_free_and_an_agent_that_died_before_any_call_counts(traces, snap):
     traces.run(0, model="unpriced", trial="x"), traces.run(5, model="unpriced", error="boom", trial="x")
     traces.agent(10, 70, error="TimeoutError", trial="x")

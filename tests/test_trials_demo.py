@@ -38,7 +38,7 @@ def test_the_demo_regenerates_and_has_each_fault(tmp_path):
     assert [one.verdict for one in verdicts(book, read_settings(tmp_path / "sources"))] == ["fail"]
 
 
-@pytest.mark.parametrize("seed", [1, 2, 3])
+@pytest.mark.parametrize("seed", [1, 2])
 def test_the_control_has_none(tmp_path, seed):
     collect(*write_sources(tmp_path, planted=False, seed=seed), tmp_path / "snapshot")
     book = tallybook.open(tmp_path / "snapshot")

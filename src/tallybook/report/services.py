@@ -78,7 +78,9 @@ def _settings(book: Book) -> Iterator[Block]:
         yield Heading(say("When the settings changed"))
         yield from _said(said)
         yield from drawn(book, figures.settings_over_time)
-        yield from _grids(tables.setting_changes(book), said)
+        changes = tables.setting_changes(book)  # as a list, since a table's cells do not wrap
+        notes = [note for note in changes.notes if note not in said]
+        yield Sentences([*(f"{part}, {when}: {change}" for when, part, change in changes.body), *notes])
 
 
 def _said(*parts: list[str]) -> Iterator[Sentences]:

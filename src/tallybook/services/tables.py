@@ -1,5 +1,6 @@
 """The headline columns of a service's views."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
 from tallybook import findings as general
@@ -170,7 +171,13 @@ def cache_health(book: Book) -> Table:
 
 def caps(book: Book) -> Stacked:
     rows = book.rows("from caps").dicts()
-    first: _Columns = [("Model", lambda row: f"{name(row['model'])} ({part(row)})")]
+    alike = Counter((row["model"], part(row)) for row in rows)
+
+    def title(row: Row) -> str:
+        cap = f" cap={row['max_output_tokens'] or 'unset'}" if alike[row["model"], part(row)] > 1 else ""
+        return f"{name(row['model'])}{cap} ({part(row)})"
+
+    first: _Columns = [("Model", title)]
     output: _Columns = [
         ("Calls", _of("calls")),
         ("Output cap", _of("max_output_tokens")),

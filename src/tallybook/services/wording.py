@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any
 
 from tallybook import text
@@ -28,6 +29,8 @@ STATUS_LABELS = {
     "unknown": "Unknown",
 }
 PLAN_LABELS = {"metered": "Metered", "flat": "Flat rate", "local": "Local"}
+
+_zone = cache(load_zone)
 
 
 def score_form(book: Book) -> Shown:
@@ -66,4 +69,4 @@ def part(row: Row) -> str:
 
 
 def clock(book: Book, at: int, precision: str = "minutes") -> str:
-    return moment(at).astimezone(load_zone(book.manifest.timezone)).replace(tzinfo=None).isoformat(" ", precision)
+    return moment(at).astimezone(_zone(book.manifest.timezone)).replace(tzinfo=None).isoformat(" ", precision)

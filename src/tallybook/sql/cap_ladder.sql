@@ -25,7 +25,9 @@ compared as (
         arg_max(level, (max_output_tokens, rank)) filter (max_output_tokens is not null) over below as most_output,
         max(max_output_tokens) over below as lower_output_cap
     from levels
-    window below as (partition by purpose, rank is null order by rank, level rows between unbounded preceding and 1 preceding)
+    window below as (
+        partition by purpose, rank is null order by rank, level rows between unbounded preceding and 1 preceding
+    )
 )
 
 select

@@ -1,5 +1,5 @@
 -- One row per run: a traced one, or an agent's session that was given a score. Its settings are its first call's.
--- In a trial that has scores, a run that failed and has none scores 0.
+-- In a trial that has scores, a run that failed and has none scores 0, as do those of a trial in which all failed.
 with graded as (
     select
         stg_runs.* exclude (trial),
@@ -12,6 +12,14 @@ with graded as (
     left join stg_run_scores using (session_id)
 ),
 
+usual as (
+    select purpose as usual_purpose from graded
+    where purpose <> 'embedding'
+    group by purpose
+    order by count(score) desc, purpose <> 'recall', count(*) desc, purpose
+    limit 1
+),
+
 -- A trial with no label is named by its model, and by the settings that tell it from that model's other trials.
 names as (
     select
@@ -19,7 +27,7 @@ names as (
         concat_ws(
             ' ',
             coalesce(model, '(unnamed)'),
-            if(count(distinct purpose) over same > 1, purpose, null),
+            if(purpose <> usual_purpose, '(' || purpose || ')', null),
             if(count(distinct [level]) over alike > 1, 'level=' || coalesce(level, 'unset'), null),
             if(count(distinct [effort]) over kin > 1, 'effort=' || coalesce(effort, 'unset'), null),
             if(
@@ -38,14 +46,17 @@ names as (
         from graded
         where label is null and purpose <> 'embedding'
     )
+    cross join usual
     window
-        same as (partition by model),
         alike as (partition by model, purpose),
         kin as (partition by model, purpose, level)
 ),
 
 labels as (
-    select label, purpose, concat_ws(' ', label, if(count(*) over (partition by label) > 1, purpose, null)) as name
+    select
+        label,
+        purpose,
+        concat_ws(' ', label, if(count(*) over (partition by label) > 1, '(' || purpose || ')', null)) as name
     from (select distinct label, purpose from graded where label is not null and purpose <> 'embedding')
 ),
 
@@ -70,7 +81,10 @@ scales as (
 ),
 
 scored as (
-    select trial, count(score) > 0 as has_scores from tried group by trial
+    select trial, count(score) > 0 or (count(error) = count(*) and sum(count(score)) over whole > 0) as has_scores
+    from tried
+    group by trial, purpose
+    window whole as (partition by purpose)
 )
 
 select

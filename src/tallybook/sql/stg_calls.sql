@@ -3,8 +3,8 @@
 select
     priced_usage.*,
     runs.session_id is not null as is_traced,
-    -- Honcho's fallback asks for another model than the one that the run requested.
-    if(origin is null, coalesce(requested_model, model), model) as asked_model,
+    -- Agents record a requested model only at times, and Honcho's is the run's, which its fallback does not ask for.
+    if(is_traced and origin is null, coalesce(requested_model, model), coalesce(model, requested_model)) as asked_model,
     occurred_at - to_milliseconds(coalesce(latency_ms, 0)) as started_at,
     calls > 0 and coalesce(
         lower(stop_reason) in ('length', 'max_tokens', 'max_output_tokens', 'finishreason.max_tokens'),

@@ -41,8 +41,9 @@ made as (
             (started_at, usage_id)
         ) filter (is_own) as first_call,
         arg_min(model, (started_at, usage_id)) filter (is_own and calls > 0) as served_model,
-        arg_max({'error': error, 'failed': calls = 0, 'stop': lower(stop_reason), 'cut': is_cut}, (occurred_at, usage_id))
-            filter (is_own) as last_call,
+        arg_max(
+            {'error': error, 'failed': calls = 0, 'stop': lower(stop_reason), 'cut': is_cut}, (occurred_at, usage_id)
+        ) filter (is_own) as last_call,
         coalesce(
             arg_min(calls = 0, (started_at, usage_id)) filter (is_own)
             and arg_min(asked_model, (started_at, usage_id)) filter (is_own and calls > 0)

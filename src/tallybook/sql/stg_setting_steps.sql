@@ -33,14 +33,27 @@ steps as (
         agent,
         project,
         asked_model as model,
-        effort,
-        thinking_budget_tokens,
-        max_output_tokens,
+        -- An agent may record a setting on only some calls, so a null is no change.
+        coalesce(last_value(effort ignore nulls) over earlier, first_value(effort ignore nulls) over later) as effort,
+        coalesce(
+            last_value(thinking_budget_tokens ignore nulls) over earlier,
+            first_value(thinking_budget_tokens ignore nulls) over later
+        ) as thinking_budget_tokens,
+        coalesce(
+            last_value(max_output_tokens ignore nulls) over earlier,
+            first_value(max_output_tokens ignore nulls) over later
+        ) as max_output_tokens,
         session_id as own_session,
         usage_id as place
     from stg_calls
     inner join sessions using (session_id)
     where not is_traced and calls > 0 and purpose = 'main' and asked_model is not null
+    window
+        earlier as (partition by session_id, asked_model order by occurred_at, usage_id rows unbounded preceding),
+        later as (
+            partition by session_id, asked_model order by occurred_at, usage_id
+            rows between current row and unbounded following
+        )
 )
 
 select

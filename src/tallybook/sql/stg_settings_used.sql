@@ -1,5 +1,5 @@
 -- One row per purpose, level and settings that calls ran with, and whether a null there is a setting left unset.
--- Where the source does not say, it is one if other calls to that model have the setting.
+-- OpenTelemetry does not say, so there it is one if other calls to that model have the setting.
 with grouped as (
     select
         purpose_key(used.purpose) as purpose,
@@ -12,7 +12,7 @@ with grouped as (
         thinking_budget_tokens,
         max_output_tokens,
         -- What Honcho's fallback ran with is not recorded.
-        if(agent = 'honcho', coalesce(knows_effort and asked_model = requested_model, false), null) as is_recorded,
+        if(agent = 'otel', null, coalesce(knows_effort and asked_model = requested_model, false)) as is_recorded,
         calls > 0 as is_answered,
         sum(calls + failed_calls)::bigint as calls,
         epoch_us(min(used.started_at)) as first_at,
