@@ -27,7 +27,7 @@ class Machine(NamedTuple):
 
 class Source(NamedTuple):
     name: str
-    holds: str  # "sessions", "commits", "money" or "scores"
+    holds: str  # "sessions", "commits", "money", "cards" or "scores"
     metavar: str
     help: str
     places: Callable[[Machine], Sequence[Path]] = lambda _machine: ()
@@ -54,6 +54,11 @@ def _opencode_places(machine: Machine) -> list[Path]:
 _TELEMETRY = ("**/*.json*", "**/*.ndjson*", "**/*.log*")
 SOURCES = (
     Source("billing", "money", "FILE", "A bill with a date and a cost, or a provider's export.", title="a bill"),
+    Source(
+        *("cards", "cards", "P", "A Markdown file of checkbox lists, or a folder of them."),
+        marks=("*",),
+        title="task cards",
+    ),
     Source(
         *("claude-code", "sessions", "P", "A Claude Code folder, such as ~/.claude, or a transcript."),
         lambda m: (

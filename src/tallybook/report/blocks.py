@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from tallybook.book import Book
 from tallybook.check import Verdict
-from tallybook.figures import Chart
-from tallybook.figures.chart import narrow
+from tallybook.figures.chart import Chart, narrow
 from tallybook.table import Table
 
 GENERATOR = '<meta name="generator" content="Tallybook">'
@@ -51,6 +50,7 @@ Block = Title | Heading | Counts | Sentences | Facts | Figure | Grid | Verdicts
 
 
 def drawn(book: Book, *drawers: Callable[[Book], Chart]) -> Iterator[Figure]:
+    """Each figure that has something to show, in both widths."""
     for draw in drawers:
         if (wide := draw(book)).axes:
             with narrow():

@@ -9,9 +9,8 @@ from tallybook import bill_findings, figures, findings, tables, text
 from tallybook.book import Book, Rows
 from tallybook.check import verdict_rows, verdicts
 from tallybook.language import say, translated
-from tallybook.report import services
-from tallybook.report.blocks import Block, Counts, Facts, Grid, Heading, Sentences, Title, Verdicts
-from tallybook.report.blocks import drawn as _drawn
+from tallybook.report import health, services
+from tallybook.report.blocks import Block, Counts, Facts, Grid, Heading, Sentences, Title, Verdicts, drawn
 from tallybook.scope import Scope
 from tallybook.table import Table
 from tallybook.times import local_text
@@ -19,6 +18,7 @@ from tallybook.times import local_text
 FIGURE_NAMES = (
     *("day_by_day", "tokens_by_day", "cache_shares", "cache_saving", "billed_and_estimated"),
     *("shares_by_model", "shares_by_agent", "gaps"),
+    *health.FIGURES,
     *services.FIGURE_NAMES,
 )
 _BILL_VIEWS = ("bill_by_day", "bill_by_model", "bill_by_kind", "bill_by_tokens", "flat_plans", "unit_costs")
@@ -31,6 +31,7 @@ _VIEWS = (
     "agents",
     "projects",
     "reconciliation",
+    *health.VIEWS,
     *_BILL_VIEWS,
 )
 TABLE_NAMES = (*_VIEWS, *services.VIEWS, "monthly", "checks")
@@ -51,6 +52,8 @@ def outline(book: Book, rules: Mapping[str, Any]) -> Iterator[Block]:
     yield from _money(book)
     yield from _bill(book)
     yield from _models(book)
+    yield from health.health(book)
+    yield from health.cards(book)
     if judged:
         yield from (Heading(say("Rules")), Verdicts(judged))
     yield from _provenance(book)
@@ -85,14 +88,14 @@ def _days(book: Book) -> Iterator[Block]:
     if _is_long(book):
         yield Grid(_for_readers(book, tables.daily(_by_month(book))))
     yield Grid(_for_readers(book, tables.daily(book)), say("Every day") if _is_long(book) else None)
-    yield from _drawn(book, figures.day_by_day, figures.tokens_by_day)
+    yield from drawn(book, figures.day_by_day, figures.tokens_by_day)
 
 
 def _money(book: Book) -> Iterator[Block]:
     if book.rows("from cache_split where tokens > 0 or cost <> 0").values:
         split = _for_readers(book, tables.cache_split(book))
         yield from (Heading(say("Where the money went")), Grid(replace(split, notes=findings.split_basis(book))))
-        yield from _drawn(book, figures.cache_shares, figures.cache_saving)
+        yield from drawn(book, figures.cache_shares, figures.cache_saving)
 
 
 def _bill(book: Book) -> Iterator[Block]:
@@ -101,7 +104,7 @@ def _bill(book: Book) -> Iterator[Block]:
     said = (bill_findings.gaps, bill_findings.causes, bill_findings.plans, bill_findings.unit_costs)
     yield Heading(say("Why the bill is not the estimate"))
     yield Sentences([sentence for finding in said for sentence in finding(book)])
-    yield from _drawn(book, figures.billed_and_estimated)
+    yield from drawn(book, figures.billed_and_estimated)
     names_models = book.rows("from bill_by_model where model is not null and billed_cost is not null").values
     shown = [*([bill_findings.by_model] if names_models else []), bill_findings.by_kind, bill_findings.by_tokens]
     yield from (Grid(table) for make in shown if (table := make(book)).body)
@@ -111,7 +114,7 @@ def _models(book: Book) -> Iterator[Block]:
     for part, heading, least in (("model", say("Models"), 1), ("agent", say("Agents"), 2)):
         if (count := len(book.rows(f"from {part}s").values)) >= least:
             yield from (Heading(heading), Grid(_for_readers(book, tables.view(book, f"{part}s"))))
-            yield from _drawn(book, *([partial(figures.shares, by=part)] if count > 1 else []))
+            yield from drawn(book, *([partial(figures.shares, by=part)] if count > 1 else []))
 
 
 def _provenance(book: Book) -> Iterator[Block]:
@@ -130,7 +133,7 @@ def _provenance(book: Book) -> Iterator[Block]:
     if (pairs := tables.reconciliation(book)).body:
         yield Grid(pairs)
     if book.rows("from reconciliation where gap <> 0").values:
-        yield from _drawn(book, figures.gaps)
+        yield from drawn(book, figures.gaps)
 
 
 def _origins(book: Book) -> Iterator[str]:

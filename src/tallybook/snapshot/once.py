@@ -15,6 +15,7 @@ _BEST_FIRST = {
     "messages": "place, is_stale, occurred_at",
     "extra_rows": "place, is_stale, occurred_at",
     "tool_calls": "place, failed is null, is_stale, occurred_at",
+    "observations": "place, is_stale, occurred_at",
     "model_usage": "output_tokens desc nulls last, place, unsplit_input_tokens is not null, model is null, "
     "level is null, effort is null and thinking_budget_tokens is null, is_stale, occurred_at",
     "runs": "purpose = 'embedding', timing = 'whole' desc, timing, "
@@ -114,7 +115,8 @@ def _settled(period: range, window: str) -> str:
             if(kind = 'root' and origin is not null, 'fork', kind),
             coalesce(parent_session_id, origin),
             project,
-            if(started_at <= last_at, first_at, started_at)
+            if(started_at <= last_at, first_at, started_at),
+            nullif(session_id in (select session_id from sessions where is_measured), false)
         from standing
         left join copies using (session_id)
         left join own using (session_id)

@@ -35,6 +35,7 @@ class Column(NamedTuple):
     name: str
     type: ColumnType
     description: str
+    spooled_name: str = ""
 
 
 class Table(NamedTuple):
@@ -58,14 +59,15 @@ def _column_type(hint: Any) -> ColumnType:
 def _table(record: type[Record]) -> Table:
     hints = record.__annotations__
     columns = (
-        Column(name, _column_type(hints[name]), hints[name].__metadata__[-1]) for name in record.__struct_fields__
+        Column(name, _column_type(hints[name]), hints[name].__metadata__[-1], spooled_name)
+        for name, spooled_name in zip(record.__struct_fields__, record.__struct_encode_fields__, strict=True)
     )
     return Table(record.table, record.__doc__ or "", tuple(columns), record.unique, record.pinned)
 
 
 TABLES = {record.table: _table(record) for record in RECORD_TYPES}
-DATED = ("messages", "extra_rows", "tool_calls", "model_usage", "runs", "scores")
+DATED = ("messages", "extra_rows", "tool_calls", "observations", "model_usage", "runs", "scores")
 DATED_BY = {"sessions": "started_at", **dict.fromkeys(DATED, "occurred_at"), "commits": "committed_at"}
 COUNTERS = ("message_counters", "token_counters")
-GIT = ("commits", "commit_states", "repositories")
+GIT = ("commits", "commit_states", "other_commits", "repositories")
 BY_SESSION = tuple(name for name, table in TABLES.items() if any(c.name == "session_id" for c in table.columns))

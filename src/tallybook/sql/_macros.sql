@@ -21,6 +21,18 @@ create macro of_kind(kind, uncached, cached, written, produced) as case kind
     when 'all' then list_sum([uncached, cached, written, produced])
 end;
 
+-- An end of Wilson's 95% interval for a share of so many cases: the lower with side -1, the upper with 1.
+create macro wilson(share, cases, side) as
+case when share = (1 + side) / 2 then share when cases > 0 then least(1, greatest(0,
+    (share + 1.920729 / cases + side * 1.959964 * sqrt((share * (1 - share) + 0.960365 / cases) / cases))
+    / (1 + 3.841459 / cases)
+)) end;
+
+create macro hour_start(moment) as make_timestamptz(epoch_us(moment) - epoch_us(local_time(moment)) % 3600000000);
+
+-- Whether a row of model_usage is one call at its own time. A logged call may have only its cache writes apportioned.
+create macro is_one_call(basis, latency_ms) as basis = 'call' or latency_ms is not null;
+
 -- The same in any case and spelling, and for Honcho's own names. intents.py has its twin.
 create macro purpose_key(name) as coalesce(
     map {'dialectic': 'recall', 'deriver': 'recording', 'dream': 'deep research'}[lower(name)],
@@ -30,14 +42,6 @@ create macro purpose_key(name) as coalesce(
 -- Levels with the usual names, or with numbers, have an order of their own.
 create macro level_rank(level) as coalesce(
     list_position(['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max'], level), try_cast(level as integer)
-);
-
--- An end of Wilson's 95% interval for a share: the lower with a side of -1, and the upper with 1.
-create macro wilson(share, n, side) as if(
-    share = (1 + side) / 2,
-    share,
-    (share + 1.920729410347062 / n + side * 1.959963984540054 * sqrt((share * (1 - share) + 0.960364705173531 / n) / n))
-        / (1 + 3.841458820694124 / n)
 );
 
 -- Half the width of Student's 95% interval for the mean of n values. Past the table, a series is within 0.001%.

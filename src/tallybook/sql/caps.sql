@@ -7,11 +7,11 @@ with replies as (
         level,
         max_output_tokens,
         sum(calls)::bigint as calls,
-        quantile_cont(output_tokens, 0.5) filter (basis = 'call') as median_output_tokens,
-        max(output_tokens) filter (basis = 'call') as largest_output_tokens,
+        quantile_cont(output_tokens, 0.5) filter (is_one_call(basis, latency_ms)) as median_output_tokens,
+        max(output_tokens) filter (is_one_call(basis, latency_ms)) as largest_output_tokens,
         if(count(stop_reason) + count(max_output_tokens) > 0, count(*) filter (is_cut), null) as cut_replies,
         sum(if(is_cut, estimated_cost, 0)) as cut_cost,
-        bool_and(not is_cut or (basis = 'call' and estimated_cost is not null)) as knows_cost
+        bool_and(not is_cut or (is_one_call(basis, latency_ms) and estimated_cost is not null)) as knows_cost
     from stg_calls
     where calls > 0 and purpose <> 'embedding'
     group by all

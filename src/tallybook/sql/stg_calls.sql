@@ -8,9 +8,9 @@ select
     occurred_at - to_milliseconds(coalesce(latency_ms, 0)) as started_at,
     calls > 0 and coalesce(
         lower(stop_reason) in ('length', 'max_tokens', 'max_output_tokens', 'finishreason.max_tokens'),
-        basis = 'call' and priced_usage.output_tokens >= max_output_tokens,
+        is_one_call(basis, latency_ms) and priced_usage.output_tokens >= max_output_tokens,
         false
     ) as is_cut
 from priced_usage
 left join (select session_id, origin from runs) as runs using (session_id)
-where basis = 'call' or runs.session_id is not null
+where is_one_call(basis, latency_ms) or runs.session_id is not null

@@ -51,7 +51,7 @@ made as (
             false
         ) as is_fallback,
         max(occurred_at) as last_at,
-        if(bool_and(basis = 'call'), coalesce(sum(calls) filter (is_own), 0), null) as turns,
+        if(bool_and(is_one_call(basis, latency_ms)), coalesce(sum(calls) filter (is_own), 0), null) as turns,
         sum(calls) as calls,
         sum(failed_calls) as failed_calls,
         count(*) filter (error = 'timeout') as timed_out_calls,
