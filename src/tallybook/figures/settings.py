@@ -89,6 +89,9 @@ def cap_ladder(book: Book) -> Chart:
         else say("No level has a lower cap than one below it")
     )
     subtitle = say("The caps of each level, from the lowest down. Turn caps are from tallybook.toml.")
+    if panels[0][1] != "turn_cap":
+        title = title if inverted else say("No level has a lower output cap than one below it")
+        subtitle = say("Traces record no turn cap, so one that tallybook.toml does not give is unknown.")
     height = pair_height(len(levels), 0.3) if panels[1:] else 0.5 + 0.3 * len(levels)
     chart = Chart(book, "cap_ladder", title, subtitle, rows, height)
     for axes, (heading, cap, flag) in zip(chart.pair() if panels[1:] else [chart.subplots()], panels, strict=True):

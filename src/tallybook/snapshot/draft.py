@@ -30,6 +30,7 @@ _PART_BYTES = 4 << 20
 _SPOOLED_BYTES = 12 << 20
 _MEMORY_BYTES = 200_000_000
 _JOIN_BYTES, _KEPT_BYTES = 15, 170  # more for each row, and for each kept one
+_SESSION_BYTES = 250  # sessions are sorted whole, and a service has one for each run
 _SLICE = 10_000
 _JOBS_IN_FLIGHT = 4
 
@@ -108,7 +109,8 @@ class Draft:
         needs = (
             f"select count(*) * {_JOIN_BYTES} + count(*) filter {KEPT} * {_KEPT_BYTES} from {name}" for name in DATED
         )
-        more = sum(need for (need,) in self.query(" union all ".join(needs)))
+        sessions = f"select count(*) * {_SESSION_BYTES} from sessions"
+        more = sum(need for (need,) in self.query(" union all ".join([*needs, sessions])))
         self.query(f"set memory_limit = '{_MEMORY_BYTES + more}B'")
 
     def query(self, sql: str) -> list[tuple[Any, ...]]:
