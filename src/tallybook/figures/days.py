@@ -4,7 +4,7 @@ from functools import partial
 
 from tallybook import findings, text
 from tallybook.book import Book
-from tallybook.figures.chart import ACCENT, GREY, Chart, nothing_to_draw, styled
+from tallybook.figures.chart import ACCENT, GREY, MUTED, Chart, nothing_to_draw, styled
 from tallybook.figures.day_axis import day_bars, day_subtitle, finish_days, legend
 from tallybook.language import say, translated
 
@@ -41,27 +41,39 @@ def day_by_day(book: Book) -> Chart:
 
 @styled()
 def tokens_by_day(book: Book) -> Chart:
-    rows = book.rows("""
+    unsplit = book.row("from totals")["unsplit_input_tokens"]
+    rows = book.rows(f"""
         select
             day,
             cache_read_tokens as cached_input,
             uncached_input_tokens + cache_write_5m_tokens + cache_write_1h_tokens as input_not_cached,
+            {"unsplit_input_tokens as cache_unknown," if unsplit else ""}
             output_tokens as output,
             partial
         from daily order by day""")
     days, share = rows.dicts(), book.row("from totals")["cached_input_share"]
-    if share is None:
+    if share is None and not unsplit:
         return nothing_to_draw(book, "tokens_by_day", "No tokens to show", "The snapshot has no model calls.", rows)
     title = say("{share} of input was read from the cache", share=text.percent(share))
+    if unsplit and share is not None:
+        said = say("{share} of the input that has cache figures was read from the cache.", share=text.percent(share))
+        title = said.removesuffix(".")
+    elif unsplit:
+        title = say("No cache figure was recorded for {tokens} of input", tokens=text.counted(unsplit, "token"))
     chart = Chart(book, "tokens_by_day", title, day_subtitle(book, say("Tokens per day"), days, ["output"]), rows, 3.6)
     inputs, outputs = chart.panels(2)
     day_bars(inputs, days, "cached_input", ACCENT)
     day_bars(inputs, days, "input_not_cached", GREY, bottom=[day["cached_input"] or 0 for day in days])
+    colours = {say("Cached"): ACCENT, say("Not cached"): GREY}
+    if unsplit:
+        known = [(day["cached_input"] or 0) + (day["input_not_cached"] or 0) for day in days]
+        day_bars(inputs, days, "cache_unknown", MUTED, bottom=known)
+        colours[say("Cache unknown")] = MUTED
     day_bars(outputs, days, "output", GREY)
     for axes, name in ((inputs, say("Input")), (outputs, say("Output"))):
         finish_days(axes, days, whole_numbers=True)
         axes.set_title(name)
-    legend(inputs, {say("Cached"): ACCENT, say("Not cached"): GREY})
+    legend(inputs, colours)
     return chart
 
 

@@ -9,7 +9,7 @@ from tallybook import bill_findings, figures, findings, tables, text
 from tallybook.book import Book, Rows
 from tallybook.check import verdict_rows, verdicts
 from tallybook.language import say, translated
-from tallybook.report import health
+from tallybook.report import health, services
 from tallybook.report.blocks import Block, Counts, Facts, Grid, Heading, Sentences, Title, Verdicts, drawn
 from tallybook.scope import Scope
 from tallybook.table import Table
@@ -19,6 +19,7 @@ FIGURE_NAMES = (
     *("day_by_day", "tokens_by_day", "cache_shares", "cache_saving", "billed_and_estimated"),
     *("shares_by_model", "shares_by_agent", "gaps"),
     *health.FIGURES,
+    *services.FIGURE_NAMES,
 )
 _BILL_VIEWS = ("bill_by_day", "bill_by_model", "bill_by_kind", "bill_by_tokens", "flat_plans", "unit_costs")
 _VIEWS = (
@@ -33,7 +34,7 @@ _VIEWS = (
     *health.VIEWS,
     *_BILL_VIEWS,
 )
-TABLE_NAMES = (*_VIEWS, "monthly", "checks")
+TABLE_NAMES = (*_VIEWS, *services.VIEWS, "monthly", "checks")
 _LONG_DAYS = 62
 _COUNTS = {"sessions": "Sessions", "messages": "Messages", "tool_calls": "Tool calls", "commits": "Commits"}
 
@@ -46,6 +47,7 @@ def outline(book: Book, rules: Mapping[str, Any]) -> Iterator[Block]:
     yield _counts(book)
     said = (findings.activity, findings.token_mix, findings.cache_cost, findings.cache_effect, findings.cache_scope)
     yield Sentences([sentence for finding in said for sentence in finding(book)])
+    yield from services.sections(book)
     yield from _days(book)
     yield from _money(book)
     yield from _bill(book)
@@ -60,6 +62,7 @@ def outline(book: Book, rules: Mapping[str, Any]) -> Iterator[Block]:
 def exported_tables(book: Book, blocks: Sequence[Block]) -> Iterator[tuple[str, Rows]]:
     """Every column, exactly."""
     yield from ((name, rows) for name in _VIEWS if (rows := book.rows(f"from {name}")).values)
+    yield from services.exported(book)
     if _is_long(book):
         yield "monthly", tables.exact_rows(_by_month(book), "daily")
     yield from (("checks", verdict_rows(block.items)) for block in blocks if isinstance(block, Verdicts))

@@ -22,7 +22,8 @@ create macro of_kind(kind, uncached, cached, written, produced) as case kind
 end;
 
 -- An end of Wilson's 95% interval for a share of so many cases: the lower with side -1, the upper with 1.
-create macro wilson(share, cases, side) as case when cases > 0 then least(1, greatest(0,
+create macro wilson(share, cases, side) as
+case when share = (1 + side) / 2 then share when cases > 0 then least(1, greatest(0,
     (share + 1.920729 / cases + side * 1.959964 * sqrt((share * (1 - share) + 0.960365 / cases) / cases))
     / (1 + 3.841459 / cases)
 )) end;
@@ -31,3 +32,31 @@ create macro hour_start(moment) as make_timestamptz(epoch_us(moment) - epoch_us(
 
 -- Whether a row of model_usage is one call at its own time. A logged call may have only its cache writes apportioned.
 create macro is_one_call(basis, latency_ms) as basis = 'call' or latency_ms is not null;
+
+-- The same in any case and spelling, and for Honcho's own names. intents.py has its twin.
+create macro purpose_key(name) as coalesce(
+    map {'dialectic': 'recall', 'deriver': 'recording', 'dream': 'deep research'}[lower(name)],
+    regexp_replace(lower(name), '[ _-]+', ' ', 'g')
+);
+
+-- Levels with the usual names, or with numbers, have an order of their own.
+create macro level_rank(level) as coalesce(
+    list_position(['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max'], level), try_cast(level as integer)
+);
+
+-- Half the width of Student's 95% interval for the mean of n values. Past the table, a series is within 0.001%.
+create macro t_margin(deviation, n) as if(n > 1, deviation, null) / sqrt(n) * coalesce(
+    [null, 12.706205, 4.302653, 3.182446, 2.776445, 2.570582, 2.446912, 2.364624, 2.306004, 2.262157, 2.228139][n],
+    1.959964 + (2.372272 + (2.822499 + (2.555850 + 1.589534 / (n - 1)) / (n - 1)) / (n - 1)) / (n - 1)
+);
+
+-- Of two structs with a time `began`, either of which may be null, the one nearer to a moment.
+create macro nearer(earlier, later, moment) as if(
+    earlier is null or later.began - moment < moment - earlier.began, later, earlier
+);
+
+create macro changed(name, earlier, later) as if(
+    earlier is distinct from later,
+    format('{} {} → {}', name, coalesce(earlier::varchar, 'unset'), coalesce(later::varchar, 'unset')),
+    null
+);
