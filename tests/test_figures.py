@@ -83,12 +83,12 @@ def test_small_amounts_and_shares_do_not_look_like_nothing():
 def test_the_figures_of_who_did_the_work():
     book = tallybook.open(demo="agents")
     by_agent = figures.shares(book, "agent")
-    assert by_agent.title == "claude-code accounts for 57% of the tokens and 57% of the cost"
-    assert list(map(widths, by_agent.axes)) == [[0.57, 0.22, 0.11, 0.09], [0.57, 0.27, 0.12, 0.04]]
+    assert by_agent.title == "claude-code accounts for 75% of the tokens and 70% of the cost"
+    assert list(map(widths, by_agent.axes)) == [[0.75, 0.13, 0.06, 0.05], [0.7, 0.2, 0.07, 0.02]]
     [axes] = figures.subagent_share(book).axes
-    assert [round(bar.get_width(), 2) for bar in axes.containers[1]] == [0.27, 0.09, 0.16, 0.17]
+    assert [round(bar.get_width(), 2) for bar in axes.containers[1]] == [0.26, 0.09, 0.16, 0.17]
     calls, failures = figures.tool_failures(book).axes
-    assert (widths(calls)[:2], widths(failures)[:2]) == ([836, 710], [0.03, 0.14])
+    assert (widths(calls)[:2], widths(failures)[:2]) == ([1720, 1658], [0.02, 0.13])
     hours = figures.hour_of_day(book)
-    assert hours.title == "74% of prompts were typed between 10:00 and 18:00"
-    assert [sum(heights(axes)) for axes in hours.axes] == [461, 4565]
+    assert hours.title == "46% of prompts were typed between 14:00 and 22:00"
+    assert [sum(heights(axes)) for axes in hours.axes] == [814, 7812]
