@@ -31,7 +31,7 @@ def test_the_demo_regenerates_and_has_each_fault(tmp_path):
         "cedar-small wrote .* read none back",
         "fir read the cache on 0 of",
         r"A cap of 250 tokens cut \d+ of 20 calls to alder-mini \(recall/minimal\)",
-        "the turn caps run 1, 5, 2, 4, 10. A lower level has more than medium and high",
+        "the turn caps run 1, 5, 2, 4, 10. At medium and high, the cap is below that of a lower level",
         "went back to earlier settings: model hazel → alder-mini. That was inside the trial hazel",
     ]
     assert all(re.search(*pair) for pair in zip(planted, findings.faults(book), strict=True))

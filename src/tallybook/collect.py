@@ -143,7 +143,6 @@ def _models_in_use(draft: Draft) -> list[ModelUse]:
 def _first_instant(draft: Draft, context: Context) -> Instant:
     if context.since is not None:
         return context.since
-    firsts = [f"(select epoch_us(min({column})) from {table})" for table, column in DATED_BY.items()]
-    firsts += (f"(select epoch_us(min(period_start)) from {table})" for table in ("billing", "bill_tokens"))
-    [(first,)] = draft.query(f"select least({context.cutoff}, {', '.join(firsts)})")
-    return int(first)
+    columns = DATED_BY | dict.fromkeys(("billing", "bill_tokens"), "period_start")
+    firsts = " union all ".join(f"select epoch_us(min({column})) from {table}" for table, column in columns.items())
+    return min(int(first) for (first,) in [(context.cutoff,), *draft.query(firsts)] if first is not None)

@@ -89,7 +89,9 @@ class Conversation:
         tokens = body.usage
         output = tokens.output_tokens or 0 if tokens else -1
         if reply is None:
-            request, self._request = self._request or _named_settings(line), None
+            request, self._request = self._request, None
+            if request is None and (line.effort or line.requested_model):
+                request = _named_settings(line)
             reply = _Reply(
                 thread.messages[-1], request, at, output, tokens, body.model, body.stop_reason, self._asked_at, at
             )
@@ -172,7 +174,7 @@ class Conversation:
         earlier = self._tools.get(tool_id)
         if earlier is None or earlier.row.tool_call_id != key:
             call = ToolCall(key, self.thread.id, at, safe_name(block.name), None)
-            self._tools[tool_id] = _Call(call, reply, block.input.copy())
+            self._tools[tool_id] = _Call(call, reply, block.input)
             self.thread.tool_calls.append(call)
             self._watch.called(reply, call)
             if self._early_results and tool_id in self._early_results:
@@ -188,10 +190,8 @@ class Conversation:
             self._watch.returned(call.reply, row, at, read_use(row.tool, arguments, block.content, failed))
 
 
-def _named_settings(line: Line) -> Request | None:
+def _named_settings(line: Line) -> Request:
     """What a reply itself says of its request."""
-    if not line.effort and not line.requested_model:
-        return None
     return Request(line.requested_model, output_config=OutputConfig(line.effort if type(line.effort) is str else None))
 
 

@@ -84,7 +84,7 @@ def cap_ladder(book: Book) -> Chart:
         return nothing_to_draw(book, "cap_ladder", "No ladder of caps", "That takes two levels with known caps.", rows)
     inverted = [row["level"] for row in levels if row["is_inverted"]]
     title = (
-        say("The caps fall at {levels}, below a lower level's", levels=text.some(inverted, 3))
+        say("At {levels}, a cap is below that of a lower level", levels=text.some(inverted, 3))
         if inverted
         else say("No level has a lower cap than one below it")
     )

@@ -167,7 +167,9 @@ def inverted_caps(book: Book) -> list[str]:
                 known = [row for row in ladder if row[cap] is not None]
                 caps = ", ".join(str(row[cap]) for row in known)
                 run = say(template, first=part(known[0]), last=known[-1]["level"], caps=caps)
-                sentences.append(f"{run} {say('A lower level has more than {levels}.', levels=text.listed(lower))}")
+                sentences.append(
+                    f"{run} {say('At {levels}, the cap is below that of a lower level.', levels=text.listed(lower))}"
+                )
     return sentences
 
 

@@ -61,6 +61,7 @@ class Draft:
         self._sums: dict[str, list[RowSums]] = defaultdict(list)
         self._parts = count(1)
         self._has_kept = False
+        self._filled: set[str] = set()  # most snapshots leave most tables empty, and even planning takes time
         self._unsummed: set[str] = set()  # as most kept rows go again, they are fingerprinted only at the end
         self._running: deque[Future[None]] = deque()
 
@@ -125,7 +126,8 @@ class Draft:
     def remove(self, conditions: Mapping[str, str]) -> None:
         """From each table, the rows that meet its condition, which must not read another of them."""
         self._settle()
-        self._running += (self.pool.submit(self._remove, TABLES[name], where) for name, where in conditions.items())
+        for name in (name for name in conditions if name in self._filled):
+            self._running.append(self.pool.submit(self._remove, TABLES[name], conditions[name]))
         self._settle()
 
     def sums(self, name: str) -> RowSums:
@@ -181,6 +183,7 @@ class Draft:
             file.unlink()
 
     def _insert(self, name: str, rows: str, part: int) -> None:
+        self._filled.add(name)
         with self.cursor() as db:
             db.execute(f"insert into {name} select *, {part} from ({rows})")
             if part:

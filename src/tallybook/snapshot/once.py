@@ -9,7 +9,7 @@ from tallybook.snapshot.schema import DATED, TABLES
 from tallybook_collectors.registry import FINAL_AGENTS
 from tallybook_collectors.sql import one_of, within
 
-_OF_SERVICES = ("runs", "scores")  # most snapshots have none, and need spend no time on them
+
 # Within one session, the form that was read last wins, unless the other knows more.
 _BEST_FIRST = {
     "messages": "place, is_stale, occurred_at",
@@ -26,7 +26,6 @@ _BEST_FIRST = {
 
 def count_once(draft: Draft, period: range) -> None:
     window = within("occurred_at", period)
-    dated = [name for name in DATED if name not in _OF_SERVICES or draft.sums(name)[0]]
     draft.query(f"""
         create or replace table contested as {_contested("messages")};
         create or replace table standing as {_STANDING};
@@ -35,12 +34,12 @@ def count_once(draft: Draft, period: range) -> None:
     draft.insert(
         "extra_rows", f"select distinct session_id || ':' || message_id, session_id, occurred_at, 'copy' {copies}"
     )
-    losers = {name: "lost" if name == "messages" else f"({_losers(name, f'({_contested(name)})')})" for name in dated}
-    draft.remove({name: f"rowid in (select row from {losers[name]})" for name in dated})
+    losers = {name: "lost" if name == "messages" else f"({_losers(name, f'({_contested(name)})')})" for name in DATED}
+    draft.remove({name: f"rowid in (select row from {losers[name]})" for name in DATED})
 
     draft.query(f"create or replace table settled as {_settled(period, window)}")
     idle = "session_id in (select session_id from standing anti join settled using (session_id))"
-    draft.remove({"sessions": "true"} | dict.fromkeys(dated, f"not {window} or {idle}"))
+    draft.remove({"sessions": "true"} | dict.fromkeys(DATED, f"not {window} or {idle}"))
     draft.insert("sessions", "from settled")
 
 
