@@ -4,13 +4,14 @@ import json
 from collections import Counter
 from random import Random
 
+import duckdb
 import pytest
 
 import tallybook
 from agent_stores import Claude, Codex, OpenCode
 from scripted import NOON, Script
 from stores import at, values
-from tallybook import figures, health_findings
+from tallybook import figures, health_findings, views
 from tallybook.demo import agents
 from tallybook.demo.agents import planted
 from tallybook.demo.agents.script import CUTOFF, write_script
@@ -82,6 +83,23 @@ def test_a_busy_person_is_not_periodic():
         == values(tallybook.open(demo="bills"), "from unattended_spend")
         == []
     )
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_bursts_of_starts_at_working_hours_form_no_series_and_hide_none(seed):
+    rng, db = Random(seed), duckdb.connect()
+    days, period = rng.choice([3, 10, 60]), rng.choice([600, 5400, 24 * HOUR])
+    bursts = [rng.randrange(days) * 24 * HOUR + rng.gauss(14, 3) * HOUR for _ in range(300)]
+    people = [burst + rng.expovariate(1 / 200) for burst in bursts for _ in range(rng.choice([1, 1, 5]))]
+    job = [run * period + rng.uniform(0, 3) for run in range(30)]
+    db.execute(f"""
+        create table sessions as
+        select session_id::varchar as session_id, 'a' as agent, 'p' as project, 'root' as kind,
+            to_timestamp(1.7e9 + second) as started_at
+        from unnest({job + people}) with ordinality as starts (second, session_id);
+        create table messages as from sessions; create table runs as from sessions limit 0""")
+    series = f"select period, count(*) from ({views.definitions()['stg_periodic']}) group by series, period"
+    assert db.execute(series).fetchall() == [(period, pytest.approx(30, abs=1))]
 
 
 def test_a_scheduled_job_is_flagged_once_people_have_stopped(store, snap):

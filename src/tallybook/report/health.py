@@ -3,16 +3,22 @@
 from collections.abc import Iterator
 
 from tallybook import figures, health_findings, health_tables
-from tallybook.book import Book
+from tallybook.book import Book, Rows
 from tallybook.language import say
 from tallybook.report.blocks import Block, Grid, Heading, Sentences, drawn
 
 FIGURES = ("finding_rates", "sessions_at_once", "errors_by_concurrency", "cards_by_group", "cards_and_sessions")
+_OF_CARDS = ("cards", "cards_by_day")
 VIEWS = (
     *("findings", "session_health", "commit_sessions", "finding_rates", "concurrency", "errors_by_concurrency"),
-    *("unattended_spend", "cards", "cards_by_day"),
+    *("unattended_spend", *_OF_CARDS),
 )
 _WORST = 8
+
+
+def exported(book: Book) -> Iterator[tuple[str, Rows]]:
+    names = VIEWS if health_findings.is_measured(book) else _OF_CARDS
+    yield from ((name, rows) for name in names if (rows := book.rows(f"from {name}")).values)
 
 
 def health(book: Book) -> Iterator[Block]:

@@ -31,10 +31,9 @@ _VIEWS = (
     "agents",
     "projects",
     "reconciliation",
-    *health.VIEWS,
     *_BILL_VIEWS,
 )
-TABLE_NAMES = (*_VIEWS, *services.VIEWS, "monthly", "checks")
+TABLE_NAMES = (*_VIEWS, *health.VIEWS, *services.VIEWS, "monthly", "checks")
 _LONG_DAYS = 62
 _COUNTS = {"sessions": "Sessions", "messages": "Messages", "tool_calls": "Tool calls", "commits": "Commits"}
 
@@ -62,6 +61,7 @@ def outline(book: Book, rules: Mapping[str, Any]) -> Iterator[Block]:
 def exported_tables(book: Book, blocks: Sequence[Block]) -> Iterator[tuple[str, Rows]]:
     """Every column, exactly."""
     yield from ((name, rows) for name in _VIEWS if (rows := book.rows(f"from {name}")).values)
+    yield from health.exported(book)
     yield from services.exported(book)
     if _is_long(book):
         yield "monthly", tables.exact_rows(_by_month(book), "daily")

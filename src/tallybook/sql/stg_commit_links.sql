@@ -12,7 +12,7 @@ commands as (
         if(project in (select repo from repositories), project, null) as own_repo,
         began_at - interval 2 second as from_at,
         occurred_at + interval 2 second as to_at,
-        subject is not null and detail = 'confirmed' and left(subject, 7) in (select left(sha, 7) from known) as is_found
+        detail = 'confirmed' and left(subject, 7) in (select left(sha, 7) from known) as is_found
     from observations
     left join sessions using (session_id)
     where observations.kind = 'commit' and detail <> 'failed'

@@ -11,7 +11,9 @@ with moments as (
 paused as (
     select *, epoch(began_at) - epoch(max(ended_at) over earlier) as pause_seconds
     from moments
-    window earlier as (partition by session_id order by began_at, ended_at rows between unbounded preceding and 1 preceding)
+    window earlier as (
+        partition by session_id order by began_at, ended_at rows between unbounded preceding and 1 preceding
+    )
 ),
 
 numbered as (

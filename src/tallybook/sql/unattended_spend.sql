@@ -1,6 +1,15 @@
 -- One row per scheduled job, and per series of sessions that began at strictly regular times.
 -- A run's cost includes its subagents and continuations.
-with work as (
+with jobs as (
+    select session_id, kind, regexp_extract(session_id, '^cron_(.+)_\d{8}_\d{6}', 1) as series
+    from sessions
+    where kind = 'scheduled'
+
+    union all by name
+    select *, 'periodic' as kind from stg_periodic
+),
+
+work as (
     select ancestor_id as session_id, sum(estimated_cost) as cost, sum(unpriced_tokens) as unpriced_tokens
     from stg_ancestors
     inner join session_totals using (session_id)
@@ -12,14 +21,14 @@ people as (
     select max(occurred_at) as last_prompt_at
     from messages
     where is_prompt and session_id not in (
-        select line.session_id from stg_ancestors as line inner join stg_series on ancestor_id = stg_series.session_id
+        select line.session_id from stg_ancestors as line inner join jobs on ancestor_id = jobs.session_id
         where works_for
     )
 ),
 
-runs as (
+timed as (
     select
-        stg_series.*,
+        jobs.*,
         agent,
         project,
         started_at,
@@ -27,8 +36,9 @@ runs as (
         unpriced_tokens,
         started_at > coalesce(last_prompt_at, '-infinity') as is_after,
         last_prompt_at,
-        epoch(started_at) - epoch(lag(started_at) over (partition by stg_series.kind, series order by started_at)) as gap
-    from stg_series
+        epoch(started_at) - epoch(lag(started_at) over (partition by jobs.kind, series order by started_at))
+            as gap
+    from jobs
     inner join sessions using (session_id)
     inner join work using (session_id)
     cross join people
@@ -50,6 +60,6 @@ select
     if(runs_after_people = 0, 0, sum(cost) filter (is_after)) as cost_after_people,
     runs_after_people >= 2
         or coalesce(epoch(last_run_at) - epoch(any_value(last_prompt_at)) >= 86400, false) as outlived_people
-from runs
+from timed
 group by kind, agent, series
 order by first_run_at, kind, series

@@ -1,0 +1,105 @@
+-- One row per session that is one of five or more in a row, of one agent and project, a whole number of minutes apart,
+-- give or take a hundredth of that (5 to 60 seconds). The regularity must be too great for chance.
+with recursive starts as (
+    select session_id, dense_rank() over (order by agent, project) as lot, epoch(started_at) as second
+    from sessions
+    anti join runs using (session_id)
+    semi join messages using (session_id)
+    where kind = 'root'
+),
+
+gaps as (
+    select
+        lot,
+        unnest([lead(second, 1) over next, lead(second, 2) over next, lead(second, 3) over next]) - second as gap
+    from starts
+    window next as (partition by lot order by second)
+),
+
+-- The commonest gaps, and those that people give a scheduler.
+periods as (
+    select lot, 60 * minutes as period, least(greatest(0.6 * minutes, 5), 60)::double as slack
+    from (
+        select lot, round(gap / 60) as minutes from gaps where gap > 30
+        group by lot, minutes having count(*) >= 4
+        qualify row_number() over (partition by lot order by count(*) desc, minutes) <= 15
+        union
+        select lot, unnest([5, 10, 15, 20, 30, 60, 90, 120, 180, 240, 360, 480, 720, 1440, 10080])
+        from starts group by lot having count(*) >= 5
+    )
+),
+
+tried as (
+    select
+        *,
+        count(*) over (partition by lot, period order by second range between reach preceding and reach following)
+            / (2 * reach) as starts_per_second
+    from (select *, least(period / 2, 30 * slack) as reach from starts inner join periods using (lot))
+),
+
+near as (
+    select one.*, next.session_id as next_id, next.second as next_second
+    from tried as one
+    asof inner join starts as next on one.lot = next.lot and one.second + period <= next.second
+    union all
+    select one.*, next.session_id, next.second
+    from tried as one
+    asof inner join starts as next on one.lot = next.lot and one.second + period > next.second
+),
+
+-- Two sessions a period apart, each the other's best match.
+links as (
+    select period, session_id, next_id, [session_id] as ids, miss, log10(starts_per_second) as crowding
+    from (select *, abs(next_second - second - period) as miss from near)
+    where miss <= slack
+    qualify row_number() over (partition by period, session_id order by miss, next_id) = 1
+        and row_number() over (partition by period, next_id order by miss, session_id) = 1
+),
+
+chains as (
+    from links
+    union all
+    select
+        one.period,
+        one.session_id,
+        next.next_id,
+        one.ids || next.ids,
+        greatest(one.miss, next.miss),
+        one.crowding + next.crowding
+    from chains as one
+    inner join links as next on one.period = next.period and one.next_id = next.session_id
+    where len(one.ids) < 10
+),
+
+-- Among so many starts, a link misses by so little with this chance. Any start and period might have begun the chain.
+regular as (
+    select distinct period, unnest(ids || [next_id]) as session_id
+    from chains
+    inner join (select session_id, count(*) over (partition by lot) as size from starts) using (session_id)
+    where len(ids) in (4, 6, 10) and crowding + len(ids) * log10(2 * greatest(miss, 1)) + log10(30 * size) < -2
+),
+
+-- Stretches with runs missing between them are one series, if they keep the same time.
+phased as (
+    select *, (second - min(second) over (partition by lot, period) + period * 0.382) % period as phase
+    from regular
+    inner join starts using (session_id)
+    inner join periods using (lot, period)
+),
+
+named as (
+    select
+        session_id,
+        period,
+        concat_ws(' ', lot, period, count(*) filter (step > slack) over (partition by lot, period order by phase))
+            as series
+    from (select *, phase - lag(phase) over (partition by lot, period order by phase) as step from phased)
+)
+
+-- An hourly job also runs every two hours, so a session goes to its longest series.
+select session_id, series, period
+from (
+    select distinct on (session_id) * from (select *, count(*) over (partition by series) as runs from named)
+    order by session_id, runs desc, period
+)
+qualify count(*) over (partition by series) >= 5
