@@ -9,7 +9,6 @@ from tallybook.snapshot.schema import DATED, TABLES
 from tallybook_collectors.registry import FINAL_AGENTS
 from tallybook_collectors.sql import one_of, within
 
-
 # Within one session, the form that was read last wins, unless the other knows more.
 _BEST_FIRST = {
     "messages": "place, is_stale, occurred_at",

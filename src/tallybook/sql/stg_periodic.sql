@@ -89,17 +89,52 @@ phased as (
 
 named as (
     select
-        session_id,
-        period,
+        *,
         concat_ws(' ', lot, period, count(*) filter (step > slack) over (partition by lot, period order by phase))
             as series
     from (select *, phase - lag(phase) over (partition by lot, period order by phase) as step from phased)
-)
+),
 
 -- An hourly job also runs every two hours, so a session goes to its longest series.
-select session_id, series, period
-from (
-    select distinct on (session_id) * from (select *, count(*) over (partition by series) as runs from named)
-    order by session_id, runs desc, period
+members as (
+    select *, min(second) over (partition by series) as first_second
+    from (
+        select distinct on (session_id) * from (select *, count(*) over (partition by series) as runs from named)
+        order by session_id, runs desc, period
+    )
+    qualify count(*) over (partition by series) >= 5
+),
+
+beats as (
+    select
+        series,
+        lot,
+        period,
+        first_second,
+        max(second) as last_second,
+        min((second - first_second + period / 2) % period) - period / 2 - 2 as earliest,
+        max((second - first_second + period / 2) % period) - period / 2 + 2 as latest
+    from members
+    group by series, lot, period, slack, first_second
+    having latest - earliest <= slack + 4
+),
+
+-- A series that keeps good time also takes the lone runs in its gaps, and just before and after it.
+lone as (
+    select session_id, series, period, round((second - first_second) / period) as beat
+    from starts
+    anti join members using (session_id)
+    inner join beats using (lot)
+    where second between first_second - 2.5 * period and last_second + 2.5 * period
+        and second - first_second - beat * period between earliest and latest
 )
-qualify count(*) over (partition by series) >= 5
+
+select session_id, series, period from members
+union all
+(
+    select distinct on (session_id) session_id, series, period
+    from lone
+    anti join (select series, round((second - first_second) / period) as beat from members) using (series, beat)
+    qualify row_number() over (partition by series, beat order by session_id) = 1
+    order by session_id, series
+)
