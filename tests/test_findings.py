@@ -11,6 +11,7 @@ from agent_stores import Claude
 from conftest import ROOT
 from scripted import AGENTS, NOON, Script
 from stores import Git, values
+from tallybook.snapshot.manifest import encode_manifest
 
 CLAIM, LOOP = "I fixed it and committed it.", "Let me look again.\n" * 8
 IMITATION = '[Calling tool: terminal]\n{"command": "ls"}'
@@ -175,6 +176,21 @@ def test_findings_outlive_their_store_and_a_call_that_came_later_withdraws_one(s
     assert collected("second") == ["repetition_loop"]
     assert run("merge", "kept/second", "kept/second", "--out", "merged").exit_code == 0
     assert found(tallybook.open("merged")) == [("repetition_loop", "line")]
+
+
+@pytest.mark.parametrize("agent", ["hermes", "codex"])
+def test_merging_with_an_unmeasured_snapshot_loses_no_finding(tmp_path, snap, run, agent):
+    script = Script(tmp_path / "store", agent)
+    script.session(seconds=5, parent=script.session().say(LOOP)).say(LOOP)
+    measured, older = snap("2026-10-02T00:00", **script.source), snap(**script.source)
+    manifest = older.manifest
+    manifest.resources = [one for one in manifest.resources if one.name != "observations"]
+    next(one for one in manifest.resources if one.name == "sessions").schema.fields.pop()
+    manifest.fingerprint = manifest.worked_out_fingerprint()
+    (older.path / "datapackage.json").write_bytes(encode_manifest(manifest))
+    assert values(tallybook.open(older.path), "select findings from session_health") == [None, None]
+    assert run("merge", older.path, measured.path, "--out", "merged").exit_code == 0
+    assert values(tallybook.open("merged"), "select findings from session_health") == [1, 1]
 
 
 def test_a_snapshot_without_measures_has_unknown_findings(run):

@@ -18,6 +18,7 @@ from tallybook_collectors.shares import shares
 from tallybook_collectors.sql import one_of, within
 
 _IS_SHARE = "ends_with(usage_id, ':' || purpose)"  # of a counter, as against a logged call
+_IS_MEASURED_ANEW = f"session_id in (select session_id from sessions where is_measured and not {KEPT})"
 _AMOUNTS = ("calls", "uncached_input_tokens", "cache_read_tokens", "cache_write_5m_tokens", "output_tokens")
 
 
@@ -37,14 +38,15 @@ def join_counted(draft: Draft, earlier: Earlier, window: range) -> None:
         {
             "messages": overruled,
             "extra_rows": overruled,
-            "observations": f"{overruled} and (kind <> 'commit' or not {KEPT})",
             "tool_calls": f"{overruled} and ({KEPT} or not {is_known})",  # its result may have come since
             "model_usage": f"""({KEPT} and {where("not keeps_usage")})
                 or ({where("keeps_usage")} and not ({stays}) and not ({stays_fresh}))""",
-            "sessions": f"{KEPT} and {where('has_parent')}",
+            "sessions": f"{KEPT} and {where('has_parent')} and (is_measured is null or {_IS_MEASURED_ANEW})",
         }
         | dict.fromkeys(COUNTERS, f"{KEPT} and {where('is_live')}")
     )
+    # The side with the say may never have been measured, so the other's measures stay with the messages that do.
+    draft.remove({"observations": f"{overruled} and message_id not in (select message_id from messages)"})
     draft.add(rest)
 
 
