@@ -17,6 +17,7 @@ from tallybook_collectors.health.tools import read_use
 LOOPS = {
     "line": [
         "Let me check.\n" * 5,
+        "Now the logs:\n" * 5,
         "확인합니다. 고칩니다. " * 5,
         "もう一度確認します。" * 6,
         "Ich prüfe die Datei.\n" * 7,

@@ -53,20 +53,20 @@ def find_loop(text: str) -> Sign | None:
 
 def _units(text: str) -> Iterator[_Unit]:
     for language, lines in passages(text):
-        is_output = is_begun = False
+        lead_in, is_begun = None, False  # the line that said that output follows, which a blank line ends
         for line in lines:
             if not (bare := line.strip()):
-                is_output &= not is_begun
+                lead_in = None if is_begun else lead_in
                 continue
             item, is_begun = _ITEM.match(line), True
-            if language is not None or is_output or not _is_prose(line, bare):
+            if language is not None or lead_in not in (None, bare) or not _is_prose(line, bare):
                 yield _Unit(bare, bare, False)
                 continue
             for sentence in sentences(line[item.end() :] if item else bare):
                 if key := _NOT_WORDS.sub(" ", sentence).strip().casefold():
                     yield _Unit(key, sentence, _LETTER.search(key) is not None, item[0].strip() if item else "")
             if bare.endswith(":") and _SHOWS_OUTPUT.search(bare[-200:]):
-                is_output, is_begun = True, False
+                lead_in, is_begun = bare, False
 
 
 def _is_prose(line: str, bare: str) -> bool:
