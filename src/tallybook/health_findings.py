@@ -56,9 +56,13 @@ def breakdowns(book: Book) -> list[str]:
     return [*opening, *sentences]
 
 
+def _with_enough_data(bands: list[Band]) -> list[Band]:
+    return [band for band in bands if band["has_enough_data"]]
+
+
 def first_rise(bands: list[Band]) -> Band | None:
     """The first band whose whole interval lies above that of the first. Both must have enough data."""
-    enough = [band for band in bands if band["has_enough_data"]]
+    enough = _with_enough_data(bands)
     return next((band for band in enough[1:] if band["low_share"] > enough[0]["high_share"]), None)
 
 
@@ -83,7 +87,7 @@ def when_to_restart(book: Book) -> list[str]:
 
 
 def by_length(bands: list[Band]) -> str:
-    enough = [band for band in bands if band["has_enough_data"]]
+    enough = _with_enough_data(bands)
     if rise := first_rise(bands):
         return say(
             "In messages {band} of a session, {late} of replies went wrong, against {early} in messages {first}.",
@@ -98,7 +102,7 @@ def by_length(bands: list[Band]) -> str:
 
 
 def _by_compactions(bands: list[Band]) -> str:
-    enough = [band for band in bands if band["has_enough_data"]]
+    enough = _with_enough_data(bands)
     if rise := first_rise(bands):
         return say(
             "After {compactions}, {late} of replies went wrong, against {early} before.",
@@ -145,7 +149,7 @@ def crowding(book: Book) -> list[str]:
                 limited=text.count(sum(limited)),
             )
         )
-    enough = [band for band in bands if band["has_enough_data"]]
+    enough = _with_enough_data(bands)
     if rise := first_rise(bands):
         sentences.append(
             say(
@@ -176,7 +180,6 @@ def unattended(book: Book) -> list[str]:
             sum(runs) as runs,
             sum(estimated_cost) as cost,
             sum(runs_after_people) filter (outlived_people) as late_runs,
-            sum(cost_after_people) filter (outlived_people) as late_cost,
             max(last_prompt_at) as last_prompt_at
         from unattended_spend""")
     if not row["runs"]:

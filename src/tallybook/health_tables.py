@@ -13,10 +13,10 @@ from tallybook.table import Table, terminal_width
 _WIDE = 100
 
 
-def findings(book: Book, most: int | None = None) -> Table:
+def findings(book: Book) -> Table:
     """Each with the ids by which to look it up."""
     body = []
-    for row in book.rows(f"from findings limit {most or 'all'}").dicts():
+    for row in book.rows("from findings").dicts():
         rule = "" if row["kind"] == "edit_collision" else row["detail"]
         body.append(
             [

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tallybook import figures, health_findings, health_tables
-from tallybook.book import Book, Rows
+from tallybook.book import Book
 from tallybook.language import say
 from tallybook.report.blocks import Block, Grid, Heading, Sentences, drawn
 
@@ -16,9 +16,8 @@ VIEWS = (
 _WORST = 8
 
 
-def exported(book: Book) -> Iterator[tuple[str, Rows]]:
-    names = VIEWS if health_findings.is_measured(book) else _OF_CARDS
-    yield from ((name, rows) for name in names if (rows := book.rows(f"from {name}")).values)
+def exported_views(book: Book) -> tuple[str, ...]:
+    return VIEWS if health_findings.is_measured(book) else _OF_CARDS
 
 
 def health(book: Book) -> Iterator[Block]:

@@ -60,9 +60,8 @@ def outline(book: Book, rules: Mapping[str, Any]) -> Iterator[Block]:
 
 def exported_tables(book: Book, blocks: Sequence[Block]) -> Iterator[tuple[str, Rows]]:
     """Every column, exactly."""
-    yield from ((name, rows) for name in _VIEWS if (rows := book.rows(f"from {name}")).values)
-    yield from health.exported(book)
-    yield from services.exported(book)
+    names = (*_VIEWS, *health.exported_views(book), *services.exported_views(book))
+    yield from ((name, rows) for name in names if (rows := book.rows(f"from {name}")).values)
     if _is_long(book):
         yield "monthly", tables.exact_rows(_by_month(book), "daily")
     yield from (("checks", verdict_rows(block.items)) for block in blocks if isinstance(block, Verdicts))

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from tallybook import figures
-from tallybook.book import Book, Rows
+from tallybook.book import Book
 from tallybook.language import say
 from tallybook.report.blocks import Block, Grid, Heading, Sentences, drawn
 from tallybook.services import comparing, findings, tables
@@ -28,9 +28,8 @@ def sections(book: Book) -> Iterator[Block]:
         yield from drawn(book, figures.cost_by_purpose)
 
 
-def exported(book: Book) -> Iterator[tuple[str, Rows]]:
-    names = VIEWS if _has_runs(book) else VIEWS[-1:] if _has_purposes(book) else ()
-    yield from ((name, rows) for name in names if (rows := book.rows(f"from {name}")).values)
+def exported_views(book: Book) -> tuple[str, ...]:
+    return VIEWS if _has_runs(book) else VIEWS[-1:] if _has_purposes(book) else ()
 
 
 def _has_runs(book: Book) -> bool:

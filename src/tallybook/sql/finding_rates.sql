@@ -1,9 +1,8 @@
 -- One row per band of messages so far, and of compactions so far: how many replies there had a loop, a false commit
 -- claim or a pseudo call. History that a fork or a continuation began with counts.
 with whole as (
-    select session_id, started_at, family
+    select session_id
     from sessions
-    inner join (select distinct session_id, family from stg_ancestors) using (session_id)
     cross join stg_snapshot
     where is_measured and started_at >= coalesce(since, '-infinity')
 ),
