@@ -22,9 +22,8 @@ replies as (
     from messages
     semi join found using (message_id)
     inner join priced_usage as calls using (session_id)
-    semi join (from model_usage where is_one_call(basis, latency_ms) and purpose = 'main' and calls = 1)
-        using (usage_id)
-    where usage_id = message_id or abs(epoch(calls.occurred_at) - epoch(messages.occurred_at)) <= 10
+    where is_one_call(basis, latency_ms) and purpose = 'main' and calls.calls = 1
+        and (usage_id = message_id or abs(epoch(calls.occurred_at) - epoch(messages.occurred_at)) <= 10)
     group by message_id
 )
 

@@ -5,7 +5,7 @@ with facts as (
     union all by name
     select session_id, max(input_tokens) as peak_context_tokens
     from priced_usage
-    semi join (from model_usage where is_one_call(basis, latency_ms) and purpose <> 'advisor') using (usage_id)
+    where is_one_call(basis, latency_ms) and purpose <> 'advisor'
     group by session_id
 
     union all by name
