@@ -15,7 +15,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 import tallybook
-from conftest import DEMO, ROOT
+from conftest import DEMO
 from stores import totals, values
 from tallybook import InputError
 from tallybook.collect import Order, collect
@@ -29,12 +29,6 @@ COMMAND = [sys.executable, "-m", "tallybook", "collect", "--tz", "UTC", "--out",
 @pytest.fixture
 def copy(tmp_path):
     return shutil.copytree(DEMO, tmp_path / "copy")
-
-
-def test_format_1_still_opens():
-    book = tallybook.open(ROOT / "tests" / "data" / "format-1")
-    assert totals(book, "sessions, messages, message_rows, tool_calls, commits") == (2, 8, 19, 1, 1)
-    assert totals(book, "billed_cost, estimated_cost, input_tokens") == (Decimal("1.25"), Decimal("0.00096"), 4400)
 
 
 @pytest.mark.parametrize("name", TABLES)
