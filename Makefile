@@ -16,6 +16,7 @@ lint: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 refresh: .venv/dev
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python tools/refresh.py

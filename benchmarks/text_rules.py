@@ -13,8 +13,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from tallybook_collectors.health.replies import CLAIM, IMITATION, LOOP, read_reply
-from tallybook_collectors.health.tools import read_use
+from tallybook_collectors.measures.replies import CLAIM, IMITATION, LOOP, read_reply
+from tallybook_collectors.measures.tools import read_use
 
 SETS = Path(__file__).parent / "replies"
 KINDS = (LOOP, CLAIM, IMITATION)

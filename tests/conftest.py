@@ -13,7 +13,7 @@ from hypothesis import HealthCheck, settings
 import tallybook
 from stores import Git, Hermes
 from tallybook.cli import cli
-from tallybook.collect import Order, collect
+from tallybook.collecting.collect import Request, collect
 from tallybook_collectors.base import Context, instant
 from telemetry import Honcho, Traces
 
@@ -89,7 +89,7 @@ def snap(tmp_path):
         paths = {kind: list(map(path, each if isinstance(each, list) else [each])) for kind, each in sources.items()}
         context = Context(at(cutoff), ZoneInfo(tz), since and at(since), Path.home(), authors)
         out, notes = tmp_path / f"snapshot-{next(numbers)}", []
-        collect(Order(paths, path(prices)), context, out, notes.append)
+        collect(Request(paths, path(prices)), context, out, notes.append)
         book = tallybook.open(out)
         book.notes = notes
         return book

@@ -11,8 +11,8 @@ from nbclient import NotebookClient
 import tallybook
 from tallybook import figures
 from tallybook.demo import build_demo
-from tallybook.dictionary import data_dictionary
-from tallybook.places import DEMOS, SNAPSHOT_VARIABLE
+from tallybook.report.dictionary import data_dictionary
+from tallybook.workspace.places import DEMOS, SNAPSHOT_VARIABLE
 from tallybook_collectors.base import no_progress
 
 ROOT = Path(__file__).resolve().parents[1]

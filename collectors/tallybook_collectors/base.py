@@ -35,7 +35,7 @@ class Note(NamedTuple):
     text: str
 
 
-class Spooled(NamedTuple):
+class SpoolFile(NamedTuple):
     """Records of one table in a file, which is the cheapest way to hand over many: JSON lines, or else `.parquet`."""
 
     table: str
@@ -43,21 +43,21 @@ class Spooled(NamedTuple):
     size: int
 
 
-class Worked(NamedTuple):
+class ProjectFolders(NamedTuple):
     """The folders that a project's sessions worked in, which lead to its repositories. They are never stored."""
 
     project: str | None
     folders: frozenset[str]
 
 
-class Held(NamedTuple):
+class StoreSessions(NamedTuple):
     """A store's resolved place, and some of the sessions that were read from it. Only a hash of it is stored."""
 
     place: Path
     session_ids: Sequence[str] = ()
 
 
-class Graded(NamedTuple):
+class TypedScore(NamedTuple):
     """A typed score or label, for the run of that id or for those that began in the span. `where` is never stored."""
 
     where: str
@@ -68,7 +68,7 @@ class Graded(NamedTuple):
     score: Decimal | None
 
 
-Batch = Sequence[Record] | Spooled | Skipped | Note | Worked | Held | Graded
+Batch = Sequence[Record] | SpoolFile | Skipped | Note | ProjectFolders | StoreSessions | TypedScore
 """A sequence holds records of one type."""
 
 Progress = Callable[[str, int, int], None]
@@ -108,7 +108,7 @@ class Context:
     is_discovered: bool = False
     """Whether the paths were found rather than named."""
     spool: Path | None = None
-    """The folder for `Spooled` files, which whoever takes them deletes. By default, the temporary one."""
+    """The folder for `SpoolFile` files, which whoever takes them deletes. By default, the temporary one."""
 
     @property
     def window(self) -> range:

@@ -7,6 +7,8 @@ from typing import NamedTuple, cast
 
 from tallybook_collectors.base import Collector
 
+_FOLDERS = {"sessions": "agents", "commits": "repos", "cards": "repos", "money": "money", "scores": "services"}
+
 
 class Machine(NamedTuple):
     """All that discovery knows of the system. One set of rules serves Linux, macOS and Windows."""
@@ -43,7 +45,8 @@ class Source(NamedTuple):
 
     def collector(self) -> Collector:
         """Import the module only now, so that no command pays for a source that it does not read."""
-        return cast(Collector, import_module(f"tallybook_collectors.{self.name.replace('-', '_')}").collect)
+        folder = "services" if self.is_service else _FOLDERS[self.holds]
+        return cast(Collector, import_module(f"tallybook_collectors.{folder}.{self.name.replace('-', '_')}").collect)
 
 
 def _opencode_places(machine: Machine) -> list[Path]:

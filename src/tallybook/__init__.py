@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from tallybook_collectors.base import InputError
 
 if TYPE_CHECKING:
-    from tallybook.book import Book
+    from tallybook.query.book import Book
 
 __all__ = ["InputError", "open"]
 
@@ -20,7 +20,7 @@ def open(path: str | os.PathLike[str] | None = None, *, demo: str = "hackathon")
     """
     from pathlib import Path
 
-    from tallybook.book import Book
-    from tallybook.places import notebook_snapshot
+    from tallybook.query.book import Book
+    from tallybook.workspace.places import notebook_snapshot
 
     return Book(*notebook_snapshot(demo)) if path is None else Book(Path(path).expanduser())

@@ -1,10 +1,11 @@
 """What the notebooks use to show prose and tables. The output is the same on every run."""
 
-from tallybook import tables, text
-from tallybook.book import Book
+from tallybook.basics import text
+from tallybook.display.plain import plain
+from tallybook.display.table import Table
+from tallybook.query.book import Book
+from tallybook.query.views import PUBLIC_VIEWS, grain
 from tallybook.snapshot.schema import TABLES
-from tallybook.table import Table
-from tallybook.views import PUBLIC_VIEWS, grain
 
 _MAX_ROWS = 200
 
@@ -28,7 +29,7 @@ def say(*parts: list[str]) -> Prose:
 def show(book: Book, query: str) -> Table:
     """A query's result as a table to read. For one to work with, use `book.sql`."""
     rows = book.rows(query)
-    table = tables.plain(rows._replace(values=rows.values[:_MAX_ROWS]))
+    table = plain(rows._replace(values=rows.values[:_MAX_ROWS]))
     if not rows.values:
         table.notes.append("No rows.")
     elif len(rows.values) > _MAX_ROWS:

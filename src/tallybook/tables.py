@@ -1,176 +1,32 @@
-"""Tables for reading, in a terminal or a notebook: headline columns, rounded money and a total row."""
+"""Tables for reading, in a terminal or a notebook. Each function takes a book; `view` also takes a view's name."""
 
-from collections.abc import Callable
-from datetime import datetime
-from decimal import Decimal
-from itertools import groupby
-from typing import Any
+from tallybook.topics.bill.tables import by_kind as bill_by_kind
+from tallybook.topics.bill.tables import by_model as bill_by_model
+from tallybook.topics.bill.tables import by_tokens as bill_by_tokens
+from tallybook.topics.headlines import view
+from tallybook.topics.health.tables import sessions as session_health
+from tallybook.topics.health.tables import unattended as unattended_spend
+from tallybook.topics.services.tables import cache_health, caps, comparison, cost_by_purpose, setting_changes, trials
+from tallybook.topics.usage.periods import daily
+from tallybook.topics.usage.tables import agents, cache_split, models, projects, reconciliation
 
-from tallybook import findings, health_tables, text
-from tallybook.book import Book, Rows
-from tallybook.formats import cell, numeric_columns
-from tallybook.language import say, translated
-from tallybook.periods import daily, period_rows
-from tallybook.table import Table
-
-__all__ = ["agents", "cache_split", "daily", "exact_rows", "models", "plain", "projects", "reconciliation", "view"]
-
-_PLAIN_NUMBERS = ("year", "id")
-
-
-def plain(rows: Rows) -> Table:
-    """Any result, with every column."""
-    body = [[_shown(value, name) for name, value in zip(rows.columns, row, strict=True)] for row in rows.values]
-    return Table([text.inert(name) for name in rows.columns], body, numeric_columns(rows))
-
-
-def _shown(value: object, column: str) -> str:
-    if value is None:
-        return text.UNKNOWN
-    if isinstance(value, float) and column.endswith("_share"):
-        return text.percent(value)
-    if isinstance(value, float):
-        return f"{value:,.4f}".rstrip("0").rstrip(".") if abs(value) >= 0.01 else f"{value:.3g}"
-    if isinstance(value, Decimal) and "cost" in column:
-        return text.money(value, None)
-    if type(value) is int and column.rpartition("_")[2] not in _PLAIN_NUMBERS:
-        return text.count(value)
-    return value.isoformat(" ", "seconds") if isinstance(value, datetime) else cell(value)
-
-
-def _headline(header: list[str], body: list[list[str]], totals: list[list[str]], notes: list[str]) -> Table:
-    totals = [[say("Total"), *row[1:]] for row in totals]
-    return Table(list(map(translated, header)), body, [False] + [True] * (len(header) - 1), totals, notes, names=0)
-
-
-def cache_split(book: Book) -> Table:
-    kinds, totals = book.rows("from cache_split").dicts(), book.row("from totals")
-    tokens = [row["tokens"] for row in kinds if row["tokens"] is not None]
-    cost = text.money(totals["cost_with_cache"], totals["split_currency"])
-    total = ["Total", text.count(sum(tokens) if tokens else None), "", cost, ""]
-    notes = [
-        *findings.split_basis(book),
-        *findings.cache_effect(book),
-        *findings.limits(book),
-        *findings.price_hint(book),
-    ]
-    header = ["Kind", "Tokens", "Of tokens", "Cost", "Of cost"]
-    if not (by := book.scope.by):
-        return _headline(header, _kinds(kinds), [total], notes)
-    parts = groupby(book.rows("from stg_cache_parts").dicts(), key=lambda row: row["part"])
-    body = [
-        ["" if place else text.inert(part or text.UNNAMED), *cells]
-        for part, rows in parts
-        for place, cells in enumerate(_kinds(list(rows)))
-    ]
-    notes.insert(0, f"Shares are within each {by}.")
-    return Table([by.title(), *header], body, [False, False, *[True] * 4], [["Total", "", *total[1:]]], notes, names=0)
-
-
-def _kinds(rows: list[dict[str, Any]]) -> list[list[str]]:
-    return [
-        [
-            text.kind_label(row),
-            text.count(row["tokens"]),
-            text.percent(row["token_share"]),
-            text.money(row["cost"], row["currency"]),
-            text.percent(row["cost_share"]),
-        ]
-        for row in rows
-        if row["kind"] not in ("cache_write", "other") or row["tokens"] or row["cost"]
-    ]
-
-
-def models(book: Book) -> Table:
-    unsplit = findings.unsplit(book)
-    rows = book.rows(f"""
-        select
-            if(grouping(model) = 1, 'Total', coalesce(model, '(unnamed)')),
-            sum(calls),
-            sum(uncached_input_tokens + cache_write_5m_tokens + cache_write_1h_tokens),
-            sum(cache_read_tokens),
-            {"sum(unsplit_input_tokens)," if unsplit else ""}
-            sum(output_tokens),
-            sum(estimated_cost)
-        from models
-        group by rollup (model)
-        order by grouping(model), sum(uncached_input_tokens + cache_read_tokens) desc nulls last, model""")
-    *body, total = (
-        [text.inert(name), *map(text.count, counts), text.money(cost)] for name, *counts, cost in rows.values
-    )
-    header = [
-        "Model",
-        "Calls",
-        "Input not cached",
-        "Cached input",
-        *["Cache unknown"] * len(unsplit),
-        "Output",
-        "Estimated",
-    ]
-    return _headline(header, body, [total], [*findings.unpriced(book), *unsplit, *findings.price_hint(book)])
-
-
-def agents(book: Book) -> Table:
-    return _work(book, "agent", {"Prompts": "prompts"})
-
-
-def projects(book: Book) -> Table:
-    return _work(book, "project", {"Commits": "commits"})
-
-
-def _work(book: Book, part: str, own: dict[str, str]) -> Table:
-    counts = {"Sessions": "sessions", **own, "Tool calls": "tool_calls"}
-    rows = book.rows(f"""
-        select
-            if(grouping({part}) = 1, 'Total', coalesce({part}, '{text.UNNAMED}')),
-            {", ".join(f"sum({column})" for column in counts.values())},
-            sum(input_tokens + output_tokens) as tokens,
-            sum(estimated_cost)
-        from {part}s
-        group by rollup ({part})
-        order by grouping({part}), tokens desc nulls last, {part}""")
-    *body, total = (
-        [text.inert(name), *map(text.count, figures), text.compact(tokens), text.money(cost)]
-        for name, *figures, tokens, cost in rows.values
-    )
-    return _headline([part.title(), *counts, "Tokens", "Estimated"], body, [total], findings.unpriced(book))
-
-
-def reconciliation(book: Book, gaps_only: bool = False) -> Table:
-    pairs = [row for row in book.rows("from reconciliation").dicts() if row["gap"] or not gaps_only]
-    figures = ("left_value", "right_value", "gap")
-    body = [
-        [text.pair_label(row["name"]), *(text.in_unit(row[name], row["unit"]) for name in figures)] for row in pairs
-    ]
-    notes = [f"{text.pair_label(row['name'])}: {translated(row['explanation'])}" for row in pairs if row["gap"] != 0]
-    return _headline(["Ought to agree", "Left", "Right", "Gap"], body, [], notes)
-
-
-_HEADLINES: dict[str, Callable[[Book], Table]] = {
-    "daily": daily,
-    "cache_split": cache_split,
-    "agents": agents,
-    "models": models,
-    "projects": projects,
-    "reconciliation": reconciliation,
-    "findings": health_tables.findings,
-    "session_health": health_tables.sessions,
-    "finding_rates": health_tables.rates,
-    "errors_by_concurrency": health_tables.crowding,
-    "unattended_spend": health_tables.unattended,
-}
-
-
-def view(book: Book, name: str) -> Table:
-    if name in _HEADLINES:
-        return _HEADLINES[name](book)
-    from tallybook.services.tables import HEADLINES
-
-    return HEADLINES[name](book) if name in HEADLINES else plain(book.rows(f"from {name}"))
-
-
-def exact_rows(book: Book, name: str) -> Rows:
-    """Every column of a view, grouped as the book's scope asks."""
-    if name == "cache_split" and book.scope.by:
-        return book.rows(f"select part as {book.scope.by}, * exclude (part) from stg_cache_parts")
-    return period_rows(book) if name == "daily" else book.rows(f"from {name}")
+__all__ = [
+    "agents",
+    "bill_by_kind",
+    "bill_by_model",
+    "bill_by_tokens",
+    "cache_health",
+    "cache_split",
+    "caps",
+    "comparison",
+    "cost_by_purpose",
+    "daily",
+    "models",
+    "projects",
+    "reconciliation",
+    "session_health",
+    "setting_changes",
+    "trials",
+    "unattended_spend",
+    "view",
+]

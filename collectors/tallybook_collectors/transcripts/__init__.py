@@ -5,10 +5,16 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from tallybook_collectors.base import Batch, Context, Held, InputError, Note, Spooled
+from tallybook_collectors.base import Batch, Context, InputError, Note, SpoolFile, StoreSessions
 from tallybook_collectors.memory import Stamp
-from tallybook_collectors.transcripts.files import complaint, reason_for, reported, walk
-from tallybook_collectors.transcripts.reading import Packer, Reading, Residue, leftovers, require_recognised
+from tallybook_collectors.transcripts.files import error_batches, read_error_text, skip_reason, walk
+from tallybook_collectors.transcripts.reading import (
+    FileState,
+    Reading,
+    SpoolWriter,
+    require_recognised,
+    skips_and_folders,
+)
 from tallybook_collectors.transcripts.workers import in_parallel
 
 _SMALLEST_TASK, _LARGEST_TASK = 8 << 20, 64 << 20
@@ -34,7 +40,7 @@ class Format(NamedTuple):
 
 
 class _Outcome(NamedTuple):
-    residue: Residue
+    state: FileState
     is_lasting: bool
     note: str | None
 
@@ -43,32 +49,32 @@ def collect_files(form: Format, paths: Sequence[Path], context: Context) -> Iter
     """Read the files that `context.memory` does not know. Raises InputError for a store with nothing usable."""
     errors: list[OSError] = []
     stores = {path: _find(form, path, errors.append) for path in paths}
-    yield from reported(errors)
+    yield from error_batches(errors)
     yield from (Note(f"{path} holds no sessions yet.") for path, files in stores.items() if not files)
     stamps = {
         file: stamp + form.depends_on(file) if form.depends_on else stamp
         for files in stores.values()
         for file, stamp in files.items()
     }
-    residues: dict[str, Residue] = {file: context.memory.recall(file, stamp) for file, stamp in stamps.items()}
-    sizes = {file: stamps[file][0] for file, residue in residues.items() if residue is None}
+    states: dict[str, FileState] = {file: context.memory.recall(file, stamp) for file, stamp in stamps.items()}
+    sizes = {file: stamps[file][0] for file, state in states.items() if state is None}
     tasks, total, done = _tasks(sizes), sum(sizes.values()), 0
-    work = partial(_read, form, Packer.of(form.agent, context))
+    work = partial(_read, form, SpoolWriter.of(form.agent, context))
     for files, (rows, outcomes) in zip(tasks, in_parallel(work, tasks), strict=True):
         yield from rows
         for file, outcome in zip(files, outcomes, strict=True):
-            residues[file] = outcome.residue
+            states[file] = outcome.state
             if outcome.is_lasting:
-                context.memory.keep(file, stamps[file], outcome.residue)
+                context.memory.keep(file, stamps[file], outcome.state)
             if outcome.note:
                 yield Note(outcome.note)
         done += sum(sizes[file] for file in files)
         context.progress(form.title, done, total)
     for path, files_there in stores.items():
-        require_recognised(path, (residues[file] for file in files_there), form.title, form.remedy)
-        read = {key for file in files_there if file in sizes for key in residues[file].session_ids}
-        yield Held(_place(form, path), sorted(read))
-    yield from leftovers(residues.values())
+        require_recognised(path, (states[file] for file in files_there), form.title, form.remedy)
+        read = {key for file in files_there if file in sizes for key in states[file].session_ids}
+        yield StoreSessions(_place(form, path), sorted(read))
+    yield from skips_and_folders(states.values())
 
 
 def _place(form: Format, named: Path) -> Path:
@@ -90,7 +96,9 @@ def _find(form: Format, named: Path, on_error: Callable[[OSError], None]) -> dic
         file: stamp for top in tops or [path] for file, stamp in walk(str(top), form.wanted, errors.append).items()
     }
     if not files and (errors or not tops):
-        found = complaint(errors[0].filename, errors[0]) if errors else f"{named}: holds no {form.title} sessions."
+        found = (
+            read_error_text(errors[0].filename, errors[0]) if errors else f"{named}: holds no {form.title} sessions."
+        )
         raise InputError(f"{found}\n{form.remedy}")
     for error in errors:
         on_error(error)
@@ -110,18 +118,18 @@ def _tasks(sizes: dict[str, int]) -> list[list[str]]:
     return tasks
 
 
-def _read(form: Format, packer: Packer, files: list[str]) -> tuple[list[Spooled], list[_Outcome]]:
+def _read(form: Format, writer: SpoolWriter, files: list[str]) -> tuple[list[SpoolFile], list[_Outcome]]:
     endings: list[tuple[bool, str | None]] = []
 
     def read(file: str) -> Reading:
-        reading, note = Reading(packer.window.stop), None
+        reading, note = Reading(writer.window.stop), None
         try:
             form.read(Path(file), reading)
         except OSError as error:
-            reading, note = Reading(packer.window.stop, is_pending=True), complaint(file, error)
-            reading.skipped[reason_for(error)] += 1
+            reading, note = Reading(writer.window.stop, is_pending=True), read_error_text(file, error)
+            reading.skipped[skip_reason(error)] += 1
         endings.append((not reading.is_pending, note))
         return reading
 
-    rows, residues = packer.pack(map(read, files))
-    return rows, [_Outcome(residue, *ending) for residue, ending in zip(residues, endings, strict=True)]
+    rows, states = writer.pack(map(read, files))
+    return rows, [_Outcome(state, *ending) for state, ending in zip(states, endings, strict=True)]

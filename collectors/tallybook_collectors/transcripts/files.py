@@ -33,15 +33,15 @@ def walk(folder: str, wanted: Callable[[str], object], on_error: Callable[[OSErr
     return dict(visit(folder))
 
 
-def reason_for(error: OSError) -> str:
+def skip_reason(error: OSError) -> str:
     return VANISHED if isinstance(error, FileNotFoundError) else UNREADABLE
 
 
-def complaint(file: object, error: OSError) -> str:
+def read_error_text(file: object, error: OSError) -> str:
     return f"{file}: cannot be read: {error.strerror or error}."
 
 
-def reported(errors: Iterable[OSError]) -> Iterator[Batch]:
+def error_batches(errors: Iterable[OSError]) -> Iterator[Batch]:
     for error in errors:
-        yield Skipped(reason_for(error), 1)
-        yield Note(complaint(error.filename, error))
+        yield Skipped(skip_reason(error), 1)
+        yield Note(read_error_text(error.filename, error))

@@ -11,9 +11,9 @@ from typing import IO, NamedTuple
 
 import msgspec
 
-from tallybook_collectors.base import Batch, Context, InputError, Skipped, Spooled, Worked
-from tallybook_collectors.health.watch import Watch
-from tallybook_collectors.names import project_name
+from tallybook_collectors.base import Batch, Context, InputError, ProjectFolders, Skipped, SpoolFile
+from tallybook_collectors.common.names import project_name
+from tallybook_collectors.measures.watch import Watch
 from tallybook_collectors.records import ExtraRow, Instant, Message, Record, Session, ToolCall, Usage
 
 UNKNOWN_TYPE = "record of a type that this release does not know"
@@ -63,7 +63,7 @@ class Reading:
         return at >= self.cutoff
 
 
-class Residue(NamedTuple):
+class FileState(NamedTuple):
     """What a reading gives beside its rows, and so all that must be remembered of an unchanged file."""
 
     skipped: dict[str, int]
@@ -73,7 +73,7 @@ class Residue(NamedTuple):
 
 
 @dataclass
-class Packer:
+class SpoolWriter:
     """Writes readings' rows to a file for each table."""
 
     agent: str
@@ -82,11 +82,11 @@ class Packer:
     spool: Path | None
 
     @classmethod
-    def of(cls, agent: str, context: Context) -> "Packer":
+    def of(cls, agent: str, context: Context) -> "SpoolWriter":
         return cls(agent, context.window, context.home, context.spool)
 
-    def pack(self, readings: Iterable[Reading]) -> tuple[list[Spooled], list[Residue]]:
-        encode, residues = msgspec.json.Encoder().encode_lines, []
+    def pack(self, readings: Iterable[Reading]) -> tuple[list[SpoolFile], list[FileState]]:
+        encode, states = msgspec.json.Encoder().encode_lines, []
         with ExitStack() as stack:
             files: dict[str, IO[bytes]] = {}
             for reading in readings:
@@ -97,8 +97,8 @@ class Packer:
                     for start in range(0, len(rows), _SLICE):
                         files[table].write(encode(rows[start : start + _SLICE]))
                 ids = [thread.id for thread in reading.threads]
-                residues.append(Residue(dict(+reading.skipped), worked, reading.is_recognised, ids))
-            return [Spooled(table, file.name, file.tell()) for table, file in files.items()], residues
+                states.append(FileState(dict(+reading.skipped), worked, reading.is_recognised, ids))
+            return [SpoolFile(table, file.name, file.tell()) for table, file in files.items()], states
 
     def _tables(self, thread: Thread, worked: set[tuple[str | None, str]]) -> list[Sequence[Record]]:
         times = [*map(_TIME, thread.messages), *map(_TIME, thread.usage)]
@@ -116,22 +116,22 @@ class Packer:
         return [[session], thread.messages, thread.extra_rows, thread.tool_calls, thread.usage, observations]
 
 
-def require_recognised(place: Path, residues: Iterable[Residue], title: str, remedy: str) -> None:
+def require_recognised(place: Path, states: Iterable[FileState], title: str, remedy: str) -> None:
     """Skipping every record would pass for no activity."""
     reasons: Counter[str] = Counter()
-    for residue in residues:
-        if residue.is_recognised:
+    for state in states:
+        if state.is_recognised:
             return
-        reasons.update(residue.skipped)
+        reasons.update(state.skipped)
     if reasons:
         found = "; ".join(f"{reason}: {count:,}" for reason, count in reasons.most_common())
         raise InputError(f"{place}: holds nothing that reads as {title}'s ({found}).\n{remedy}")
 
 
-def leftovers(residues: Iterable[Residue]) -> Iterator[Batch]:
+def skips_and_folders(states: Iterable[FileState]) -> Iterator[Batch]:
     folders: dict[str | None, set[str]] = defaultdict(set)
-    for residue in residues:
-        yield from (Skipped(*pair) for pair in residue.skipped.items())
-        for project, folder in residue.worked:
+    for state in states:
+        yield from (Skipped(*pair) for pair in state.skipped.items())
+        for project, folder in state.worked:
             folders[project].add(folder)
-    yield from (Worked(project, frozenset(paths)) for project, paths in folders.items())
+    yield from (ProjectFolders(project, frozenset(paths)) for project, paths in folders.items())

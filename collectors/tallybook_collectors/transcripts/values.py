@@ -6,7 +6,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from tallybook_collectors.base import SECOND
-from tallybook_collectors.names import MAX_NAME
+from tallybook_collectors.common.names import MAX_NAME
 from tallybook_collectors.records import Instant
 
 Count = Annotated[int, Meta(ge=0, lt=10**13)]

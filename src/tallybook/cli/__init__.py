@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from tallybook.cli import checking, collecting, exploring, printing
-from tallybook.cli.common import format_option, tell
+from tallybook.cli.common import format_option, notify
 from tallybook_collectors.base import InputError
 
 _ENDINGS = (signal.SIGINT, signal.SIGTERM)
@@ -26,7 +26,7 @@ class Commands(click.Group):
                 place = f"{error.filename}: " if error.filename else ""
                 error = InputError(f"{place}{error.strerror}.\nCheck the path, its permissions and the free space.")
             unwritten = " No snapshot was written." if ctx.invoked_subcommand in ("collect", "merge") else ""
-            tell(f"error: {error}{unwritten}")
+            notify(f"error: {error}{unwritten}")
             ctx.exit(2)
 
 

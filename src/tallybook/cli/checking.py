@@ -10,18 +10,19 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tallybook import places, text
+from tallybook.basics import text
+from tallybook.basics.language import LANGUAGES
 from tallybook.cli.collecting import source_options
-from tallybook.cli.common import format_option, option_group, settings_with, snapshot_argument, tell
-from tallybook.cli.printing import opened, turn
-from tallybook.language import LANGUAGES
-from tallybook.places import user_path
+from tallybook.cli.common import format_option, notify, option_group, settings_with, snapshot_argument
+from tallybook.cli.printing import open_book, rolling_locked
+from tallybook.workspace import places
+from tallybook.workspace.places import user_path
 from tallybook_collectors.base import InputError
 from tallybook_collectors.registry import AGENTS, SOURCES, Machine
 
 if TYPE_CHECKING:
     from tallybook.snapshot.manifest import Manifest
-    from tallybook.verify import Finding
+    from tallybook.snapshot.verify import Discrepancy
 
 
 rule_options = option_group(
@@ -41,9 +42,9 @@ def report(snapshot: Path | None, out: Path, **flags: Any) -> None:
     from tallybook.report import write_report
 
     settings, _ = settings_with(flags)
-    with turn(snapshot):
-        book = opened(snapshot or places.default_snapshot(prefers_collected=True))
-        click.echo(text.inert(str(write_report(book, out, settings.get("lang", "en"), settings, tell))))
+    with rolling_locked(snapshot):
+        book = open_book(snapshot or places.default_snapshot(prefers_collected=True))
+        click.echo(text.inert(str(write_report(book, out, settings.get("lang", "en"), settings, notify))))
 
 
 @click.command()
@@ -55,12 +56,13 @@ def check(snapshot: Path | None, form: str, **flags: Any) -> None:
 
     Each gives pass, fail or cannot tell, with the evidence. The exit status is 1 unless all pass.
     """
-    from tallybook.check import PASS, verdict_rows, verdicts
-    from tallybook.formats import FORMATS
+    from tallybook.display.formats import FORMATS
+    from tallybook.topics.rules.check import verdicts
+    from tallybook.topics.rules.verdict import PASS, verdict_rows
 
     rules, _ = settings_with(flags)
-    with turn(snapshot):
-        found = verdicts(opened(snapshot or places.default_snapshot(prefers_collected=True)), rules)
+    with rolling_locked(snapshot):
+        found = verdicts(open_book(snapshot or places.default_snapshot(prefers_collected=True)), rules)
     if not found:
         raise InputError(
             "There is no rule to check.\nGive --only-model, --deadline or --budget, or set its key in tallybook.toml. "
@@ -86,18 +88,18 @@ def verify(snapshot: Path | None, again: bool, form: str, **flags: Any) -> None:
     Name the sources only where they have moved, or the snapshot is another machine's. The exit status is 1 if
     anything is missing, unlisted, altered or different.
     """
-    from tallybook.book import Rows
-    from tallybook.formats import FORMATS
-    from tallybook.verify import Finding, verify_files
+    from tallybook.display.formats import FORMATS
+    from tallybook.query.book import Rows
+    from tallybook.snapshot.verify import Discrepancy, verify_files
 
-    with turn(snapshot):
+    with rolling_locked(snapshot):
         folder = snapshot or places.default_snapshot(prefers_collected=True)
         findings = verify_files(folder)
         passed = []
         if any(finding.finding != "unlisted" for finding in findings):
-            tell(f"Snapshot {folder}")
+            notify(f"Snapshot {folder}")
         else:
-            manifest = opened(folder).manifest
+            manifest = open_book(folder).manifest
             files = text.counted(len(manifest.resources) + 1, "file")
             passed.append(f"{files} match the manifest, and the rows give the fingerprint {manifest.fingerprint}.")
             if again or any(flags.values()):
@@ -109,7 +111,7 @@ def verify(snapshot: Path | None, again: bool, form: str, **flags: Any) -> None:
         lines = [_paragraph(f"{finding.finding}: {finding.where}", [finding.detail]) for finding in findings]
         click.echo("\n".join([*lines, "FAILED" if has_faults else _paragraph("OK", passed)]))
     else:
-        click.echo(FORMATS[form](Rows(list(Finding._fields), list(findings))))
+        click.echo(FORMATS[form](Rows(list(Discrepancy._fields), list(findings))))
     sys.exit(1 if has_faults else 0)
 
 
@@ -122,14 +124,14 @@ def diff(a: Path, b: Path, form: str) -> None:
 
     The exit status is 1 if anything did.
     """
-    from tallybook.diff import difference_table, differences
-    from tallybook.formats import FORMATS
+    from tallybook.display.formats import FORMATS
+    from tallybook.topics.usage.diff import difference_table, differences
 
-    with turn(a, b):
-        first, second = opened(a), opened(b)
+    with rolling_locked(a, b):
+        first, second = open_book(a), open_book(b)
         rows = differences(first, second)
     if first.manifest.timezone != second.manifest.timezone:
-        tell("They count days in different zones, which moves work from one day to the next.")
+        notify("They count days in different zones, which moves work from one day to the next.")
     if form == "table":
         click.echo(difference_table(rows).text() if rows.values else "No figure differs.")
     else:
@@ -141,18 +143,18 @@ COMMANDS = (report, check, verify, diff)
 
 
 def _paragraph(heading: str, sentences: list[str]) -> str:
-    from tallybook.table import terminal_width, wrapped
+    from tallybook.display.table import terminal_width, wrapped
 
     lines = (line for sentence in sentences for line in wrapped(text.inert(sentence), terminal_width() - 2))
     return "\n  ".join([text.inert(heading), *lines])
 
 
-def _against_sources(folder: Path, manifest: Manifest, flags: Mapping[str, Any]) -> list[Finding]:
+def _against_sources(folder: Path, manifest: Manifest, flags: Mapping[str, Any]) -> list[Discrepancy]:
     """A path comes from this machine's receipt, the flags, the workspace or discovery, and never from the snapshot."""
-    from tallybook.gather import place_of
-    from tallybook.receipts import read_receipt
-    from tallybook.recollect import compare_with_sources
-    from tallybook.snapshot.draft import Earlier
+    from tallybook.collecting.gather import place_of
+    from tallybook.collecting.recollect import compare_with_sources
+    from tallybook.snapshot.draft import StoredSnapshot
+    from tallybook.workspace.receipts import read_receipt
 
     settings, given = settings_with(flags)
     if receipt := read_receipt(manifest):
@@ -172,4 +174,4 @@ def _against_sources(folder: Path, manifest: Manifest, flags: Mapping[str, Any])
             f"{folder}: was not collected on this machine, and a snapshot does not say where its sources are.\n"
             f"Name them, as in: tallybook verify DIR --sources --{min(kinds, default='hermes')} PATH"
         )
-    return compare_with_sources(Earlier(folder, manifest), sources, settings, tell)
+    return compare_with_sources(StoredSnapshot(folder, manifest), sources, settings, notify)

@@ -8,11 +8,12 @@ from typing import Any
 
 import click
 
-from tallybook import places, text
-from tallybook.cli.common import option_group, settings_with, tell
-from tallybook.cli.printing import opened, remembering, turn, view_text
-from tallybook.places import user_path
+from tallybook.basics import text
+from tallybook.cli.common import notify, option_group, settings_with
+from tallybook.cli.printing import cached_answers, open_book, rolling_locked, view_text
 from tallybook.snapshot.manifest import Manifest
+from tallybook.workspace import places
+from tallybook.workspace.places import user_path
 from tallybook_collectors.base import Context, InputError, instant
 from tallybook_collectors.registry import AGENTS, CALLERS, SOURCES, Machine, Source
 
@@ -47,12 +48,12 @@ def collect(**flags: Any) -> None:
     With no source named, it finds the agents and their repositories. Prints the snapshot's folder. Flags for
     sources, agents and projects repeat. Each flag has a key in tallybook.toml.
     """
-    from tallybook import findings
-    from tallybook.collect import Order, collect
-    from tallybook.intents import turn_caps
-    from tallybook.progress import progress_bar
-    from tallybook.times import parse_billing_zone, parse_period, parse_zone
-    from tallybook_collectors.exchange import read_exchange_rates
+    from tallybook.basics.intents import turn_caps
+    from tallybook.basics.progress import progress_bar
+    from tallybook.basics.times import parse_billing_zone, parse_period, parse_zone
+    from tallybook.collecting.collect import Request, collect
+    from tallybook.topics.usage import sentences as usage
+    from tallybook_collectors.money.exchange import read_exchange_rates
 
     settings, given = settings_with(flags)
     now, zone = datetime.now(UTC), parse_zone(settings.get("tz"))
@@ -61,7 +62,7 @@ def collect(**flags: Any) -> None:
     prices = user_path(settings["prices"]) if "prices" in settings else None
     sources, searched = _sources(settings, given)
     machine = Machine(Path.home(), os.environ)
-    order = Order(
+    order = Request(
         sources,
         prices,
         settings.get("project", ()),
@@ -71,16 +72,18 @@ def collect(**flags: Any) -> None:
         searched={agent.name: agent.places(machine) for agent in searched},
         turn_caps=turn_caps(settings.get("intents", ())),
     )
-    with turn(destination.parent / places.rolling_snapshot().name), progress_bar() as progress:
+    with rolling_locked(destination.parent / places.rolling_snapshot().name), progress_bar() as progress:
         billing_zone = parse_billing_zone(settings.get("billing-tz"))
         context = Context(cutoff, zone, since, Path.home(), settings.get("author", ()), progress, billing_zone)
-        manifest = collect(order, context, destination, tell)
+        manifest = collect(order, context, destination, notify)
     _summarise("Collected", manifest)
     if manifest.kept:
-        tell(f"{findings.kept_rows(manifest)[0]} To leave those out, add --fresh.")
+        notify(f"{usage.kept_rows(manifest)[0]} To leave those out, add --fresh.")
     if not manifest.holds("sessions") and not searched:
-        tell("No agent was read, since naming a source turns discovery off. To find them too, add --agent all.")
-    tell(f"Fingerprint {manifest.short_fingerprint}. To read it: tallybook daily{' DIR' if 'out' in settings else ''}")
+        notify("No agent was read, since naming a source turns discovery off. To find them too, add --agent all.")
+    notify(
+        f"Fingerprint {manifest.short_fingerprint}. To read it: tallybook daily{' DIR' if 'out' in settings else ''}"
+    )
     click.echo(text.inert(str(destination)))
 
 
@@ -90,47 +93,48 @@ def collect(**flags: Any) -> None:
 @click.option("--tz", metavar="ZONE", help="The zone of the days, where the snapshots have different ones.")
 def merge(snapshots: tuple[Path, ...], out: Path, tz: str | None) -> None:
     """Make one snapshot from several, each row once."""
-    from tallybook.merge import merge
-    from tallybook.times import local_text, parse_zone
+    from tallybook.basics.times import local_text, parse_zone
+    from tallybook.collecting.merge import merge
 
-    with turn(*snapshots):
-        manifest = merge(snapshots, out, None if tz is None else parse_zone(tz), tell)
+    with rolling_locked(*snapshots):
+        manifest = merge(snapshots, out, None if tz is None else parse_zone(tz), notify)
     _summarise("Merged", manifest)
     since = f" It begins at {local_text(manifest.since)}, the latest of their starts." if manifest.since else ""
-    tell(f"That is the earliest of their cutoffs.{since} Fingerprint {manifest.short_fingerprint}.")
+    notify(f"That is the earliest of their cutoffs.{since} Fingerprint {manifest.short_fingerprint}.")
     click.echo(text.inert(str(out)))
 
 
 def _summarise(verb: str, manifest: Manifest) -> None:
-    from tallybook.times import local_text
+    from tallybook.basics.times import local_text
 
     rows = {resource.name: resource.rows for resource in manifest.resources}
     nouns = {"sessions": "session", "messages": "message", "commits": "commit", "billing": "bill line"}
     nouns |= {"model_usage": "model call", "scores": "score"} if rows["runs"] or rows["scores"] else {}
     found = [text.counted(rows[table], noun) for table, noun in nouns.items() if rows[table]]
-    tell(f"{verb} {text.listed(found) or 'nothing'} before {local_text(manifest.cutoff)} ({manifest.timezone}).")
+    notify(f"{verb} {text.listed(found) or 'nothing'} before {local_text(manifest.cutoff)} ({manifest.timezone}).")
     for skipped in manifest.skipped:
-        tell(str(skipped))
+        notify(str(skipped))
 
 
 def update_and_print(tz: str | None, form: str) -> None:
-    from tallybook import rolling, tables
-    from tallybook.collect import Order
-    from tallybook.lock import held
-    from tallybook.progress import progress_bar
-    from tallybook.times import parse_zone
+    from tallybook.basics.progress import progress_bar
+    from tallybook.basics.times import parse_zone
+    from tallybook.collecting import rolling
+    from tallybook.collecting.collect import Request
+    from tallybook.topics.usage import periods, tables
+    from tallybook.workspace.lock import locked
 
     zone, folder = parse_zone(tz), places.rolling_snapshot()
     stores = _discover(AGENTS, is_needed=not rolling.exists(folder))
-    with held(places.rolling_lock(), tell):
+    with locked(places.rolling_lock(), notify):
         with progress_bar() as progress:
             context = Context(instant(datetime.now(UTC)), zone, home=Path.home(), progress=progress)
-            rolling.update(folder, Order(stores, finds_repositories=True), context, tell)
-        book = opened(folder)
-        with remembering(book):
+            rolling.update(folder, Request(stores, finds_repositories=True), context, notify)
+        book = open_book(folder)
+        with cached_answers(book):
             if form == "table":
                 book.rows("from totals")  # needs every view of both tables, which are then made side by side
-                days, split = tables.daily(book), tables.cache_split(book)
+                days, split = periods.daily(book), tables.cache_split(book)
                 days.notes = [note for note in days.notes if note not in split.notes]
                 output = f"\n{days.text()}\n\n{split.text()}"
             else:
@@ -162,21 +166,21 @@ def _sources(settings: Mapping[str, Any], flags: Mapping[str, Any]) -> tuple[dic
 
 
 def _agents(names: Sequence[str]) -> list[Source]:
-    from tallybook.scope import folded, matching
+    from tallybook.basics.scope import fold_name, match_names
 
-    spelled = [folded(name).replace("_", "-").replace(" ", "-") for name in names]
+    spelled = [fold_name(name).replace("_", "-").replace(" ", "-") for name in names]
     services = (name for name in spelled if name in _SERVICES)
-    chosen = matching("agent", spelled, ["all", *(agent.name for agent in AGENTS), *services])
+    chosen = match_names("agent", spelled, ["all", *(agent.name for agent in AGENTS), *services])
     return list(AGENTS) if "all" in chosen else [agent for agent in CALLERS if agent.name in chosen]
 
 
 def _discover(agents: Sequence[Source], is_needed: bool) -> dict[str, list[Path]]:
-    from tallybook.discovery import find_stores, where_looked
+    from tallybook.collecting.discovery import find_stores, where_looked
 
     machine = Machine(Path.home(), os.environ)
     stores = find_stores(agents, machine)
     for name, paths in stores.items():
-        tell(f"Found {name:<12} {', '.join(map(str, paths))}")
+        notify(f"Found {name:<12} {', '.join(map(str, paths))}")
     if not stores:
         looked = f"Found no agent's sessions. Looked in:\n{where_looked(agents, machine)}"
         if is_needed:
@@ -184,5 +188,5 @@ def _discover(agents: Sequence[Source], is_needed: bool) -> dict[str, list[Path]
                 f"{looked}\nTo see what Tallybook does, run: tallybook demo\n"
                 f"For a store elsewhere: tallybook collect --{agents[0].name} FOLDER."
             )
-        tell(looked)
+        notify(looked)
     return stores

@@ -5,20 +5,20 @@ from typing import Any
 
 import click
 
-from tallybook.places import find_workspace, user_path
-from tallybook.text import inert
+from tallybook.basics.text import inert
+from tallybook.workspace.places import find_workspace, user_path
 from tallybook_collectors.base import InputError
 
 Command = Callable[..., None]
 
 
-def tell(note: str) -> None:
+def notify(note: str) -> None:
     click.echo("\n".join(map(inert, note.split("\n"))), err=True)
 
 
 def settings_with(flags: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """The workspace's keys with the flags that were given in their place, and those flags alone."""
-    from tallybook.workspace import read_settings
+    from tallybook.workspace.settings import read_settings
 
     given = {name.replace("_", "-"): value for name, value in flags.items() if value not in (None, (), False)}
     if blank := [name for name, value in given.items() if value == "" or (isinstance(value, tuple) and "" in value)]:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import click
 
-from tallybook import places
-from tallybook.cli.common import format_option, snapshot_argument, tell
-from tallybook.cli.printing import opened, view_text
-from tallybook.places import user_path
+from tallybook.cli.common import format_option, notify, snapshot_argument
+from tallybook.cli.printing import open_book, view_text
+from tallybook.workspace import places
+from tallybook.workspace.places import user_path
 from tallybook_collectors.base import InputError
 
 
@@ -20,11 +20,11 @@ def init(folder: Path) -> None:
 
     Files that exist are kept.
     """
-    from tallybook.workspace import init_workspace
+    from tallybook.workspace.scaffold import init_workspace
 
     for path, is_new in init_workspace(folder).items():
-        tell(f"{'wrote' if is_new else 'kept '} {path}")
-    tell(f"Look over {folder / places.CONFIG} and type in the bill. Then, in that folder: tallybook collect")
+        notify(f"{'wrote' if is_new else 'kept '} {path}")
+    notify(f"Look over {folder / places.CONFIG} and type in the bill. Then, in that folder: tallybook collect")
 
 
 @click.command()
@@ -33,18 +33,18 @@ def lab(snapshot: Path | None) -> None:
     """Open the notebooks in JupyterLab."""
     from importlib.util import find_spec
 
-    from tallybook.workspace import copy_notebooks
+    from tallybook.workspace.scaffold import copy_notebooks
 
     if find_spec("jupyterlab") is None:
         raise InputError("JupyterLab is not installed.\nInstall Tallybook's lab extra, or run: pip install jupyterlab")
     workspace = places.find_workspace()
     # In a workspace the notebooks find the newest snapshot themselves, also one collected later.
     if snapshot := snapshot or (None if workspace else places.newest_snapshot(places.snapshots_folder())):
-        os.environ[places.SNAPSHOT_VARIABLE] = str(opened(snapshot).path.resolve())
+        os.environ[places.SNAPSHOT_VARIABLE] = str(open_book(snapshot).path.resolve())
     folder = (workspace or places.data_folder()) / "notebooks"
     if not workspace or not any(folder.glob("*.ipynb")):
         copy_notebooks(folder)
-    tell(f"The notebooks are in {folder}. Their saved outputs may be of a demo: choose Run > Run All Cells.")
+    notify(f"The notebooks are in {folder}. Their saved outputs may be of a demo: choose Run > Run All Cells.")
     os.chdir(workspace or folder)
     start = ["--LabApp.default_url=/lab/tree/notebooks"] if workspace else []
     os.execv(sys.executable, [sys.executable, "-P", "-m", "jupyterlab", *start])
@@ -60,18 +60,19 @@ def demo(name: str, out: Path | None, form: str) -> None:
     NAME is hackathon, with one agent and a typed bill; agents, with several agents and projects; bills, with a
     provider's exports; or trials, with a service's traces. Another --format gives the daily table alone.
     """
-    from tallybook import bill_findings, tables
+    from tallybook import tables
+    from tallybook.basics.progress import progress_bar
     from tallybook.demo import build_demo
-    from tallybook.progress import progress_bar
     from tallybook.report import write_report
-    from tallybook.services.tables import demo_tables
-    from tallybook.workspace import read_settings
+    from tallybook.topics.bill.tables import with_causes
+    from tallybook.topics.services.tables import demo_tables
+    from tallybook.workspace.settings import read_settings
 
     with progress_bar() as progress:
-        book = opened(build_demo(name, out or places.data_folder() / "demo", progress))
+        book = open_book(build_demo(name, out or places.data_folder() / "demo", progress))
     sources = book.path.with_name("sources")
     rules = read_settings(sources) if (sources / places.CONFIG).exists() else None
-    page = write_report(book, book.path.with_name("report"), rules=rules, tell=tell)
+    page = write_report(book, book.path.with_name("report"), rules=rules, notify=notify)
     if form != "table":
         click.echo(view_text(book, "daily", form))
         return
@@ -79,12 +80,12 @@ def demo(name: str, out: Path | None, form: str) -> None:
     shown |= {
         "hackathon": lambda: {"What does not add up": tables.reconciliation(book, gaps_only=True)},
         "agents": lambda: {"Who did the work": tables.agents(book), "What it was for": tables.projects(book)},
-        "bills": lambda: {"Why the bill is not the estimate": bill_findings.explained(book)},
+        "bills": lambda: {"Why the bill is not the estimate": with_causes(book)},
         "trials": lambda: demo_tables(book),
     }[name]()
     for title, table in shown.items():
         click.echo(f"\n{title} (synthetic data)\n\n{table.text()}")
-    tell(f"\nThe report is {page}\nFor your own numbers, run: tallybook")
+    notify(f"\nThe report is {page}\nFor your own numbers, run: tallybook")
 
 
 COMMANDS = (init, lab, demo)

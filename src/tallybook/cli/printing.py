@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tallybook import places
-from tallybook.cli.common import format_option, option_group, snapshot_argument, tell
-from tallybook.scope import PARTS, PERIODS, Scope
+from tallybook.basics.scope import PARTS, PERIODS, Scope
+from tallybook.cli.common import format_option, notify, option_group, snapshot_argument
+from tallybook.workspace import places
 from tallybook_collectors.base import InputError, instant
 
 if TYPE_CHECKING:
-    from tallybook.book import Book
+    from tallybook.query.book import Book
 
 
 scope_options = option_group(
@@ -55,8 +55,8 @@ def cache(snapshot: Path | None, form: str, **flags: Any) -> None:
 @format_option
 def show(view: str, snapshot: Path | None, form: str) -> None:
     """Print a view, such as totals, models or reconciliation, or a table."""
+    from tallybook.query.views import PUBLIC_VIEWS
     from tallybook.snapshot.schema import TABLES
-    from tallybook.views import PUBLIC_VIEWS
 
     name = view.lower().replace("-", "_")
     if name not in (*PUBLIC_VIEWS, *TABLES):
@@ -70,12 +70,12 @@ def show(view: str, snapshot: Path | None, form: str) -> None:
 @format_option
 def sql(query: str, snapshot: Path | None, form: str) -> None:
     """Run a DuckDB query on a snapshot."""
-    from tallybook import tables
-    from tallybook.formats import FORMATS
+    from tallybook.display.formats import FORMATS
+    from tallybook.display.plain import plain
 
     def result(book: Book) -> str:
         rows = book.rows(query.encode(errors="replace").decode())
-        return tables.plain(rows).text() if form == "table" else FORMATS[form](rows)
+        return plain(rows).text() if form == "table" else FORMATS[form](rows)
 
     _print(snapshot, result)
 
@@ -86,8 +86,8 @@ def sql(query: str, snapshot: Path | None, form: str) -> None:
 @format_option
 def trials(snapshot: Path | None, compare: tuple[str, str] | None, form: str) -> None:
     """Score, latency and cost for each model and its settings."""
-    from tallybook.formats import FORMATS
-    from tallybook.services import comparing, tables
+    from tallybook.display.formats import FORMATS
+    from tallybook.topics.services import comparing, tables
 
     def result(book: Book) -> str:
         if not compare:
@@ -103,24 +103,24 @@ COMMANDS = (daily, cache, trials, show, sql)
 
 
 def view_text(book: Book, name: str, form: str) -> str:
-    from tallybook import tables
-    from tallybook.formats import FORMATS
+    from tallybook.display.formats import FORMATS
+    from tallybook.topics import headlines
 
-    return tables.view(book, name).text() if form == "table" else FORMATS[form](tables.exact_rows(book, name))
+    return headlines.view(book, name).text() if form == "table" else FORMATS[form](headlines.exact_rows(book, name))
 
 
-def opened(snapshot: Path | None) -> Book:
-    from tallybook.book import Book
+def open_book(snapshot: Path | None) -> Book:
+    from tallybook.query.book import Book
 
     book = Book(snapshot or places.default_snapshot())
-    tell(book.describe(str(book.path)))
+    notify(book.describe(str(book.path)))
     return book
 
 
 @contextmanager
-def remembering(book: Book) -> Iterator[None]:
+def cached_answers(book: Book) -> Iterator[None]:
     """A snapshot never changes, so its small results are kept: starting DuckDB takes longer than all the rest."""
-    from tallybook import cache
+    from tallybook.workspace import cache
 
     asked = repr((book.manifest, book.scope))
     name = f"answers-{hashlib.sha256(asked.encode()).hexdigest()[:16]}"
@@ -132,28 +132,28 @@ def remembering(book: Book) -> Iterator[None]:
 
 
 def _print(snapshot: Path | None, render: Callable[[Book], str], flags: dict[str, Any] | None = None) -> None:
-    with turn(snapshot):
-        book = opened(snapshot)
+    with rolling_locked(snapshot):
+        book = open_book(snapshot)
         if flags is not None:
             book.scope = _scope(book, **flags)
-        with nullcontext() if flags is None else remembering(book):
+        with nullcontext() if flags is None else cached_answers(book):
             output = render(book)
     click.echo(output)
 
 
 @contextmanager
-def turn(*snapshots: Path | None) -> Iterator[None]:
+def rolling_locked(*snapshots: Path | None) -> Iterator[None]:
     """Keep an update from replacing the rolling snapshot while it may be being read. None is the default one."""
-    from tallybook.lock import held_if_possible
+    from tallybook.workspace.lock import locked_if_possible
 
     rolling = places.rolling_snapshot().resolve()
     is_rolling = any(one.resolve() == rolling if one else not places.find_workspace() for one in snapshots)
-    with held_if_possible(places.rolling_lock(), tell) if is_rolling else nullcontext():
+    with locked_if_possible(places.rolling_lock(), notify) if is_rolling else nullcontext():
         yield
 
 
 def _scope(book: Book, since: str | None, until: str | None, **flags: Any) -> Scope:
-    from tallybook.times import local_text, parse_range, parse_zone
+    from tallybook.basics.times import local_text, parse_range, parse_zone
 
     manifest = book.manifest
     start, end = (

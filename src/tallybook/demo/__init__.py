@@ -6,7 +6,7 @@ from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
-from tallybook.collect import collect
+from tallybook.collecting.collect import collect
 from tallybook.snapshot.manifest import MANIFEST, read_manifest
 from tallybook_collectors.base import InputError, Progress
 
@@ -30,8 +30,8 @@ def build_demo(name: str, out: Path, progress: Progress) -> Path:
     sources.mkdir(parents=True)
     (sources / _MARKER).write_text(f"{demo.CREDIT}\nThe next demo replaces this folder.\n", encoding="utf-8")
     try:
-        order, context = demo.write_sources(sources)
+        request, context = demo.write_sources(sources)
     except sqlite3.OperationalError as error:
         raise InputError(f"{sources}: cannot be written: {error}.\nFree some space, or give another --out.") from error
-    collect(replace(order, synthetic=demo.CREDIT), replace(context, progress=progress), snapshot)
+    collect(replace(request, synthetic=demo.CREDIT), replace(context, progress=progress), snapshot)
     return snapshot

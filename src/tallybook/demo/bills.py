@@ -10,7 +10,7 @@ from decimal import Decimal
 from pathlib import Path
 from random import Random
 
-from tallybook.collect import Order
+from tallybook.collecting.collect import Request
 from tallybook.demo.agents import write_runs
 from tallybook.demo.agents.script import FIRST_DAY, ZONE, Run, write_script
 from tallybook_collectors.base import Context, day_start, moment
@@ -26,7 +26,7 @@ _RATES = {
 _JOB = "claude-sonnet-4-6", Counter(input_no_cache=350_000, output=20_000)
 
 
-def write_sources(sources: Path) -> tuple[Order, Context]:
+def write_sources(sources: Path) -> tuple[Request, Context]:
     rng = Random(_SEED)
     runs = write_script(rng, _DAYS)
     order = write_runs(sources, runs, rng)

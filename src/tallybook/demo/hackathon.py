@@ -4,7 +4,7 @@ from datetime import timedelta
 from pathlib import Path
 from random import Random
 
-from tallybook.collect import Order
+from tallybook.collecting.collect import Request
 from tallybook.demo import published
 from tallybook.demo.cards import write_cards
 from tallybook.demo.git_history import write_git_history
@@ -16,7 +16,7 @@ CREDIT = published.CREDIT
 _SEED = 20260917
 
 
-def write_sources(sources: Path) -> tuple[Order, Context]:
+def write_sources(sources: Path) -> tuple[Request, Context]:
     rng = Random(_SEED)
     write_hermes_home(sources / "hermes", write_script(rng))
     write_git_history(sources / "hackathon", rng)
@@ -25,7 +25,7 @@ def write_sources(sources: Path) -> tuple[Order, Context]:
     (sources / "prices.csv").write_text(f"model,input,cached_input,output\n{rates}\n", encoding="utf-8")
     paths = {"hermes": [sources / "hermes"], "git": [sources / "hackathon"], "billing": [sources / "billing.csv"]}
     paths["cards"] = [write_cards(sources / "plan")]
-    return Order(paths, sources / "prices.csv"), Context(instant(published.CUTOFF), published.ZONE)
+    return Request(paths, sources / "prices.csv"), Context(instant(published.CUTOFF), published.ZONE)
 
 
 def _bill() -> str:

@@ -4,7 +4,7 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import NamedTuple
 
-from tallybook.zones import load_zone
+from tallybook.basics.zones import load_zone
 
 CREDIT = """\
 Synthetic data, shaped to the figures in the write-up "Solar Pro 4 하나로 열흘"

@@ -8,8 +8,8 @@ from random import Random
 from tallybook.demo import published
 from tallybook.demo.published import Day
 from tallybook_collectors.base import HOUR, MINUTE, SECOND, day_start, instant
+from tallybook_collectors.common.shares import apportion
 from tallybook_collectors.records import Instant
-from tallybook_collectors.shares import shares
 
 _TOOLS = (*["terminal"] * 9, *["read_file"] * 5, *["patch"] * 3, "write_file", "search_files", "search_files")
 
@@ -53,11 +53,11 @@ def write_script(rng: Random) -> list[Conversation]:
             replies = [step for step in steps if step.role == "assistant"]
             # A day's tokens follow its bill, with a floor for the day that was billed nothing.
             budget = int(day.billed * 10**7) + 300 * day.messages
-            weights += zip(replies, shares(budget, [pick(rng, 20, 200) for _ in replies]), strict=True)
+            weights += zip(replies, apportion(budget, [pick(rng, 20, 200) for _ in replies]), strict=True)
             previous = day.day
     _share_tokens(rng, weights)
     longest = sorted(conversations, key=lambda one: -len(one.steps))[:40]
-    for conversation, drift in zip(longest, shares(published.COUNTERS_SHORT_BY, [1] * 40), strict=True):
+    for conversation, drift in zip(longest, apportion(published.COUNTERS_SHORT_BY, [1] * 40), strict=True):
         conversation.counter_drift = drift
 
     later = [
@@ -85,8 +85,8 @@ def _write_day(
     parts = day.sessions + bool(carried)
     sizes = [pick(rng, 2, 12) ** 2 for _ in range(parts)]
     # Every part has a prompt, a call, its result and two replies; the rest is shared out by size.
-    tool_calls = [1 + share for share in shares(day.tool_calls - parts, sizes)]
-    others = [3 + share for share in shares(day.messages - day.tool_calls - 3 * parts, sizes)]
+    tool_calls = [1 + share for share in apportion(day.tool_calls - parts, sizes)]
+    others = [3 + share for share in apportion(day.messages - day.tool_calls - 3 * parts, sizes)]
     written = []
     for index, (calls, other) in enumerate(zip(tool_calls, others, strict=True)):
         steps = _steps(rng, calls + other, calls)
@@ -108,9 +108,9 @@ def _steps(rng: Random, rows: int, tool_calls: int) -> list[Step]:
     """Turns with exactly `rows` rows, of which `tool_calls` are results."""
     others = rows - tool_calls
     turns = max(1, others // 14, -(-(others - tool_calls) // 2))
-    calls_per_reply = shares(tool_calls, [1] * (others - 2 * turns))
+    calls_per_reply = apportion(tool_calls, [1] * (others - 2 * turns))
     steps = []
-    for replies in shares(len(calls_per_reply), [1] * turns):
+    for replies in apportion(len(calls_per_reply), [1] * turns):
         steps.append(Step("user"))
         for _ in range(replies):
             tools = [_TOOLS[pick(rng, 0, len(_TOOLS))] for _ in range(calls_per_reply.pop())]
@@ -123,7 +123,7 @@ def _steps(rng: Random, rows: int, tool_calls: int) -> list[Step]:
 
 
 def _timed(rng: Random, steps: list[Step], start: Instant, length: int) -> list[Step]:
-    for step, pause in zip(steps, shares(length, [pick(rng, 5, 20) for _ in steps]), strict=True):
+    for step, pause in zip(steps, apportion(length, [pick(rng, 5, 20) for _ in steps]), strict=True):
         step.at = start
         start += pause
     return steps
@@ -137,5 +137,5 @@ def _share_tokens(rng: Random, weights: list[tuple[Step, int]]) -> None:
     }
     for kind, total in totals.items():
         varied = [weight * pick(rng, 40, 160) for _, weight in weights]
-        for (step, _), tokens in zip(weights, shares(total, varied), strict=True):
+        for (step, _), tokens in zip(weights, apportion(total, varied), strict=True):
             setattr(step, kind, tokens)

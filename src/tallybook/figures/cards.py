@@ -1,11 +1,12 @@
 """Figures of task cards."""
 
-from tallybook import health_findings, text
-from tallybook.book import Book
+from tallybook.basics import text
+from tallybook.basics.language import say
 from tallybook.figures.chart import ACCENT, GREY, Chart, nothing_to_draw, styled
 from tallybook.figures.day_axis import day_bars, day_subtitle, finish_days, legend
 from tallybook.figures.horizontal import draw_bars, shortened
-from tallybook.language import say
+from tallybook.query.book import Book
+from tallybook.topics.cards import sentences as card_sentences
 
 _MAX_GROUPS = 30
 _NO_CARDS = "No cards to show", "They are collected with --cards."
@@ -23,7 +24,7 @@ def cards_by_group(book: Book) -> Chart:
         return nothing_to_draw(book, "cards_by_group", *_NO_CARDS, rows)
     [(count, whole)] = book.rows("select count(*), sum(cards) from cards").values
     sizes, done = [group["cards"] for group in groups], [group["cards_done"] for group in groups]
-    said = health_findings.cards(book)
+    said = card_sentences.cards(book)
     title = said[0].removesuffix(".")
     if count > 4:
         share = text.percent(sum(sorted(sizes)[-2:]) / whole)

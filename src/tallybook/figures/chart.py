@@ -19,11 +19,11 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from tallybook.book import Book, Rows
-from tallybook.findings import source_titles
-from tallybook.formats import as_csv
-from tallybook.language import say, translated
-from tallybook.text import inert, listed
+from tallybook.basics.language import say, translated
+from tallybook.basics.text import inert, listed
+from tallybook.display.formats import as_csv
+from tallybook.query.book import Book, Rows
+from tallybook.topics.usage.sentences import source_titles
 
 ACCENT, GREY, DARK, MUTED, FAINT = "#0072B2", "#B4B9BF", "#22262A", "#5F666D", "#E6E8EA"
 _WIDTH, _NARROW_WIDTH = 8.0, 4.2

@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from tallybook import text
-from tallybook.book import Book
+from tallybook.basics import text
+from tallybook.basics.language import say
 from tallybook.figures.chart import DARK, FAINT, MUTED, compact, is_narrow
-from tallybook.language import say
+from tallybook.query.book import Book
 
 _MANY_DAYS = 120
 _CLEAR = {"facecolor": "white", "linewidth": 0, "pad": 0.5}  # keeps the grid out of a label

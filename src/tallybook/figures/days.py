@@ -2,11 +2,12 @@
 
 from functools import partial
 
-from tallybook import findings, text
-from tallybook.book import Book
+from tallybook.basics import text
+from tallybook.basics.language import say, translated
 from tallybook.figures.chart import ACCENT, GREY, MUTED, Chart, nothing_to_draw, styled
 from tallybook.figures.day_axis import day_bars, day_subtitle, finish_days, legend
-from tallybook.language import say, translated
+from tallybook.query.book import Book
+from tallybook.topics.usage import sentences as usage
 
 _ACTIVITY = {"sessions": "Sessions started", "messages": "Messages", "tool_calls": "Tool calls", "commits": "Commits"}
 
@@ -24,8 +25,8 @@ def day_by_day(book: Book) -> Chart:
     measures = [name for name in titles if totals[name] is not None]
     if not days or not measures:
         return nothing_to_draw(book, "day_by_day", "No activity to show", "The snapshot has no day with any.", rows)
-    finding, busiest = findings.concentration(rows) or (say("Cost by day"), [])
-    left_out = findings.unpriced(book) if "estimated_cost" in measures else findings.billing_zones(book)
+    finding, busiest = usage.concentration(rows) or (say("Cost by day"), [])
+    left_out = usage.unpriced(book) if "estimated_cost" in measures else usage.billing_zones(book)
     subtitle = " ".join([day_subtitle(book, say("Per day"), days, measures), *left_out])
     chart = Chart(book, "day_by_day", finding, subtitle, rows, 0.5 + 1.1 * len(measures))
     for axes, name in zip(chart.panels(len(measures)), measures, strict=True):
@@ -100,7 +101,7 @@ def billed_and_estimated(book: Book) -> Chart:
         "{billed} was billed for tokens that list at {listed}", billed=text.money(billed), listed=text.money(estimated)
     )
     subtitle = day_subtitle(book, say("USD per day"), days, ["billed_cost", "estimated_cost"])
-    notes = [subtitle, *findings.billing_zones(book), *findings.unpriced(book)]
+    notes = [subtitle, *usage.billing_zones(book), *usage.unpriced(book)]
     chart = Chart(book, name, title, " ".join(notes), rows, 2.9)
     [axes] = chart.panels(1)
     day_bars(axes, days, "billed_cost", ACCENT, shift=-0.2)

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from tallybook import health_findings, text
-from tallybook.book import Book
+from tallybook.basics import text
+from tallybook.basics.language import say
 from tallybook.figures.chart import ACCENT, GREY, MUTED, Chart, is_narrow, nothing_to_draw, styled
 from tallybook.figures.day_axis import day_subtitle, finish_days, legend
-from tallybook.health_findings import Band, band_label, fine_percent, first_rise, rate_bands
-from tallybook.language import say
+from tallybook.query.book import Book
+from tallybook.topics.health import sentences as health_sentences
+from tallybook.topics.health.sentences import Band, band_label, fine_percent, first_rise, rate_bands
 
 _MAX_LEVELS = 16
 
@@ -27,7 +28,7 @@ def finding_rates(book: Book) -> Chart:
     elif first_rise(compactions):
         title = say("Replies went wrong more often after compaction")
     else:
-        title = health_findings.by_length(lengths).removesuffix(".")
+        title = health_sentences.by_length(lengths).removesuffix(".")
     subtitle = f"{say('Replies with a loop, a false commit claim or a pseudo tool call.')} {_how_to_read()}"
     chart = Chart(book, "finding_rates", title, subtitle, rows, 3.7)
     panels = chart.subplots(2, 1, sharex=True, height_ratios=[len(lengths), len(compactions)])
@@ -47,7 +48,7 @@ def errors_by_concurrency(book: Book) -> Chart:
     if len(bands) < 2 or not any(band["failed_calls"] for band in bands):
         reason = "That takes failed model calls, and sessions that were at work at once."
         return nothing_to_draw(book, name, "No errors to set against crowding", reason, rows)
-    title = health_findings.crowding(book)[-1].removesuffix(".")
+    title = health_sentences.crowding(book)[-1].removesuffix(".")
     subtitle = f"{say('Model calls that failed, by the sessions at work at that moment.')} {_how_to_read()}"
     chart = Chart(book, name, title, subtitle, rows, 0.7 + 0.32 * len(bands))
     counts = [(band["failed_calls"], band["calls"] + band["failed_calls"]) for band in bands]
@@ -66,7 +67,7 @@ def sessions_at_once(book: Book) -> Chart:
         )
     failed = [hour["failed_calls"] for hour in hours]
     subtitle = day_subtitle(book, say("Per hour"), days, [])
-    chart = Chart(book, "sessions_at_once", health_findings.peak(book), subtitle, rows, 3.2 if any(failed) else 2)
+    chart = Chart(book, "sessions_at_once", health_sentences.peak(book), subtitle, rows, 3.2 if any(failed) else 2)
     panels = chart.panels(2 if any(failed) else 1)
     clocks = [hour["hour_at"] for hour in hours]
     places = [(at.date() - days[0]["day"]).days - 0.5 + (at.hour + 0.5) / 24 for at in clocks]

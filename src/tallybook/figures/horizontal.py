@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import wcwidth
 from matplotlib.axes import Axes
 
-from tallybook import text
+from tallybook.basics import text
+from tallybook.basics.language import say
 from tallybook.figures.chart import ACCENT, GREY, is_narrow
-from tallybook.language import say
 
 
 def shortened(name: str) -> str:

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Sequence
 
-from tallybook import findings, tables, text
-from tallybook.book import Book
+from tallybook.basics import text
+from tallybook.basics.language import say
+from tallybook.display.formats import numeric_columns
+from tallybook.display.plain import plain
 from tallybook.figures.chart import Chart, is_narrow, nothing_to_draw, styled
 from tallybook.figures.horizontal import draw_bars, draw_shares, pair_height, shortened
-from tallybook.formats import numeric_columns
-from tallybook.language import say
+from tallybook.query.book import Book
+from tallybook.topics.usage import sentences as usage
 from tallybook_collectors.base import InputError
 
 _MAX_BARS = 24
@@ -32,7 +34,7 @@ def cache_shares(book: Book) -> Chart:
     cached = book.row("from cache_split where kind = 'cached_input'")
     shares = {"tokens": text.percent(cached["token_share"]), "cost": text.percent(cached["cost_share"])}
     title = say(_CACHE_TITLES[cached["token_share"] is not None, cached["cost_share"] is not None], **shares)
-    chart = Chart(book, name, title, " ".join(findings.split_basis(book)), rows, pair_height(len(kinds), 0.42))
+    chart = Chart(book, name, title, " ".join(usage.split_basis(book)), rows, pair_height(len(kinds), 0.42))
     panels: dict[str, Sequence[tuple[float | None, str]]] = {
         say("Share of tokens"): [(row["token_share"], text.count(row["tokens"])) for row in kinds],
         say("Share of cost"): [(row["cost_share"], text.money(row["cost"], row["currency"])) for row in kinds],
@@ -51,7 +53,7 @@ def cache_saving(book: Book) -> Chart:
         return nothing_to_draw(book, name, "The cost without a cache is unknown", reason, rows)
     title = say("Without a cache it would have cost {multiple} as much", multiple=text.multiple(multiple))
     method = say("Cache reads and writes repriced at the rate of uncached input.")
-    subtitle = " ".join([method, *findings.split_basis(book)])
+    subtitle = " ".join([method, *usage.split_basis(book)])
     chart = Chart(book, name, title, subtitle, rows, 1.1)
     labels = [text.money(amount, currency) for amount in (paid, without)]
     draw_bars(chart.subplots(), [say("With the cache"), say("Without a cache")], [paid, without], labels, [True, False])
@@ -108,7 +110,7 @@ def bars(book: Book, query: str, title: str | None = None) -> Chart:
             book, name, f"No {measure} to show", "The query gives no numbers on this snapshot.", rows
         )
     shown = rows._replace(values=rows.values[:_MAX_BARS])
-    names, labels, *_ = zip(*tables.plain(shown).body, strict=True)
+    names, labels, *_ = zip(*plain(shown).body, strict=True)
     names = tuple(map(shortened, names))
     values = [row[1] for row in shown.values]
     top = max(range(len(values)), key=lambda index: values[index] or 0)

@@ -2,14 +2,14 @@
 
 from matplotlib import dates
 
-from tallybook import findings as general
-from tallybook import text
-from tallybook.book import Book
+from tallybook.basics import text
+from tallybook.basics.language import say, translated
 from tallybook.figures.chart import ACCENT, GREY, MUTED, Chart, is_narrow, nothing_to_draw, styled
 from tallybook.figures.horizontal import draw_bars, pair_height, shortened
-from tallybook.language import say, translated
-from tallybook.services import findings
-from tallybook.services.wording import PLAN_LABELS, Row, clock, name, part
+from tallybook.query.book import Book
+from tallybook.topics.services import sentences as service
+from tallybook.topics.services.wording import PLAN_LABELS, Row, clock, name, part
+from tallybook.topics.usage import sentences as usage
 
 _MAX_BARS = 16
 _MAX_MARKS = 2000
@@ -27,7 +27,7 @@ def cache_hits(book: Book) -> Chart:
         )
     broken = [name(row["model"]) for row in models if row["is_broken"]]
     title = (
-        say("The cache does little or nothing for {models}", models=text.some(broken, 3))
+        say("The cache does little or nothing for {models}", models=text.first_few(broken, 3))
         if broken
         else say("No model's cache is shown to be broken")
     )
@@ -84,7 +84,7 @@ def cap_ladder(book: Book) -> Chart:
         return nothing_to_draw(book, "cap_ladder", "No ladder of caps", "That takes two levels with known caps.", rows)
     inverted = [row["level"] for row in levels if row["is_inverted"]]
     title = (
-        say("At {levels}, a cap is below that of a lower level", levels=text.some(inverted, 3))
+        say("At {levels}, a cap is below that of a lower level", levels=text.first_few(inverted, 3))
         if inverted
         else say("No level has a lower cap than one below it")
     )
@@ -183,13 +183,16 @@ def settings_over_time(book: Book) -> Chart:
 def cost_by_purpose(book: Book) -> Chart:
     rows = book.rows(f"""
         select purpose, plan, metered_equivalent_cost, equivalent_share from cost_by_purpose limit {_MAX_BARS}""")
-    parts, title = rows.dicts(), findings.costliest_purpose(book)
+    parts, title = rows.dicts(), service.costliest_purpose(book)
     if not title:
         return nothing_to_draw(book, "cost_by_purpose", "No cost to divide", "No call has a price.", rows)
     notes = [say("Blue is metered. Grey is what a flat-rate or local model would have cost metered.")]
     is_metered = [row["plan"] == "metered" for row in parts]
     subtitle = " ".join(
-        [*(notes * (not all(is_metered)) or [say("Costs are estimated at list prices.")]), *general.unpriced(book)]
+        [
+            *(notes * (not all(is_metered)) or [say("Costs are estimated at list prices.")]),
+            *usage.unpriced(book),
+        ]
     )
     chart = Chart(book, "cost_by_purpose", title, subtitle, rows, 0.2 + 0.3 * len(parts))
     costs = [row["metered_equivalent_cost"] for row in parts]

@@ -6,14 +6,15 @@ from itertools import groupby, pairwise
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
-from tallybook import text
-from tallybook.book import Book, Rows
+from tallybook.basics import text
+from tallybook.basics.language import say, translated
 from tallybook.figures.chart import ACCENT, DARK, GREY, MUTED, Chart, compact, is_narrow, nothing_to_draw, styled
 from tallybook.figures.horizontal import shortened
 from tallybook.figures.labels import label_points
-from tallybook.language import say, translated
-from tallybook.services import comparing, findings
-from tallybook.services.wording import MEASURE_TITLES, Row, Shown, interval, measure_forms, name, score_form
+from tallybook.query.book import Book, Rows
+from tallybook.topics.services import comparing
+from tallybook.topics.services import sentences as service
+from tallybook.topics.services.wording import MEASURE_TITLES, Row, Shown, interval, measure_forms, name, score_form
 
 _MAX_POINTS = 24
 _LOG_FROM = 8  # the ratio of largest to smallest from which an axis is logarithmic
@@ -30,7 +31,7 @@ def latency_and_score(book: Book) -> Chart:
 
 
 def _frontier(book: Book, figure: str, measure: str, flag: str) -> Chart:
-    scored = findings.scored_trials(book)
+    scored = service.scored_trials(book)
     known = sorted((row for row in scored if row[measure] is not None), key=lambda row: (not row[flag], row["too_few"]))
     trials, columns = (
         known[:_MAX_POINTS],
@@ -109,11 +110,11 @@ def latency_by_input(book: Book) -> Chart:
     if not lines:
         reason = "No trial has timed runs with inputs of several sizes."
         return nothing_to_draw(book, "latency_by_input", "No latency by input size", reason, rows)
-    slowest = findings.slowdowns(book)[:1]
+    slowest = service.slowdowns(book)[:1]
     marked = [row["trial"] for row in slowest]
     lines = dict(sorted(lines.items(), key=lambda pair: pair[0] not in marked)[:_MAX_POINTS])
     rows = rows._replace(values=[row for row in rows.values if row[0] in lines])
-    title = findings.slowdown(slowest[0]) if slowest else say("Latency by the size of the input")
+    title = service.slowdown(slowest[0]) if slowest else say("Latency by the size of the input")
     subtitle = say("The median latency of whole runs, timeouts included, by the input of a run's largest call.")
     chart = Chart(book, "latency_by_input", _unbroken(title), subtitle, rows, 3.6)
     axes = chart.subplots()

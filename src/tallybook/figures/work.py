@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from tallybook import findings, text
-from tallybook.book import Book
+from tallybook.basics import text
+from tallybook.basics.language import say, translated
+from tallybook.basics.scope import PARTS
 from tallybook.figures.chart import ACCENT, GREY, Chart, compact, nothing_to_draw, styled
 from tallybook.figures.horizontal import draw_bars, draw_shares, pair_height, shortened
-from tallybook.language import say, translated
-from tallybook.scope import PARTS
+from tallybook.query.book import Book
+from tallybook.topics.usage import sentences as usage
 from tallybook_collectors.base import InputError
 
 _MAX_PARTS = 10
@@ -46,7 +47,7 @@ def shares(book: Book, by: str) -> Chart:
         names[-1] = say("{count} more", count=parts[-1]["parts"])
     template = "{name} accounts for {tokens} of the tokens" + (" and {cost} of the cost" * bool(top["cost_share"]))
     title = say(template, name=names[0], tokens=text.percent(top["token_share"]), cost=text.percent(top["cost_share"]))
-    subtitle = " ".join([translated(f"By {by}. Costs are estimated at list prices."), *findings.unpriced(book)])
+    subtitle = " ".join([translated(f"By {by}. Costs are estimated at list prices."), *usage.unpriced(book)])
     chart = Chart(book, name, title, subtitle, rows, pair_height(len(parts), 0.34))
     panels: dict[str, Sequence[tuple[float | None, str]]] = {
         say("Share of tokens"): [(row["token_share"], text.compact(row["tokens"])) for row in parts],

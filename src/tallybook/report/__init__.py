@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from tallybook.book import Book
+from tallybook.basics.language import in_language
+from tallybook.display.formats import as_csv
 from tallybook.figures.chart import FONT_HINT
-from tallybook.formats import as_csv
-from tallybook.language import speaking
+from tallybook.query.book import Book
 from tallybook.report.blocks import GENERATOR, Figure
 from tallybook.report.html import as_page
 from tallybook.report.markdown import as_post
@@ -23,7 +23,7 @@ def write_report(
     out: Path,
     language: str = "en",
     rules: Mapping[str, Any] | None = None,
-    tell: Callable[[str], None] = lambda _note: None,
+    notify: Callable[[str], None] = lambda _note: None,
 ) -> Path:
     """Returns the page. An earlier report in `out` is replaced, and no other file."""
     _require_room(book, out)
@@ -31,7 +31,7 @@ def write_report(
         raise InputError(
             f"{book.path}: covers {days:,} days, and a report at most {_MAX_DAYS:,}.\nCollect with --since."
         )
-    with speaking(language):
+    with in_language(language):
         blocks = list(outline(book, rules or {}))
         files = {_PAGE: as_page(blocks).encode(), _POST: as_post(blocks).encode()}
         files |= {f"tables/{name}.csv": f"{as_csv(rows)}\n".encode() for name, rows in exported_tables(book, blocks)}
@@ -43,7 +43,7 @@ def write_report(
         (out / name).parent.mkdir(parents=True, exist_ok=True)
         (out / name).write_bytes(content)
     if any(chart.lacks_font for chart in charts):
-        tell(FONT_HINT)
+        notify(FONT_HINT)
     return out / _PAGE
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from tallybook.book import Book
-from tallybook.check import Verdict
+from tallybook.display.table import Table
 from tallybook.figures.chart import Chart, narrow
-from tallybook.table import Table
+from tallybook.query.book import Book
+from tallybook.topics.rules.verdict import Verdict
 
 GENERATOR = '<meta name="generator" content="Tallybook">'
 
@@ -49,7 +49,7 @@ class Verdicts(NamedTuple):
 Block = Title | Heading | Counts | Sentences | Facts | Figure | Grid | Verdicts
 
 
-def drawn(book: Book, *drawers: Callable[[Book], Chart]) -> Iterator[Figure]:
+def draw_figures(book: Book, *drawers: Callable[[Book], Chart]) -> Iterator[Figure]:
     """Each figure that has something to show, in both widths."""
     for draw in drawers:
         if (wide := draw(book)).axes:

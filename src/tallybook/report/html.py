@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from pathlib import Path
 
-from tallybook.check import Verdict
+from tallybook.basics.language import current_language, translated
+from tallybook.basics.text import inert
+from tallybook.display.table import Table
 from tallybook.figures import Chart
-from tallybook.language import spoken, translated
 from tallybook.report import blocks
-from tallybook.table import Table
-from tallybook.text import inert
+from tallybook.topics.rules.verdict import Verdict
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _PHONE = "screen and (max-width: 600px)"
@@ -22,7 +22,7 @@ def as_page(content: Sequence[blocks.Block]) -> str:
     style = Path(__file__).with_name("report.css").read_text(encoding="utf-8")
     body = "\n".join(map(_block, content))
     return f"""<!doctype html>
-<html lang="{spoken()}">
+<html lang="{current_language()}">
 <head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from tallybook.book import Rows
-from tallybook.formats import as_markdown, markdown_text
-from tallybook.language import translated
+from tallybook.basics.language import translated
+from tallybook.display.formats import as_markdown, markdown_text
+from tallybook.query.book import Rows
 from tallybook.report import blocks
 
 _OPENS_A_BLOCK = re.compile(r"^\s*(\d*)([-+=]|(?<=\d)[.)](?!\d))")

@@ -5,15 +5,22 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from tallybook import bill_findings, figures, findings, tables, text
-from tallybook.book import Book, Rows
-from tallybook.check import verdict_rows, verdicts
-from tallybook.language import say, translated
+from tallybook import figures
+from tallybook.basics import text
+from tallybook.basics.language import say, translated
+from tallybook.basics.scope import Scope
+from tallybook.basics.times import local_text
+from tallybook.display.table import Table
+from tallybook.query.book import Book, Rows
 from tallybook.report import health, services
-from tallybook.report.blocks import Block, Counts, Facts, Grid, Heading, Sentences, Title, Verdicts, drawn
-from tallybook.scope import Scope
-from tallybook.table import Table
-from tallybook.times import local_text
+from tallybook.report.blocks import Block, Counts, Facts, Grid, Heading, Sentences, Title, Verdicts, draw_figures
+from tallybook.topics import headlines
+from tallybook.topics.bill import sentences as bill
+from tallybook.topics.bill import tables as bill_tables
+from tallybook.topics.rules.check import verdicts
+from tallybook.topics.rules.verdict import verdict_rows
+from tallybook.topics.usage import periods, tables
+from tallybook.topics.usage import sentences as usage
 
 FIGURE_NAMES = (
     *("day_by_day", "tokens_by_day", "cache_shares", "cache_saving", "billed_and_estimated"),
@@ -44,7 +51,13 @@ def outline(book: Book, rules: Mapping[str, Any]) -> Iterator[Block]:
     origin = say("Snapshot {fingerprint}, {period}.", fingerprint=book.manifest.short_fingerprint, period=book.period)
     yield Title(say("What the agents did, and what it cost"), list(filter(None, [origin, synthetic])))
     yield _counts(book)
-    said = (findings.activity, findings.token_mix, findings.cache_cost, findings.cache_effect, findings.cache_scope)
+    said = (
+        usage.activity,
+        usage.token_mix,
+        usage.cache_cost,
+        usage.cache_effect,
+        usage.cache_scope,
+    )
     yield Sentences([sentence for finding in said for sentence in finding(book)])
     yield from services.sections(book)
     yield from _days(book)
@@ -63,7 +76,7 @@ def exported_tables(book: Book, blocks: Sequence[Block]) -> Iterator[tuple[str, 
     names = (*_VIEWS, *health.exported_views(book), *services.exported_views(book))
     yield from ((name, rows) for name in names if (rows := book.rows(f"from {name}")).values)
     if _is_long(book):
-        yield "monthly", tables.exact_rows(_by_month(book), "daily")
+        yield "monthly", headlines.exact_rows(_by_month(book), "daily")
     yield from (("checks", verdict_rows(block.items)) for block in blocks if isinstance(block, Verdicts))
 
 
@@ -85,35 +98,35 @@ def _days(book: Book) -> Iterator[Block]:
         return
     yield Heading(say("Day by day"))
     if _is_long(book):
-        yield Grid(_for_readers(book, tables.daily(_by_month(book))))
-    yield Grid(_for_readers(book, tables.daily(book)), say("Every day") if _is_long(book) else None)
-    yield from drawn(book, figures.day_by_day, figures.tokens_by_day)
+        yield Grid(_for_readers(book, periods.daily(_by_month(book))))
+    yield Grid(_for_readers(book, periods.daily(book)), say("Every day") if _is_long(book) else None)
+    yield from draw_figures(book, figures.day_by_day, figures.tokens_by_day)
 
 
 def _money(book: Book) -> Iterator[Block]:
     if book.rows("from cache_split where tokens > 0 or cost <> 0").values:
         split = _for_readers(book, tables.cache_split(book))
-        yield from (Heading(say("Where the money went")), Grid(replace(split, notes=findings.split_basis(book))))
-        yield from drawn(book, figures.cache_shares, figures.cache_saving)
+        yield from (Heading(say("Where the money went")), Grid(replace(split, notes=usage.split_basis(book))))
+        yield from draw_figures(book, figures.cache_shares, figures.cache_saving)
 
 
 def _bill(book: Book) -> Iterator[Block]:
     if not book.rows("from stg_bill_days limit 1").values and not book.rows("from bill_by_tokens limit 1").values:
         return
-    said = (bill_findings.gaps, bill_findings.causes, bill_findings.plans, bill_findings.unit_costs)
+    said = (bill.gaps, bill.causes, bill.plans, bill.unit_costs)
     yield Heading(say("Why the bill is not the estimate"))
     yield Sentences([sentence for finding in said for sentence in finding(book)])
-    yield from drawn(book, figures.billed_and_estimated)
+    yield from draw_figures(book, figures.billed_and_estimated)
     names_models = book.rows("from bill_by_model where model is not null and billed_cost is not null").values
-    shown = [*([bill_findings.by_model] if names_models else []), bill_findings.by_kind, bill_findings.by_tokens]
+    shown = [*([bill_tables.by_model] if names_models else []), bill_tables.by_kind, bill_tables.by_tokens]
     yield from (Grid(table) for make in shown if (table := make(book)).body)
 
 
 def _models(book: Book) -> Iterator[Block]:
     for part, heading, least in (("model", say("Models"), 1), ("agent", say("Agents"), 2)):
         if (count := len(book.rows(f"from {part}s").values)) >= least:
-            yield from (Heading(heading), Grid(_for_readers(book, tables.view(book, f"{part}s"))))
-            yield from drawn(book, *([partial(figures.shares, by=part)] if count > 1 else []))
+            yield from (Heading(heading), Grid(_for_readers(book, headlines.view(book, f"{part}s"))))
+            yield from draw_figures(book, *([partial(figures.shares, by=part)] if count > 1 else []))
 
 
 def _provenance(book: Book) -> Iterator[Block]:
@@ -123,16 +136,23 @@ def _provenance(book: Book) -> Iterator[Block]:
         say("Cutoff"): local_text(manifest.cutoff),
         say("Since"): local_text(manifest.since) if manifest.since else "",
         say("Time zone"): manifest.timezone,
-        say("Sources"): text.listed(findings.source_titles(book)),
+        say("Sources"): text.listed(usage.source_titles(book)),
         say("Projects"): text.listed(manifest.projects or []),
         say("Fingerprint"): manifest.fingerprint,
     }
     yield Facts({name: value for name, value in facts.items() if value})
-    yield Sentences([*_origins(book), *findings.kept_rows(manifest), *findings.unpriced(book), *findings.limits(book)])
+    yield Sentences(
+        [
+            *_origins(book),
+            *usage.kept_rows(manifest),
+            *usage.unpriced(book),
+            *usage.limits(book),
+        ]
+    )
     if (pairs := tables.reconciliation(book)).body:
         yield Grid(pairs)
     if book.rows("from reconciliation where gap <> 0").values:
-        yield from drawn(book, figures.gaps)
+        yield from draw_figures(book, figures.gaps)
 
 
 def _origins(book: Book) -> Iterator[str]:
@@ -158,14 +178,14 @@ def _origins(book: Book) -> Iterator[str]:
     if rates:
         sources = text.listed([translated(source) for (source,) in rates])
         yield say("Estimates use rates that are frozen in the snapshot, from: {sources}.", sources=sources)
-    yield from findings.unrecorded(book)
+    yield from usage.unrecorded(book)
     if manifest.is_merged:
         yield say("Several snapshots were merged into this one, at the earliest of their cutoffs.")
 
 
 def _for_readers(book: Book, table: Table) -> Table:
     """Without advice that is meant for whoever collects."""
-    return replace(table, notes=[note for note in table.notes if note not in findings.price_hint(book)])
+    return replace(table, notes=[note for note in table.notes if note not in usage.price_hint(book)])
 
 
 def _is_long(book: Book) -> bool:

@@ -5,11 +5,12 @@ from dataclasses import replace
 from functools import partial
 
 from tallybook import figures
-from tallybook.book import Book
-from tallybook.language import say
-from tallybook.report.blocks import Block, Grid, Heading, Sentences, drawn
-from tallybook.services import comparing, findings, tables
-from tallybook.table import Stacked, Table
+from tallybook.basics.language import say
+from tallybook.display.table import Stacked, Table
+from tallybook.query.book import Book
+from tallybook.report.blocks import Block, Grid, Heading, Sentences, draw_figures
+from tallybook.topics.services import comparing, tables
+from tallybook.topics.services import sentences as service
 
 _COMPARISONS = ("comparison", "comparison_2", "comparison_3")
 FIGURE_NAMES = (
@@ -25,7 +26,7 @@ def sections(book: Book) -> Iterator[Block]:
             yield from section(book)
     if _has_purposes(book):
         yield from (Heading(say("Cost by purpose")), Grid(tables.cost_by_purpose(book)))
-        yield from drawn(book, figures.cost_by_purpose)
+        yield from draw_figures(book, figures.cost_by_purpose)
 
 
 def exported_views(book: Book) -> tuple[str, ...]:
@@ -46,37 +47,41 @@ def _trials(book: Book) -> Iterator[Block]:
     if not book.rows("select 1 from trials limit 1").values:
         return
     yield Heading(say("Which model to run"))
-    yield from _said(findings.leaders(book), findings.timeouts(book), findings.slow_under_load(book))
+    yield from _said(service.leaders(book), service.timeouts(book), service.slow_under_load(book))
     yield from _grids(tables.trials(book))
-    yield from drawn(book, figures.cost_and_score, figures.latency_and_score, figures.latency_by_input)
+    yield from draw_figures(book, figures.cost_and_score, figures.latency_and_score, figures.latency_by_input)
     for name, (first, second) in zip(_COMPARISONS, comparing.thinking_pairs(book), strict=False):
-        yield from drawn(book, partial(figures.comparison, first=first, second=second, name=name))
+        yield from draw_figures(book, partial(figures.comparison, first=first, second=second, name=name))
 
 
 def _cache(book: Book) -> Iterator[Block]:
     if (table := tables.cache_health(book)).body:
-        said = [*findings.broken_caches(book), *findings.unknown_caches(book)]
+        said = [*service.broken_caches(book), *service.unknown_caches(book)]
         yield Heading(say("Whether the cache works"))
         yield from _said(said)
         yield from _grids(table, said)
-        yield from drawn(book, figures.cache_hits)
+        yield from draw_figures(book, figures.cache_hits)
 
 
 def _caps(book: Book) -> Iterator[Block]:
     if book.rows("from caps where coalesce(max_output_tokens, turn_cap) is not null or cut_replies > 0").values:
-        said = [*findings.cut_replies(book), *findings.inverted_caps(book), *findings.turn_caps_hit(book)]
+        said = [
+            *service.cut_replies(book),
+            *service.inverted_caps(book),
+            *service.turn_caps_hit(book),
+        ]
         yield Heading(say("What the caps cut"))
         yield from _said(said)
         yield from _grids(tables.caps(book), said)
-        yield from drawn(book, figures.cap_ladder)
+        yield from draw_figures(book, figures.cap_ladder)
 
 
 def _settings(book: Book) -> Iterator[Block]:
     if book.rows("select 1 from setting_changes semi join runs using (session_id) limit 1").values:
-        said = findings.suspect_changes(book)
+        said = service.suspect_changes(book)
         yield Heading(say("When the settings changed"))
         yield from _said(said)
-        yield from drawn(book, figures.settings_over_time)
+        yield from draw_figures(book, figures.settings_over_time)
         changes = tables.setting_changes(book)  # as a list, since a table's cells do not wrap
         notes = [note for note in changes.notes if note not in said]
         yield Sentences([*(f"{part}, {when}: {change}" for when, part, change in changes.body), *notes])

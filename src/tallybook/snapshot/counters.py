@@ -10,19 +10,19 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
-from tallybook.snapshot.draft import KEPT, Draft, Earlier
+from tallybook.snapshot.draft import KEPT, Draft, StoredSnapshot
 from tallybook.snapshot.schema import COUNTERS
+from tallybook_collectors.common.shares import apportion
+from tallybook_collectors.common.sql import one_of, within
 from tallybook_collectors.records import Usage
 from tallybook_collectors.registry import FINAL_AGENTS
-from tallybook_collectors.shares import shares
-from tallybook_collectors.sql import one_of, within
 
 _IS_SHARE = "ends_with(usage_id, ':' || purpose)"  # of a counter, as against a logged call
 _IS_MEASURED_ANEW = f"session_id in (select session_id from sessions where is_measured and not {KEPT})"
 _AMOUNTS = ("calls", "uncached_input_tokens", "cache_read_tokens", "cache_write_5m_tokens", "output_tokens")
 
 
-def join_counted(draft: Draft, earlier: Earlier, window: range) -> None:
+def join_counters(draft: Draft, earlier: StoredSnapshot, window: range) -> None:
     period = within("occurred_at", earlier.manifest.window)
     draft.query(f"create or replace table say as {_say(period, earlier.manifest.window.stop - window.stop)}")
 
@@ -160,7 +160,7 @@ def _shared(
     open_amounts = [max(balances[route][kind], 0) for route in routes]
     whole = min(sum(open_amounts), max(sum(left[kind] for left in balances.values()), 0))
     amounts = []
-    for own, part in zip(routes.values(), shares(whole, open_amounts) if whole else [0] * len(routes), strict=True):
+    for own, part in zip(routes.values(), apportion(whole, open_amounts) if whole else [0] * len(routes), strict=True):
         weights = [row[kind - len(_AMOUNTS)] for row in own]
-        amounts += shares(part, weights if any(weights) else [1] * len(own))
+        amounts += apportion(part, weights if any(weights) else [1] * len(own))
     return amounts

@@ -16,9 +16,9 @@ import msgspec
 from tallybook.snapshot.fingerprint import RowSums, added, row_digest, sums_of, sums_query
 from tallybook.snapshot.manifest import Manifest, stored_rows
 from tallybook.snapshot.schema import DATED, TABLES, Table
-from tallybook_collectors.base import Spooled
+from tallybook_collectors.base import SpoolFile
+from tallybook_collectors.common.sql import connect, file_literal, literal, read_parquet
 from tallybook_collectors.records import Record
-from tallybook_collectors.sql import connect, file_literal, literal, read_parquet
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -35,7 +35,7 @@ _SLICE = 10_000
 _JOBS_IN_FLIGHT = 4
 
 
-class Earlier(NamedTuple):
+class StoredSnapshot(NamedTuple):
     """A snapshot whose files have been checked."""
 
     folder: Path
@@ -57,7 +57,7 @@ class Draft:
         self._connecting = threading.Lock()
         self._encoder = msgspec.json.Encoder()
         self._buffers: dict[str, bytearray] = defaultdict(bytearray)
-        self._files: dict[str, list[Spooled]] = defaultdict(list)
+        self._files: dict[str, list[SpoolFile]] = defaultdict(list)
         self._sums: dict[str, list[RowSums]] = defaultdict(list)
         self._parts = count(1)
         self._has_kept = False
@@ -73,7 +73,7 @@ class Draft:
                 self._make_room()
                 self._flush(name)
 
-    def add_spooled(self, spooled: Spooled) -> None:
+    def add_spooled(self, spooled: SpoolFile) -> None:
         if spooled.file.endswith(".parquet"):  # its columns are the table's own
             rows = f"from {read_parquet(Path(spooled.file))}"
             self._running.append(self.pool.submit(self._insert, spooled.table, rows, next(self._parts)))
@@ -89,7 +89,7 @@ class Draft:
         for name in sorted({*self._files, *self._buffers}, key=lambda name: -sizes.get(name, 0)):
             self._flush(name)
 
-    def keep(self, earlier: Earlier, conditions: Mapping[str, str]) -> None:
+    def keep(self, earlier: StoredSnapshot, conditions: Mapping[str, str]) -> None:
         """Take in the rows of an earlier snapshot that meet their table's condition. They alone are then `KEPT`."""
         if self._has_kept:
             for name in TABLES:

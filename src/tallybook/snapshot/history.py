@@ -2,18 +2,18 @@
 
 from collections.abc import Collection
 
-from tallybook.snapshot.counters import join_counted
-from tallybook.snapshot.draft import KEPT, Draft, Earlier
-from tallybook.snapshot.once import count_once
-from tallybook.snapshot.retold import drop_retold_runs
+from tallybook.snapshot.counters import join_counters
+from tallybook.snapshot.deduplicate import count_once
+from tallybook.snapshot.draft import KEPT, Draft, StoredSnapshot
+from tallybook.snapshot.honcho_runs import drop_duplicate_runs
 from tallybook.snapshot.schema import BY_SESSION, COUNTERS, DATED, GIT, TABLES
+from tallybook_collectors.common.sql import one_of, within
 from tallybook_collectors.registry import FINAL_AGENTS
-from tallybook_collectors.sql import one_of, within
 
 EVERYTHING = dict.fromkeys((*BY_SESSION, *GIT), "true")
 
 
-def sessions_within(earlier: Earlier, window: range, places: Collection[str] | None = None) -> dict[str, str]:
+def sessions_within(earlier: StoredSnapshot, window: range, places: Collection[str] | None = None) -> dict[str, str]:
     """The conditions that choose a snapshot's sessions and their rows: of these stores, and from before the cutoff."""
     later = f"select session_id from {earlier.rows('sessions')} where epoch_us(started_at) >= {window.stop}"
     chosen = f"session_id not in ({later})"
@@ -27,13 +27,13 @@ def sessions_within(earlier: Earlier, window: range, places: Collection[str] | N
     )
 
 
-def carry_over(draft: Draft, earlier: Earlier, conditions: dict[str, str], window: range) -> None:
+def carry_over(draft: Draft, earlier: StoredSnapshot, conditions: dict[str, str], window: range) -> None:
     """Afterwards each row is there once. Where nothing was lost since, the draft is as it was."""
     if conditions is not EVERYTHING:
         conditions = _without_unchanged(draft, earlier, conditions)
     draft.keep(earlier, conditions)
     draft.make_room_for_joins()
-    drop_retold_runs(draft)
+    drop_duplicate_runs(draft)
     is_final = one_of("agent", FINAL_AGENTS)
     [(forks, finals, repositories)] = draft.query(f"""
         create or replace table copied as {_copied(is_final)};
@@ -46,7 +46,7 @@ def carry_over(draft: Draft, earlier: Earlier, conditions: dict[str, str], windo
         period = within("occurred_at", earlier.manifest.window)
         draft.remove({name: f"rowid in (select {name}.rowid from {name} {_COPIES} and {period})" for name in DATED})
     if finals:
-        join_counted(draft, earlier, window)
+        join_counters(draft, earlier, window)
     if earlier.manifest.window.stop > window.stop:
         draft.remove(_AFTER_THE_CUTOFF)
     draft.remove({"observations": _MEASURED_AGAIN})
@@ -55,7 +55,7 @@ def carry_over(draft: Draft, earlier: Earlier, conditions: dict[str, str], windo
     count_once(draft, window)
 
 
-def drop_loose_ends(draft: Draft) -> None:
+def drop_orphans(draft: Draft) -> None:
     """What speaks of a session that is not there, and what an earlier snapshot said too."""
     absent = "session_id not in (select session_id from sessions union all select session_id from model_usage)"
     repeated = "rowid not in (select max(rowid) from session_sources group by session_id, place)"
@@ -74,7 +74,7 @@ _MEASURED_AGAIN = f"""{KEPT} and kind in ('pseudo_tool_call', 'commit_claim') an
 _COPIES = f"inner join copied using (session_id) where occurred_at <= until and is_kept <> {KEPT}"
 
 
-def _without_unchanged(draft: Draft, earlier: Earlier, conditions: dict[str, str]) -> dict[str, str]:
+def _without_unchanged(draft: Draft, earlier: StoredSnapshot, conditions: dict[str, str]) -> dict[str, str]:
     """Most sessions are in the draft just as they were, and their messages need not be taken in a second time."""
     bulky, period = ("messages", "extra_rows", "tool_calls"), within("occurred_at", earlier.manifest.window)
     sides: list[str] = []

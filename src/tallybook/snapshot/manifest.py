@@ -13,7 +13,7 @@ from msgspec import Struct
 from tallybook.snapshot.fingerprint import sha256, snapshot_fingerprint
 from tallybook.snapshot.schema import TABLES, Table
 from tallybook_collectors.base import InputError, instant
-from tallybook_collectors.sql import read_parquet
+from tallybook_collectors.common.sql import read_parquet
 
 FORMAT_VERSION = 1
 MANIFEST = "datapackage.json"
@@ -109,7 +109,7 @@ class Manifest(Struct, kw_only=True):
         return self.fingerprint.removeprefix("sha256:")[:12]
 
 
-class Damaged(InputError):
+class DamagedSnapshot(InputError):
     """A snapshot that is not as it was written."""
 
     def __init__(self, *faults: str) -> None:
@@ -119,10 +119,10 @@ class Damaged(InputError):
 
 def encode_manifest(manifest: Manifest) -> bytes:
     content = msgspec.to_builtins(manifest)
-    return laid_out({**content, "checksum": _checksum(content)})
+    return format_json({**content, "checksum": _checksum(content)})
 
 
-def laid_out(content: object) -> bytes:
+def format_json(content: object) -> bytes:
     return (json.dumps(content, indent=2) + "\n").encode()
 
 
@@ -132,7 +132,7 @@ def read_manifest(folder: Path) -> Manifest:
         found = f"has no {MANIFEST}, so it is not a snapshot" if folder.exists() else "no such folder"
         raise InputError(f"{folder}: {found}.\nName a folder that tallybook collect wrote.")
     if path.is_symlink() or path.stat().st_size > _MAX_MANIFEST_BYTES:
-        raise Damaged(f"{path}: is a link, or over {_MAX_MANIFEST_BYTES >> 20} MiB.")
+        raise DamagedSnapshot(f"{path}: is a link, or over {_MAX_MANIFEST_BYTES >> 20} MiB.")
     try:
         content = msgspec.json.decode(path.read_bytes(), type=dict[str, Any])
         version = content.get("format_version")
@@ -141,17 +141,17 @@ def read_manifest(folder: Path) -> Manifest:
                 f"{folder}: is in format {version}, and this release reads {FORMAT_VERSION}.\nUpgrade Tallybook."
             )
         if content.pop("checksum", None) != _checksum(content):
-            raise Damaged(f"{path}: was altered, and does not match its own checksum.")
+            raise DamagedSnapshot(f"{path}: was altered, and does not match its own checksum.")
         manifest = msgspec.convert(content, Manifest)
     except (ValueError, RecursionError) as error:
-        raise Damaged(f"{path}: is not a snapshot's manifest: {error}.") from error
+        raise DamagedSnapshot(f"{path}: is not a snapshot's manifest: {error}.") from error
     names = [resource.name for resource in manifest.resources]
     words = [*names, *(field.name for resource in manifest.resources for field in resource.schema.fields)]
     is_plain = all(map(_NAME.fullmatch, words)) and len(set(names)) == len(names)
     if not is_plain or any(resource.path != f"{resource.name}.parquet" for resource in manifest.resources):
-        raise Damaged(f"{path}: lists a table, column or path that no snapshot has.")
+        raise DamagedSnapshot(f"{path}: lists a table, column or path that no snapshot has.")
     if not 1970 < manifest.cutoff.year < _LAST_YEAR or manifest.fingerprint != manifest.worked_out_fingerprint():
-        raise Damaged(f"{path}: was altered: its period, zone and tables do not give its fingerprint.")
+        raise DamagedSnapshot(f"{path}: was altered: its period, zone and tables do not give its fingerprint.")
     return manifest
 
 
@@ -174,7 +174,7 @@ def file_faults(folder: Path, manifest: Manifest) -> dict[str, str]:
 
 def check_files(folder: Path, manifest: Manifest) -> None:
     if faults := file_faults(folder, manifest):
-        raise Damaged(*(f"{folder / file}: {FAULTS[fault]}." for file, fault in faults.items()))
+        raise DamagedSnapshot(*(f"{folder / file}: {FAULTS[fault]}." for file, fault in faults.items()))
 
 
 def require_known_columns(folder: Path, manifest: Manifest) -> None:

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 
-from tallybook.scope import matching
+from tallybook.basics.scope import match_names
 from tallybook.snapshot.draft import Draft
 from tallybook.snapshot.schema import BY_SESSION
-from tallybook_collectors.sql import one_of
+from tallybook_collectors.common.sql import one_of
 
 
 def keep_projects(draft: Draft, wanted: Sequence[str]) -> list[str]:
     """Returns their names as stored. Raises InputError for one that no session has."""
     known = [name for (name,) in draft.query("select distinct project from sessions where project is not null")]
-    projects = matching("project", wanted, known)
+    projects = match_names("project", wanted, known)
     drop_other_projects(draft, projects)
     return projects
 

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from tallybook.intents import purpose_key
+from tallybook.basics.intents import purpose_key
+from tallybook.basics.text import counted, first_few
 from tallybook.snapshot.draft import Draft
-from tallybook.text import counted, some
-from tallybook_collectors.base import Graded, InputError
+from tallybook_collectors.base import InputError, TypedScore
 from tallybook_collectors.records import Instant, Score
 
 _BACKGROUND = ("recording", "summary", "deep research")
@@ -37,7 +37,7 @@ class _Run(NamedTuple):
     ids: list[str | None]
 
 
-def attach_scores(draft: Draft, grades: Sequence[Graded], window: range, tell: Callable[[str], None]) -> None:
+def attach_scores(draft: Draft, grades: Sequence[TypedScore], window: range, notify: Callable[[str], None]) -> None:
     """A row for one run wins over one for a span of time. Raises InputError where two of a kind disagree."""
     draft.remove({"scores": "source = 'typed'"})
     runs = [_Run(*row) for row in draft.query(_RUNS)] if grades else []
@@ -46,7 +46,7 @@ def attach_scores(draft: Draft, grades: Sequence[Graded], window: range, tell: C
         for key in {key.casefold() for key in run.ids if key}:
             named[key].append(run)
     scores: dict[str, Score] = {}
-    givers: dict[tuple[str, str], Graded] = {}
+    givers: dict[tuple[str, str], TypedScore] = {}
     faults, unmatched = {}, []
     # Beside a start and an end, an id that no run has is only the row's number.
     told = (one._replace(run=None) if one.span and (one.run or "").casefold() not in named else one for one in grades)
@@ -67,19 +67,19 @@ def attach_scores(draft: Draft, grades: Sequence[Graded], window: range, tell: C
     if faults:
         raise InputError("\n".join([*list(faults.values())[:_FAULTS_SHOWN], "Keep one row for each run or time."]))
     if unmatched:
-        tell(
-            f"No run in the period matches {counted(len(unmatched), 'row')} of scores: {some(unmatched, 3)}. "
+        notify(
+            f"No run in the period matches {counted(len(unmatched), 'row')} of scores: {first_few(unmatched, 3)}. "
             "To see the runs' ids and times: tallybook show run_totals"
         )
     draft.add(list(scores.values()))
 
 
-def _within(runs: list[_Run], grade: Graded) -> list[_Run]:
+def _within(runs: list[_Run], grade: TypedScore) -> list[_Run]:
     span = grade.span or range(0)
     return [run for run in runs[bisect_left(runs, (span.start,)) : bisect_left(runs, (span.stop,))] if run.is_in_spans]
 
 
-def _meant(grade: Graded, runs: list[_Run]) -> list[_Run]:
+def _meant(grade: TypedScore, runs: list[_Run]) -> list[_Run]:
     """Work that went on in the background meanwhile is meant only if it is named, or is all there is."""
     if grade.purpose:
         return [run for run in runs if purpose_key(run.purpose) == purpose_key(grade.purpose)]

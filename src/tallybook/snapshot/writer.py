@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from tallybook.snapshot.draft import Draft, Earlier
+from tallybook.snapshot.draft import Draft, StoredSnapshot
 from tallybook.snapshot.fingerprint import RowSums, table_fingerprint
 from tallybook.snapshot.manifest import MANIFEST, Field, Manifest, Resource, Schema, encode_manifest, file_hash
 from tallybook.snapshot.schema import TABLES, Table
 from tallybook_collectors.base import InputError
-from tallybook_collectors.sql import literal
+from tallybook_collectors.common.sql import literal
 
 _DRAFT = ".tallybook-draft-"
 _ABANDONED_SECONDS = 24 * 3600
@@ -21,7 +21,7 @@ _ABANDONED_SECONDS = 24 * 3600
 _PARQUET = "format parquet, compression zstd, compression_level 1, dictionary_size_limit 4000, write_bloom_filter false"
 
 
-def write_tables(draft: Draft, earlier: Earlier | None = None) -> list[Resource]:
+def write_tables(draft: Draft, earlier: StoredSnapshot | None = None) -> list[Resource]:
     sums = {name: draft.sums(name) for name in TABLES}
     jobs = {
         table.name: draft.pool.submit(_write, draft, table, sums[table.name], earlier)
@@ -37,7 +37,7 @@ def write_manifest(draft: Draft, manifest: Manifest) -> None:
     _sync(draft.folder / MANIFEST)
 
 
-def _write(draft: Draft, table: Table, sums: RowSums, earlier: Earlier | None) -> Resource:
+def _write(draft: Draft, table: Table, sums: RowSums, earlier: StoredSnapshot | None) -> Resource:
     path = draft.folder / table.file
     if earlier and earlier.sums.get(table.name) == sums:
         shutil.copyfile(earlier.folder / table.file, path)
@@ -68,7 +68,7 @@ def require_unused(destination: Path) -> None:
 
 
 @contextmanager
-def drafting(destination: Path, make_way: Callable[[Path], None] = Path.rmdir) -> Iterator[Draft]:
+def new_draft(destination: Path, make_way: Callable[[Path], None] = Path.rmdir) -> Iterator[Draft]:
     """A hidden folder beside `destination`, which takes its name only once the block has succeeded."""
     target = destination.resolve()
     folder = target.with_name(f"{_DRAFT}{os.urandom(6).hex()}")

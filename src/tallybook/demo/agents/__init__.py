@@ -3,7 +3,7 @@
 from pathlib import Path
 from random import Random
 
-from tallybook.collect import Order
+from tallybook.collecting.collect import Request
 from tallybook.demo.agents import claude_code, codex, gemini_cli, opencode
 from tallybook.demo.agents.planted import plant
 from tallybook.demo.agents.script import COMMIT, CUTOFF, PROJECTS, ZONE, Run, write_script
@@ -22,14 +22,14 @@ WRITERS = {
 _SEED = 20260927
 
 
-def write_sources(sources: Path) -> tuple[Order, Context]:
+def write_sources(sources: Path) -> tuple[Request, Context]:
     rng = Random(_SEED)
     runs = write_script(rng)
     plant(rng, runs)
     return write_runs(sources, runs, rng), Context(CUTOFF, ZONE)
 
 
-def write_runs(sources: Path, runs: list[Run], rng: Random) -> Order:
+def write_runs(sources: Path, runs: list[Run], rng: Random) -> Request:
     (sources / "code").mkdir()
     for project in PROJECTS:
         own = [run for run in runs if run.project == project]
@@ -43,4 +43,4 @@ def write_runs(sources: Path, runs: list[Run], rng: Random) -> Order:
     for agent, write in WRITERS.items():
         write(sources / agent, [run for run in runs if run.agent == agent])
     paths = {agent: [sources / agent] for agent in WRITERS} | {"git": [sources / "code" / name for name in PROJECTS]}
-    return Order(paths)
+    return Request(paths)

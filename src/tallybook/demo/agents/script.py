@@ -6,8 +6,8 @@ from datetime import date, timedelta
 from random import Random
 from typing import NamedTuple, TypeVar
 
+from tallybook.basics.zones import load_zone
 from tallybook.demo.script import pick
-from tallybook.zones import load_zone
 from tallybook_collectors.base import HOUR, day_start
 from tallybook_collectors.records import Instant
 

@@ -3,19 +3,19 @@
 from pathlib import Path
 from random import Random
 
-from tallybook.collect import Order
+from tallybook.basics.intents import turn_caps
+from tallybook.collecting.collect import Request
 from tallybook.demo.trials.otlp import write_traces
 from tallybook.demo.trials.script import CUTOFF, MODELS, ZONE, Script
-from tallybook.intents import turn_caps
-from tallybook.places import CONFIG
-from tallybook.workspace import read_settings
+from tallybook.workspace.places import CONFIG
+from tallybook.workspace.settings import read_settings
 from tallybook_collectors.base import Context, moment
 
 CREDIT = "Synthetic data: the models, prices, runs and scores are invented."
 _SEED = 20260921
 
 
-def write_sources(sources: Path, planted: bool = True, seed: int = _SEED) -> tuple[Order, Context]:
+def write_sources(sources: Path, planted: bool = True, seed: int = _SEED) -> tuple[Request, Context]:
     """With `planted` false this is the control: the same work, with none of the faults."""
     rng = Random(seed)
     script = Script(rng, planted)
@@ -44,5 +44,5 @@ def write_sources(sources: Path, planted: bool = True, seed: int = _SEED) -> tup
     for name, lines in files.items():
         (sources / name).write_text("\n".join([*lines, ""]), encoding="utf-8")
     paths = {"otel": [sources / "traces"], "scores": [sources / "scores.csv"]}
-    order = Order(paths, sources / "prices.csv", turn_caps=turn_caps(read_settings(sources)["intents"]))
+    order = Request(paths, sources / "prices.csv", turn_caps=turn_caps(read_settings(sources)["intents"]))
     return order, Context(CUTOFF, ZONE)

@@ -10,7 +10,7 @@ from datetime import date
 from random import Random
 from typing import NamedTuple
 
-from tallybook.zones import load_zone
+from tallybook.basics.zones import load_zone
 from tallybook_collectors.base import DAY, HOUR, MINUTE, SECOND, day_start
 
 ZONE = load_zone("Asia/Seoul")

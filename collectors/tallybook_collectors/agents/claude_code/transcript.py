@@ -1,0 +1,128 @@
+"""Read one transcript: whose lines they are, and where the session worked."""
+
+import re
+from datetime import datetime
+from functools import lru_cache
+from pathlib import Path, PurePosixPath, PureWindowsPath
+
+from tallybook_collectors.agents.claude_code.conversation import Conversation
+from tallybook_collectors.agents.claude_code.shapes import BOOKKEEPING, LINES, Body, Line
+from tallybook_collectors.common.names import safe_name
+from tallybook_collectors.records import Instant
+from tallybook_collectors.transcripts.reading import INCOMPLETE, UNKNOWN_TYPE, Reading, Thread
+from tallybook_collectors.transcripts.values import EARLIEST
+
+_READ = frozenset(("assistant", "user", "system", "api-request"))
+
+
+def read_transcript(path: Path, reading: Reading) -> None:
+    transcript = _Transcript(path, reading)
+    with path.open("rb") as stream:
+        for lines in LINES.lines(stream, reading.skipped):
+            transcript.add(lines)
+    transcript.finish()
+
+
+class _Transcript:
+    def __init__(self, path: Path, reading: Reading) -> None:
+        self._path, self._reading = path, reading
+        self._name = safe_name(path.stem) or ""
+        self._is_subagent_file = path.name.startswith("agent-") or path.parent.name == "subagents"
+        self._main = Conversation(Thread(self._name), reading)
+        self._subagents: dict[str, Conversation] = {}
+        self._inline: dict[str | None, str] = {}  # the subagent of each line that names none
+        self._writer: str | None = None
+        self._copied: dict[str, Instant] = {}  # the last line that names each session
+
+    def add(self, lines: list[Line]) -> None:
+        reading, main, name, cutoff = self._reading, self._main, self._name, self._reading.cutoff
+        for line in lines:
+            kind, time = line.type, line.timestamp
+            if kind not in _READ:
+                if kind in BOOKKEEPING:
+                    reading.is_recognised = True
+                else:
+                    reading.skipped[UNKNOWN_TYPE] += 1
+                continue
+            at = int(time.timestamp() * 1e6 + 0.5) if type(time) is datetime else 0
+            body = line.message
+            if at < EARLIEST or (type(body) is not Body and kind in ("assistant", "user")):
+                reading.skipped[INCOMPLETE] += 1
+                continue
+            reading.is_recognised = True
+            if line.is_sidechain or self._is_subagent_file:
+                conversation = self._subagent(line)
+            else:
+                conversation = main
+                if line.session_id != name or line.request_session_id or line.forked_from:
+                    self._note_origin(line, at)
+                else:
+                    self._writer = name
+            thread = conversation.thread
+            if at >= cutoff:
+                reading.is_pending = True
+            elif line.cwd != thread.folder and line.cwd:
+                thread.folder = thread.folder or line.cwd
+                thread.other_folders.add(line.cwd)
+            if type(body) is Body and kind == "assistant":
+                conversation.assistant(line, body, at)
+            elif type(body) is Body and kind == "user":
+                conversation.user(line, body, at)
+            elif kind == "api-request":
+                conversation.request(line, at)
+            elif line.subtype == "api_error" and line.uuid:
+                conversation.failure(line.uuid, line, at)
+
+    def finish(self) -> None:
+        main = self._main.finish()
+        if self._writer and self._writer != main.id:  # the file was renamed, or holds nothing but copies
+            main.id = self._writer
+            for rows in (main.messages, main.extra_rows, main.tool_calls, main.usage):
+                for row in rows:
+                    row.session_id = main.id
+        self._copied.pop(main.id, None)
+        if self._copied:
+            main.kind, main.parent = "fork", max(self._copied, key=self._copied.__getitem__)
+            copied_until = self._copied[main.parent]
+            own = (row.occurred_at for row in main.messages if row.occurred_at > copied_until)
+            main.started_at = min(own, default=copied_until + 1)
+        for thread in (main, *(subagent.finish() for subagent in self._subagents.values())):
+            thread.folder = starting_folder(thread.folder, self._path)
+            self._reading.threads.append(thread)
+
+    def _note_origin(self, line: Line, at: Instant) -> None:
+        """A fork's copies keep their session's id, or name it."""
+        origin = line.request_session_id or (line.forked_from and line.forked_from.session_id)
+        if self._writer != self._name:
+            self._writer, origin = line.session_id or self._writer, origin or line.session_id
+        if origin:
+            self._copied[origin] = at
+
+    def _subagent(self, line: Line) -> Conversation:
+        if self._is_subagent_file:
+            agent = self._name.removeprefix("agent-")
+        elif not (agent := line.agent_id or ""):
+            agent = self._inline[line.uuid] = (line.parent_uuid and self._inline.get(line.parent_uuid)) or str(
+                line.uuid
+            )
+        if agent not in self._subagents:
+            parent = line.session_id or session_of(self._path)
+            self._subagents[agent] = Conversation(Thread(f"{parent}/agent-{agent}", "subagent", parent), self._reading)
+        return self._subagents[agent]
+
+
+def session_of(path: Path) -> str:
+    """The session whose transcript this is, or in whose folder it lies."""
+    name = next((folder.parent.name for folder in path.parents if folder.name == "subagents"), path.stem)
+    return safe_name(name) or ""
+
+
+def starting_folder(cwd: str | None, path: Path) -> str | None:
+    """A subagent or a fork may begin after a `cd`. The name of the project's folder tells how far to go back up."""
+    return next((folder for name, folder in _spellings(cwd) if name in path.parts), cwd) if cwd else None
+
+
+@lru_cache(maxsize=256)
+def _spellings(cwd: str) -> list[tuple[str, str]]:
+    folder = PurePosixPath(cwd) if cwd.startswith("/") else PureWindowsPath(cwd)
+    return [(re.sub("[^A-Za-z0-9]", "-", str(step)), str(step)) for step in (folder, *folder.parents)]

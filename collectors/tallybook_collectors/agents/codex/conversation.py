@@ -1,0 +1,152 @@
+"""Turn a thread's own records into messages, tool calls and model calls."""
+
+from collections import Counter
+
+from tallybook_collectors.agents.codex.results import reports_failure, stable_output
+from tallybook_collectors.agents.codex.shapes import Item, Payload, Tokens, message_text
+from tallybook_collectors.common.errors import error_kind
+from tallybook_collectors.common.names import safe_name
+from tallybook_collectors.measures.replies import read_reply
+from tallybook_collectors.measures.texts import unquoted
+from tallybook_collectors.measures.tools import read_use, with_checksum
+from tallybook_collectors.measures.watch import Watch
+from tallybook_collectors.records import ExtraRow, Instant, Message, ToolCall, Usage
+from tallybook_collectors.transcripts.reading import Thread
+
+TOOL_CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call", "tool_search_call")
+_SHORTEST_UNIQUE_ID = 20
+
+
+class Conversation:
+    """A row without an id of its own is keyed by the running total of tokens, which no rewrite changes.
+
+    `lineage` is the thread whose total that is.
+    """
+
+    def __init__(self, thread: Thread, provider: str | None) -> None:
+        self.thread, self.lineage = thread, thread.id
+        self.model: str | None = None
+        self.effort: object = None
+        self.has_settings = False
+        self.total: Tokens | None = None
+        self._watch = thread.watch = Watch()
+        self._running: dict[str, tuple[Message, bytes]] = {}
+        self._provider = safe_name(provider)
+        self._has_usage_records = False
+        self._taken: Counter[str] = Counter()
+        self._tools: dict[str, ToolCall] = {}
+        self._scripts: dict[str, ToolCall] = {}  # `exec` calls that are still running
+        self._judged: set[str] = set()
+        self._reply: Message | None = None  # while its items are being written
+        self._last_call: tuple[Usage, Message | None] | None = None  # unless a tool or a new turn has followed
+        self._has_tools = False
+
+    def new_turn(self) -> None:
+        self._reply = self._last_call = None
+        self._scripts.clear()
+
+    def user_turn(self, at: Instant, is_typed: bool) -> None:
+        is_prompt = is_typed and self.thread.kind != "subagent"
+        self.thread.messages.append(Message(self._key("user"), self.thread.id, at, "user", is_prompt))
+        self._reply = self._last_call = None
+        self._watch.prompted()
+
+    def extra_row(self, at: Instant, kind: str) -> None:
+        self.thread.extra_rows.append(ExtraRow(self._key(kind, self.thread.id), self.thread.id, at, kind))
+
+    def model_output(self, at: Instant) -> Message:
+        if self._reply is None:
+            self._reply, self._has_tools = Message(self._key("reply"), self.thread.id, at, "assistant", False), False
+            self.thread.messages.append(self._reply)
+        return self._reply
+
+    def said(self, item: Payload, at: Instant) -> None:
+        self._watch.said(self.model_output(at), read_reply(message_text(item)))
+
+    def tool_call(self, item: Payload, at: Instant) -> None:
+        reply, call_id = self.model_output(at), item.call_id or ""
+        key = call_id if len(call_id) >= _SHORTEST_UNIQUE_ID else self._unique(f"{reply.message_id}/tool")
+        if call_id in self._tools and self._tools[call_id].tool_call_id == key:
+            return
+        name = safe_name(item.name or (item.type or "").removesuffix("_call"))
+        # The provider runs a web search, so its outcome is on the call itself.
+        outcome = {"completed": False, "failed": True}.get(str(item.status)) if item.type == "web_search_call" else None
+        self._tools[call_id] = call = ToolCall(key, self.thread.id, at, name, outcome)
+        self.thread.tool_calls.append(call)
+        self._has_tools, self._running[call_id] = True, (reply, unquoted(item.arguments or item.input or item.action))
+        self._watch.called(reply, call)
+        if name == "exec":
+            self._scripts[call_id] = call
+
+    def tool_output(self, item: Payload, at: Instant) -> None:
+        call_id = item.call_id or ""
+        call = self._tools.get(call_id)
+        key = f"{call.tool_call_id}/result" if call else self._key("result")
+        self.thread.messages.append(Message(key, self.thread.id, at, "tool", False))
+        self._scripts.pop(call_id, None)
+        self._last_call = None
+        if call and call.tool_call_id not in self._judged:
+            # Polling a process repeats its exit code, which newer releases put on the call that started it.
+            is_poll = call.tool == "write_stdin" and bool(self._judged)
+            call.failed = bool(call.failed) or (not is_poll and reports_failure(item.output))
+        if call and (running := self._running.pop(call_id, None)):
+            use = read_use(call.tool, running[1], item.output, bool(call.failed))
+            self._watch.returned(running[0], call, at, with_checksum(use, stable_output(item.output)))
+
+    def tool_outcome(self, item: Item) -> None:
+        """A command inside an `exec` script has an id of its own, and its failure is the script's."""
+        failed = bool(item.exit_code) or item.status in ("failed", "declined")
+        if call := self._tools.get(item.id or ""):
+            call.failed = failed
+            self._judged.add(call.tool_call_id)
+        elif failed and self._scripts:
+            next(reversed(self._scripts.values())).failed = True
+
+    def usage_record(self, record: Payload, at: Instant) -> None:
+        self._has_usage_records = True
+        if record.usage:
+            self._call(record.response_id or self._key("call"), at, record.model or self.model, record.usage)
+
+    def token_count(self, total: Tokens | None, last: Tokens | None, at: Instant) -> None:
+        """Written again and again, and a call only when the total has moved."""
+        earlier, self.total = self.total, total or self.total
+        is_inherited = earlier is None and self.thread.kind == "fork" and self._reply is None
+        if total and total != earlier and not self._has_usage_records and not is_inherited:
+            used = last or total.since(earlier or Tokens())
+            if used.input_tokens or used.output_tokens:
+                self._call(self._key("call"), at, self.model, used)
+        self._reply = None
+
+    def turn_ended(self, error: object, at: Instant) -> None:
+        """A reply that ran out of output ends its turn with an error too, but it was answered."""
+        if error and self._last_call is None:
+            route = self._provider, safe_name(self.model)
+            self.thread.add_failed_call(self._key("failure"), at, *route, "main", error_kind(error))
+
+    def compacted(self, at: Instant) -> None:
+        """The call just before wrote the summary, unless the provider compacted on its own side."""
+        if self._last_call:
+            call, reply = self._last_call
+            call.purpose = "compaction"
+            if reply and self.thread.messages[-1] is reply:
+                self._watch.forget(self.thread.messages.pop())
+        self.extra_row(at, "summary")
+        self._reply = self._last_call = None
+
+    def _call(self, key: str, at: Instant, model: str | None, used: Tokens) -> None:
+        read, written = used.cached_input_tokens or 0, used.cache_write_input_tokens or 0
+        tokens = (max(used.input_tokens - read - written, 0), read, written, 0, used.output_tokens)
+        call = Usage(key, self.thread.id, at, self._provider, safe_name(model), "main", "call", 1, 0, *tokens)
+        call.reasoning_tokens = used.reasoning_output_tokens
+        call.effort = safe_name(self.effort) if isinstance(self.effort, str) else None
+        self.thread.usage.append(call)
+        self._last_call = None if self._reply and self._has_tools else (call, self._reply)
+        self._reply = None
+
+    def _key(self, kind: str, scope: str | None = None) -> str:
+        total = self.total or Tokens()
+        return self._unique(f"{scope or self.lineage}:{total.input_tokens}:{total.output_tokens}:{kind}")
+
+    def _unique(self, key: str) -> str:
+        self._taken[key] += 1
+        return key if self._taken[key] == 1 else f"{key}+{self._taken[key]}"

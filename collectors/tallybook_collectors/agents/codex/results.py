@@ -1,0 +1,30 @@
+"""What Codex writes around a tool's output. Older releases record a failure nowhere else."""
+
+import re
+
+import msgspec
+
+_HEAD_BYTES = 400
+# The patterns match JSON text, in which a line break is a backslash and an n.
+_HEADER = rb'(?:\[\s*\{[^{}]*?"text":\s*)?"(?:(?:Chunk ID|Wall time|Command):? [^\\]*\\n)*'
+_EXIT = re.compile(_HEADER + rb"(?:Process exited with code|Exit code:) (-?\d+)")
+_REFUSAL = re.compile(
+    _HEADER + rb"(?:apply_patch verification failed|patch rejected|exec command rejected|exec_command failed"
+    rb"|write_stdin failed|failed to parse function arguments|failed in sandbox|execution error|unsupported call"
+    rb"|Script failed|Script error|aborted)"
+)
+_WRAPPED_EXIT = re.compile(rb'\\"metadata\\":\s*\{\s*\\"exit_code\\":\s*(-?\d+)[^{}]*\}\s*\}"$')
+_VARYING = re.compile(rb'(?:Chunk ID|Wall time|chunk_id|wall_time_seconds|duration_seconds)[\\":]* ?[0-9a-f.]+')
+
+
+def stable_output(output: msgspec.Raw) -> bytes:
+    """Without the ids and times that differ on every run."""
+    return _VARYING.sub(b"", output, count=4)
+
+
+def reports_failure(output: msgspec.Raw) -> bool:
+    """Only what Codex wrote around the output is looked at, never what the command printed."""
+    text = memoryview(output)
+    if exited := _EXIT.match(text[:_HEAD_BYTES]) or _WRAPPED_EXIT.search(text[-_HEAD_BYTES:]):
+        return int(exited[1]) != 0
+    return bool(_REFUSAL.match(text[:_HEAD_BYTES]))

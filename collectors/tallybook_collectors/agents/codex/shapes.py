@@ -1,0 +1,99 @@
+"""The parts of a Codex rollout that are read. One payload type serves every kind of record."""
+
+from typing import Any
+
+from msgspec import Raw, Struct, json
+
+from tallybook_collectors.transcripts.lines import Parser
+from tallybook_collectors.transcripts.values import Count, Id, Time
+
+
+class Tokens(Struct, gc=False, frozen=True):
+    input_tokens: Count = 0
+    cached_input_tokens: Count | None = None
+    cache_write_input_tokens: Count | None = None
+    output_tokens: Count = 0
+    reasoning_output_tokens: Count | None = None
+
+    def since(self, earlier: "Tokens") -> "Tokens":
+        """What a running total has gained. One that has fallen began again from zero."""
+        if self.input_tokens < earlier.input_tokens:
+            return self
+        pairs = ((getattr(self, name), getattr(earlier, name)) for name in self.__struct_fields__)
+        gains: list[Any] = [None if now is None else max(now - (before or 0), 0) for now, before in pairs]
+        return Tokens(*gains)
+
+
+class Info(Struct, gc=False):
+    total_token_usage: Tokens | None = None
+    last_token_usage: Tokens | None = None
+
+
+class Item(Struct, gc=False):
+    type: str | None = None
+    id: Id | None = None
+    status: Any = None
+    exit_code: int | None = None
+
+
+class Settings(Struct, gc=False):
+    reasoning_effort: Any = None
+
+
+class Payload(Struct, gc=False):
+    type: str | None = None
+    id: Any = None
+    # session_meta and turn_context
+    timestamp: Any = None
+    cwd: str | None = None
+    model: str | None = None
+    model_provider: str | None = None
+    effort: Any = None
+    thread_settings: Settings | None = None
+    forked_from_id: Id | None = None
+    parent_thread_id: Id | None = None
+    source: Any = None
+    # response_item
+    role: str | None = None
+    name: str | None = None
+    call_id: Id | None = None
+    content: Raw = Raw()
+    arguments: Raw = Raw()
+    input: Raw = Raw()
+    action: Raw = Raw()
+    output: Raw = Raw()
+    status: Any = None
+    # token_usage_record
+    response_id: Id | None = None
+    usage: Tokens | None = None
+    # event_msg
+    turn_id: Id | None = None
+    info: Info | None = None
+    item: Item | None = None
+    error: Any = None
+    exit_code: int | None = None
+    kind: Any = None
+
+
+class Line(Struct, gc=False):
+    timestamp: Time | None = None
+    type: str | None = None
+    payload: Payload | None = None
+
+
+LINES = Parser(Line, r"^\.(type|timestamp|payload|payload\.type)$|usage$|\.info$|put_tokens$")
+
+
+class _Part(Struct, gc=False):
+    text: str = ""
+
+
+_decode_content = json.Decoder(list[_Part] | str | None).decode
+
+
+def message_text(message: Payload) -> str:
+    try:
+        content = _decode_content(message.content) or ""
+    except ValueError:
+        return ""
+    return content if isinstance(content, str) else "\n".join(part.text for part in content)

@@ -1,0 +1,169 @@
+"""Read one session's change log. Nothing that it removes or rewinds is dropped, since it was paid for."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from msgspec import Raw
+
+from tallybook_collectors.agents.gemini_cli.projects import project_folder
+from tallybook_collectors.agents.gemini_cli.shapes import LINES, Line, Part, Tokens, Tool
+from tallybook_collectors.common.names import safe_name
+from tallybook_collectors.measures.replies import read_reply
+from tallybook_collectors.measures.texts import strings_in
+from tallybook_collectors.measures.tools import read_use, with_checksum
+from tallybook_collectors.measures.watch import Watch
+from tallybook_collectors.records import ExtraRow, Instant, Message, ToolCall, Usage
+from tallybook_collectors.transcripts.lines import MAX_LINE_BYTES, TOO_LONG
+from tallybook_collectors.transcripts.reading import INCOMPLETE, UNKNOWN_TYPE, Reading, Thread
+from tallybook_collectors.transcripts.values import instant_of
+
+_INJECTED = ("<session_context>", "<hook_context>")
+_FAILED = {"success": False, "error": True, "cancelled": True}
+# Only among the lines that the shell tool puts after the command's own output.
+_EXIT_CODE = re.compile(r"^Exit Code: -?[1-9]\d*(\n(Signal: |Background PIDs: |Process Group PGID: |</).*)*\s*\Z", re.M)
+_TAIL = 1000
+_PROCESS_IDS = re.compile(r"^(Process Group PGID|Background PIDs): .*", re.M)
+
+
+def read_chat(path: Path, reading: Reading) -> None:
+    chat = _Chat(path, reading)
+    with path.open("rb") as stream:
+        if path.suffix == ".jsonl":
+            for block in LINES.lines(stream, reading.skipped):
+                for line in block:
+                    chat.add(line)
+        elif (size := path.stat().st_size) > MAX_LINE_BYTES:
+            reading.skipped[TOO_LONG] += 1
+        elif size and (whole := LINES.one(stream.read(), reading.skipped)):
+            chat.add(whole)
+    reading.threads.append(chat.finish())
+
+
+class _Chat:
+    def __init__(self, path: Path, reading: Reading) -> None:
+        self._reading = reading
+        self._thread = Thread(safe_name(path.stem) or "", folder=project_folder(path))
+        if path.parent.parent.name == "chats":
+            self._thread.kind, self._thread.parent = "subagent", safe_name(path.parent.name)
+        self._has_header = self._is_replaying = False
+        self._seen: set[str] = set()
+        self._calls: dict[str, Usage] = {}
+        self._tools: dict[tuple[str, str | int], ToolCall] = {}
+        self._results: dict[str, Message] = {}
+        self._replies: dict[str, Message] = {}
+        self._watch = self._thread.watch = Watch()
+
+    def add(self, line: Line) -> None:
+        change = line.set or line.patch
+        if line.type:
+            self._message(line)
+        elif line.session_id or change or line.rewind_to:
+            self._reading.is_recognised = True
+            if line.session_id and not self._has_header and not self._seen:
+                self._header(line.session_id, line)
+            if messages := change.messages if change else line.messages:
+                self._messages(messages)
+            if messages or (change and change.remove_ids):
+                self._is_replaying = False
+        else:
+            self._reading.skipped[UNKNOWN_TYPE] += 1
+
+    def finish(self) -> Thread:
+        self._thread.usage += self._calls.values()
+        self._thread.tool_calls += self._tools.values()
+        self._thread.messages += self._results.values()
+        return self._thread
+
+    def _header(self, session_id: str, line: Line) -> None:
+        thread, self._has_header = self._thread, True
+        thread.id, thread.started_at = session_id, instant_of(line.start_time)
+        if thread.parent == session_id or (line.kind == "subagent" and not thread.parent):  # it has its parent's id
+            thread.id, thread.kind, thread.parent = f"{session_id}/{thread.started_at}", "subagent", session_id
+
+    def _messages(self, messages: Sequence[Raw]) -> None:
+        for raw in messages:
+            if line := LINES.one(raw, self._reading.skipped):
+                self._message(line)
+
+    def _message(self, line: Line) -> None:
+        thread, key, at = self._thread, line.id, instant_of(line.timestamp)
+        if line.type not in ("user", "gemini", "info", "error", "warning"):
+            self._reading.skipped[UNKNOWN_TYPE] += 1
+            return
+        if not key or at is None:
+            self._reading.skipped[INCOMPLETE] += 1
+            return
+        self._reading.is_recognised = True
+        if self._reading.is_past(at):
+            return
+        is_new = key not in self._seen
+        self._seen.add(key)
+        if line.type == "gemini" and (line.tokens or line.model):
+            if is_new:
+                self._is_replaying = False
+                thread.messages.append(Message(key, thread.id, at, "assistant", False))
+            reply = self._replies.setdefault(key, Message(key, thread.id, at, "assistant", False))
+            self._watch.said(reply, read_reply("".join(part.text or "" for part in _parts(line) if not part.thought)))
+            if line.tokens:
+                self._calls[key] = _call(key, thread.id, at, safe_name(line.model), line.tokens)
+            for place, tool in enumerate(line.tool_calls or ()):
+                self._tool(reply, place, tool, at)
+        elif is_new:
+            self._other_message(key, line, at)
+
+    def _other_message(self, key: str, line: Line, at: Instant) -> None:
+        """Compaction writes a snapshot, and then the history that it keeps again, under new ids and times."""
+        thread, parts = self._thread, _parts(line)
+        texts = [(part.text or "").lstrip() for part in parts]
+        if key.startswith("import-") and thread.kind == "root":
+            thread.kind = "fork"
+        if line.type == "user" and any(
+            "</state_snapshot>" in text or text.startswith("<state_snapshot>") for text in texts
+        ):
+            self._is_replaying = True
+            thread.extra_rows.append(ExtraRow(key, thread.id, at, "summary"))
+        elif self._is_replaying and line.type in ("user", "gemini"):
+            thread.extra_rows.append(ExtraRow(f"{thread.id}:{key}", thread.id, at, "copy"))
+        elif line.type != "user" or all(text.startswith(_INJECTED) for text in texts):
+            thread.extra_rows.append(ExtraRow(f"{thread.id}:{key}", thread.id, at, "other"))  # some ids are constants
+        elif not any(len(part.function_response) for part in parts):  # results are taken from their calls
+            thread.messages.append(Message(key, thread.id, at, "user", thread.kind != "subagent"))
+            self._watch.prompted()
+
+    def _tool(self, reply: Message, place: int, tool: Tool, at: Instant) -> None:
+        """Its time moves to its completion, so the call takes the reply's, and the result takes that."""
+        session, name = self._thread.id, safe_name(tool.name)
+        known = reply.message_id, tool.id or place
+        if (call := self._tools.get(known)) is None:
+            call = self._tools[known] = ToolCall(f"{known[0]}/{known[1]}", session, at, name, None)
+            self._watch.called(reply, call)
+        ended_at = instant_of(tool.timestamp) or at
+        if tool.status in _FAILED and not self._reading.is_past(ended_at):
+            texts = list(_responses(tool.result))
+            exited = name == "run_shell_command" and any(_EXIT_CODE.search(text[-_TAIL:]) for text in texts)
+            call.failed = _FAILED[tool.status] or exited
+            if (key := f"{call.tool_call_id}/result") not in self._results:
+                self._results[key] = Message(key, session, ended_at, "tool", False)
+                output = _PROCESS_IDS.sub("", "\n".join(texts)).encode(errors="replace")
+                use = read_use(name, bytes(tool.args), output, call.failed)
+                self._watch.returned(reply, call, ended_at, with_checksum(use, output))
+
+
+def _parts(line: Line) -> list[Part]:
+    content = line.content if isinstance(line.content, list) else [line.content or ""]
+    return [Part(part) if isinstance(part, str) else part for part in content]
+
+
+def _call(key: str, session: str, at: Instant, model: str | None, used: Tokens) -> Usage:
+    cached = used.cached or 0
+    fresh, output = max((used.input or 0) - cached, 0) + (used.tool or 0), (used.output or 0) + (used.thoughts or 0)
+    return Usage(key, session, at, "google", model, "main", "call", 1, 0, fresh, cached, 0, 0, output, used.thoughts)
+
+
+def _responses(result: Any) -> Iterator[str]:
+    """The texts of a result, without the call's id."""
+    for part in result if isinstance(result, list) else [result]:
+        answer = part.get("functionResponse") if isinstance(part, dict) else None
+        yield from strings_in(answer.get("response") if isinstance(answer, dict) else part)

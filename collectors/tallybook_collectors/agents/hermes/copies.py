@@ -1,0 +1,229 @@
+"""Tell the copies that compaction and branching make from the messages that they copy.
+
+Nothing marks a copy, and neither text nor call ids are unique: people type "continue" twice, and Hermes
+derives missing ids from the arguments. So a row that repeats an earlier one is a copy only if it also
+repeats its time or its `message_uid`, or lies in a batch: a burst of writes that holds a summary or opens
+a child session.
+"""
+
+from bisect import bisect_right, insort
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+
+from tallybook_collectors.agents.hermes.rows import Row
+from tallybook_collectors.agents.hermes.sessions import StoredSession
+from tallybook_collectors.base import SECOND
+from tallybook_collectors.records import Instant
+
+BURST = SECOND // 10
+BULK = 5  # microseconds between rows that one statement inserted
+ROTATION_STALL = SECOND  # release 0.13 rotates row by row; its next write is a whole turn later
+BRANCH_STALL = 5 * SECOND  # a branch is copied row by row, and may wait on the disk
+
+
+class _History:
+    """The messages of a family so far."""
+
+    def __init__(self) -> None:
+        self.times: dict[int, list[Instant]] = defaultdict(list)
+        self.uids: set[object] = set()
+
+    def add(self, row: Row) -> None:
+        insort(self.times[row.key], row.at)
+
+    def count(self, row: Row) -> int:
+        """How many messages like `row` there were when it was written."""
+        return bisect_right(self.times.get(row.key, ()), row.at)
+
+
+def mark_copies(family: dict[StoredSession, list[Row]]) -> None:
+    """Set `extra` on every copy, and settle the kind of each session whose parent did not tell it."""
+    if len(family) == 1 and _is_plain(*family.values()):
+        return
+    history = _History()
+    stamps: set[tuple[object, Instant]] = set()
+    for session, rows in family.items():
+        certain = _certain_copies(rows, stamps, history)
+        session.kind = session.kind or _kind_from_rows(session, rows, certain, history)
+        done = 0
+        for start, end in _batches(session, rows, certain, history):
+            _mark_run(rows, range(done, start), certain, history)
+            new_from = end
+            if start == 0 and session.kind == "continuation" and session.parent:
+                new_from = _turn_in_progress(rows[:end], family[session.parent], history)
+            _mark_batch(rows, range(start, new_from), certain, history, start == 0 and session.kind == "fork")
+            done = new_from
+        _mark_run(rows, range(done, len(rows)), certain, history)
+        _date_writes(session, rows, certain)
+
+
+def _is_plain(rows: list[Row]) -> bool:
+    """Most sessions were never compacted, and their times only move forward."""
+    latest = 0
+    for row in rows:
+        if row.at <= latest or row.holds_summary or row.compacted:
+            return False
+        latest = row.at
+    uids = [row.uid for row in rows if row.uid]
+    return len(uids) == len(set(uids))
+
+
+def _certain_copies(rows: list[Row], stamps: set[tuple[object, Instant]], history: _History) -> set[int]:
+    """The rows that repeat an earlier row's uid or time. A back-dated copy may have had its text shortened."""
+    certain = set()
+    latest = 0
+    for index, row in enumerate(rows):
+        shortened = row.at < latest and row.call_id is None and not row.calls and (row.role, row.at) in stamps
+        if row.uid in history.uids or ((row.key, row.at) in stamps) or (shortened and not row.uid):
+            certain.add(index)
+        stamps.update(((row.key, row.at), (row.role, row.at)))
+        if row.uid:
+            history.uids.add(row.uid)
+        latest = max(latest, row.at)
+    return certain
+
+
+def _burst_end(rows: list[Row], anchor: int, certain: set[int], step: int, gap: int = BURST) -> int:
+    """The last row, going by `step`, of the burst around `anchor`. Old times on copies do not break it."""
+    at = None if anchor in certain else rows[anchor].at
+    index = anchor
+    while 0 <= index + step < len(rows):
+        row = rows[index + step]
+        if index + step not in certain:
+            # After rows that all kept their times, only a bulk insert or a summary shows a batch.
+            joins = (row.holds_summary or _in_bulk(rows, index + step)) if at is None else abs(row.at - at) < gap
+            if not joins:
+                break
+            at = row.at
+        index += step
+    return index
+
+
+def _in_bulk(rows: list[Row], index: int) -> bool:
+    return any(0 < later.at - row.at <= BULK for row, later in pairwise(rows[max(0, index - 1) : index + 2]))
+
+
+def _batches(
+    session: StoredSession, rows: list[Row], certain: set[int], history: _History
+) -> Iterator[tuple[int, int]]:
+    end = 0
+    if rows and session.kind == "fork":
+        end = max(_burst_end(rows, 0, certain, 1) + 1, _branch_end(rows, history))
+        yield 0, end
+    elif rows and session.kind == "continuation":
+        end = _burst_end(rows, 0, certain, 1, BURST if _in_bulk(rows, 0) else ROTATION_STALL) + 1
+        yield 0, end
+    for index, row in enumerate(rows):
+        if index >= end and (row.holds_summary or _reopens(rows, index)):
+            start = max(end, _burst_end(rows, index, certain, -1)) if row.holds_summary else index
+            end = _burst_end(rows, index, certain, 1) + 1
+            yield start, end
+
+
+def _reopens(rows: list[Row], index: int) -> bool:
+    """A compaction that only trims tool output writes no summary: the transcript starts again in bulk."""
+    return bool(index and rows[index - 1].compacted and rows[index].key == rows[0].key and _in_bulk(rows, index))
+
+
+def _branch_end(rows: list[Row], history: _History) -> int:
+    """A branch's copies lose their finish reason, which shows how far they reach past a stall."""
+    end = 0
+    for index, row in enumerate(rows):
+        if row.finished or (index and row.at - rows[index - 1].at > BRANCH_STALL):
+            break
+        if row.role != "user" and history.count(row):
+            end = index + 1
+    return end
+
+
+def _kind_from_rows(session: StoredSession, rows: list[Row], certain: set[int], history: _History) -> str:
+    """Resuming a parent clears the end reason that told what its child is. The child's opening still tells."""
+    opening = rows[: _burst_end(rows, 0, certain, 1) + 1]
+    replies = [row for row in opening if row.role == "assistant" and not row.extra]
+    if any(not row.finished and history.count(row) for row in replies) and not any(r.finished for r in replies):
+        return "fork"
+    if any(row.holds_summary for row in opening):
+        return "continuation"
+    parent = session.parent
+    if session.source != "subagent" and parent and parent.ended_at and parent.ended_at <= session.started_at:
+        return "root"  # what a chat's reset starts
+    return "subagent"
+
+
+def _turn_in_progress(batch: list[Row], parent: list[Row], history: _History) -> int:
+    """Where the new rows begin in a continuation's opening batch.
+
+    Release 0.13 writes a turn when it ends, so the turn that set off the rotation lands in this batch, and
+    its prompt may well repeat an earlier one.
+    """
+    start, last = _last_prompt(batch), _last_prompt(parent)
+    if start is None or last is None or not any(row.holds_summary for row in batch[: start + 1]):
+        return len(batch)
+    turn, stored = batch[start:], parent[last:]
+    if [row.key for row in turn[: len(stored)]] == [row.key for row in stored]:
+        return len(batch)
+    unseen = any(row.role != "user" and not history.count(row) for row in turn)
+    return start if unseen or (start and batch[start - 1].key == parent[-1].key) else len(batch)
+
+
+def _last_prompt(rows: list[Row]) -> int | None:
+    return next((index for index in reversed(range(len(rows))) if rows[index].typed), None)
+
+
+def _mark_run(rows: list[Row], run: range, certain: set[int], history: _History) -> None:
+    for index in run:
+        if index in certain:
+            _mark_copy(rows[index])
+        else:
+            history.add(rows[index])
+
+
+def _mark_batch(rows: list[Row], batch: range, certain: set[int], history: _History, is_branch: bool) -> None:
+    """Each earlier message accounts for one row of the batch at most."""
+    claimed: Counter[int] = Counter()
+    past_summary = batch.start == 0
+    for index in batch:
+        row = rows[index]
+        past_summary = past_summary or row.holds_summary
+        repeats = not row.uid and row.extra != "summary" and history.count(row) > claimed[row.key]
+        if index in certain or repeats or (is_branch and row.extra == "summary"):
+            claimed[row.key] += 1
+            _mark_copy(row, new_summary=not is_branch)
+        else:
+            history.add(row)
+            # A new row just ahead of the summary may be copied in this very batch; one after it cannot.
+            claimed[row.key] += past_summary
+
+
+def _mark_copy(row: Row, new_summary: bool = False) -> None:
+    row.extra = "summary" if new_summary and row.holds_summary and not row.extra else "copy"
+
+
+def _date_writes(session: StoredSession, rows: list[Row], certain: set[int]) -> None:
+    """A back-dated copy was written with the nearest row that has a time of its own: as a rule, the summary."""
+    if not certain:
+        return
+    floor = session.started_at
+    waiting: list[Row] = []
+    for index, row in enumerate(rows):
+        if index in certain and row.at <= floor:
+            waiting.append(row)
+            continue
+        _stamp(waiting, max(floor, row.at) if _awaits(rows, index - len(waiting), session) else floor)
+        waiting, floor = [], max(floor, row.at)
+    late = _awaits(rows, len(rows) - len(waiting), session)
+    _stamp(waiting, max(floor, session.ended_at or 0) if late else floor)
+
+
+def _awaits(rows: list[Row], first: int, session: StoredSession) -> bool:
+    """Whether copies from `first` on open a batch, rather than follow its summary or open their session."""
+    if first == 0:
+        return session.kind not in ("fork", "continuation")
+    before = rows[first - 1]
+    return not (before.holds_summary or before.extra == "copy")
+
+
+def _stamp(rows: list[Row], at: Instant) -> None:
+    for row in rows:
+        row.written_at = at

@@ -1,0 +1,82 @@
+"""Read the token counters: those of `session_model_usage`, and what a session's own hold beyond them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+
+from tallybook_collectors.agents.hermes.store import Store
+from tallybook_collectors.agents.hermes.values import stored_count, stored_name, stored_text, stored_time
+from tallybook_collectors.records import Instant, TokenCounter
+
+MAIN = "main"
+REVIEW = "background_review"
+COUNTER_COLUMNS = (
+    *("api_call_count", "input_tokens", "cache_read_tokens", "cache_write_tokens"),
+    *("output_tokens", "reasoning_tokens"),
+)
+_USAGE_COLUMNS = (
+    *("session_id", "model", "billing_provider", "billing_base_url", "task", "first_seen", "last_seen"),
+    *COUNTER_COLUMNS,
+)
+_UNREADABLE = "token counter that is not a number"
+
+_Route = tuple[str | None, str | None, str]  # provider, model, purpose
+_Part = tuple[list[int], Instant | None, Instant | None]  # counts, first seen, last seen
+
+
+def read_counters(
+    store: Store, sessions: Mapping[bytes, tuple[str, Instant, Sequence[object]]], skipped: Counter[str]
+) -> dict[bytes, list[TokenCounter]]:
+    """One counter per session and route. `sessions` gives each one's id, start and own counter columns.
+
+    A counter without times may mix models: it is a session's own, or an upgrade seeded it from that.
+    """
+    rows = defaultdict(list)
+    for key, *row in store.select("session_model_usage", _USAGE_COLUMNS):
+        rows[key].append(row)
+    skipped["token counter whose session is missing"] += sum(len(rows[key]) for key in rows.keys() - sessions)
+
+    result = {}
+    for key, (session_id, started_at, (own_model, own_provider, *own)) in sessions.items():
+        parts: dict[_Route, list[_Part]] = defaultdict(list)
+        provider_at = {_address(url): stored_name(name) for _, name, url, task, *_ in rows[key] if not task}
+        for model, name, url, task, first, last, *values in rows[key]:
+            if (counts := _counts(values)) is None:
+                skipped[_UNREADABLE] += 1
+                continue
+            provider = stored_name(name)
+            if task and provider in (
+                None,
+                "auto",
+                "main",
+            ):  # a side task sent wherever the session's calls go
+                provider = provider_at.get(_address(url)) if url else stored_name(own_provider)
+            first_at, last_at = stored_time(first), stored_time(last)
+            if not first_at or not last_at or (not task and first_at == started_at):
+                first_at = last_at = None
+            parts[provider, stored_name(model), stored_name(task) or MAIN].append((counts, first_at, last_at))
+
+        if (total := _counts(own)) is None:
+            skipped[_UNREADABLE] += 1
+        else:
+            main = [counts for route, listed in parts.items() if route[2] == MAIN for counts, _, _ in listed]
+            rest = [max(0, whole - sum(listed)) for whole, *listed in zip(total, *main, strict=True)]
+            if any(rest):
+                parts[stored_name(own_provider), stored_name(own_model), MAIN].append((rest, None, None))
+        result[key] = [_joined(session_id, route, parts[route]) for route in sorted(parts, key=repr)]
+    return result
+
+
+def _counts(values: Sequence[object]) -> list[int] | None:
+    counts = [count for value in values if (count := stored_count(value)) is not None]
+    return counts if len(counts) == len(values) else None
+
+
+def _address(url: object) -> str:
+    return (stored_text(url) or "").rstrip("/")
+
+
+def _joined(session_id: str, route: _Route, parts: list[_Part]) -> TokenCounter:
+    times = [at for _, *seen in parts for at in seen if at]
+    first, last = (min(times), max(times)) if len(times) == 2 * len(parts) else (None, None)
+    totals = (sum(column) for column in zip(*(counts for counts, _, _ in parts), strict=True))
+    return TokenCounter(session_id, *route, first, last, *totals)

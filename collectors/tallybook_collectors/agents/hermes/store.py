@@ -1,0 +1,113 @@
+"""Find Hermes databases and read each at one instant, without changing it."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing
+from pathlib import Path
+from typing import Any
+
+from tallybook_collectors.agents.hermes.values import EARLIEST, LATEST
+from tallybook_collectors.base import SECOND, InputError
+from tallybook_collectors.common.databases import blocks_writers, connect, private_copy, sqlite_errors
+
+_REQUIRED = {
+    "sessions": {"id", "started_at"},
+    "messages": {"id", "session_id", "role", "content", "timestamp"},
+}
+_MESSAGE_COLUMNS = (
+    "id",
+    "role",
+    "content",
+    "tool_calls",
+    "tool_call_id",
+    "finish_reason",
+    "compacted",
+    "message_uid",
+)
+_REMEDY = "Give --hermes the agent's folder, such as ~/.hermes, or the state.db in it."
+
+
+def find_databases(paths: Sequence[Path]) -> list[Path]:
+    """The databases that `paths` name, each once. A folder brings its profiles."""
+    found: dict[Path, Path] = {}
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"{path}: no such file or folder.\n{_REMEDY}")
+        candidates = [path / "state.db", *sorted(path.glob("profiles/*/state.db"))] if path.is_dir() else [path]
+        databases = [candidate for candidate in candidates if candidate.is_file()]
+        if not databases:
+            raise InputError(f"{path}: holds no state.db, so it is not a Hermes folder.\n{_REMEDY}")
+        for database in databases:
+            found.setdefault(database.resolve(), database)
+    return [found[place] for place in sorted(found)]
+
+
+class Store:
+    """One database inside one read transaction. Text comes back as bytes, since it may not be valid."""
+
+    def __init__(self, path: Path, resources: ExitStack) -> None:
+        self.path = path
+        with self.sqlite_errors():
+            self._db = resources.enter_context(closing(connect(path)))
+            self._db.execute("begin")
+            self._columns = {
+                table: {row[1].decode() for row in self._db.execute(f"pragma table_info({table})")}
+                for table in (*_REQUIRED, "session_model_usage")
+            }
+            for table, required in _REQUIRED.items():
+                if missing := required - self._columns[table]:
+                    lacks = f"column {table}.{min(missing)}" if self._columns[table] else f"table {table}"
+                    raise InputError(f"{path}: has no {lacks}, so it is not a Hermes database.\n{_REMEDY}")
+            self._require_usable("sessions", "started_at")
+            self._require_usable("messages", "timestamp")
+            if blocks_writers(self._db) or not self._has_session_index():
+                self._switch_to_private_copy(resources)
+        self._message_query = f"""
+            select
+                case when {_is_time("timestamp")} then cast(timestamp * {SECOND} + 0.5 as integer) end,
+                {self._known("messages", _MESSAGE_COLUMNS)}
+            from messages where session_id = cast(? as text)"""
+
+    def select(self, table: str, columns: Sequence[str]) -> Iterator[Any]:
+        """Rows of `table`, with null for a column that this release lacks, and none if it lacks the table."""
+        if not self._columns[table]:
+            return iter(())
+        return self._db.execute(f"select {self._known(table, columns)} from {table}")
+
+    def messages(self, session: bytes) -> Iterator[Any]:
+        """A session's rows: the time, as `stored_time` would give it, and then `_MESSAGE_COLUMNS`."""
+        return self._db.execute(self._message_query, (session,))
+
+    def rows_by_session(self) -> dict[bytes | None, int]:
+        return dict(self._db.execute("select session_id, count(*) from messages group by session_id"))
+
+    def sqlite_errors(self) -> AbstractContextManager[None]:
+        return sqlite_errors(self.path, _REMEDY)
+
+    def _require_usable(self, table: str, time: str) -> None:
+        """One bad row is skipped, but skipping them all would pass for no activity."""
+        query = f"""
+            select
+                (select count(*) from (select 1 from {table} limit 2)),
+                exists (select 1 from {table} where {_is_time(time)})"""
+        if self._db.execute(query).fetchone() == (2, 0):
+            raise InputError(
+                f"{self.path}: no row has Unix seconds in {table}.{time}, as Hermes writes them.\n{_REMEDY}"
+            )
+
+    def _known(self, table: str, columns: Sequence[str]) -> str:
+        return ", ".join(column if column in self._columns[table] else "null" for column in columns)
+
+    def _has_session_index(self) -> bool:
+        query = """
+            select 1 from pragma_index_list('messages') as list, pragma_index_info(list.name) as part
+            where part.seqno = 0 and part.name = 'session_id' and not list.partial"""
+        return self._db.execute(query).fetchone() is not None
+
+    def _switch_to_private_copy(self, resources: ExitStack) -> None:
+        self._db = resources.enter_context(closing(private_copy(self._db)))
+        if not self._has_session_index():
+            self._db.execute("create index tallybook_by_session on messages (session_id)")
+
+
+def _is_time(column: str) -> str:
+    return f"{column} + 0 > {EARLIEST} and {column} + 0 < {LATEST}"

@@ -1,0 +1,227 @@
+"""Combine the logged calls of a chain of continuations with what its counters hold beyond them."""
+
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from operator import attrgetter
+
+from msgspec.structs import astuple
+
+from tallybook_collectors.agents.hermes.counters import MAIN, REVIEW
+from tallybook_collectors.agents.hermes.log import LoggedCall
+from tallybook_collectors.base import MINUTE, SECOND, Context
+from tallybook_collectors.common.shares import apportion
+from tallybook_collectors.records import Instant, TokenCounter, Usage
+
+_SLOT = 15 * MINUTE  # no zone's midnight falls inside one
+_REPLY_AHEAD = SECOND
+_TURN_WRITE = 5 * SECOND  # release 0.13 writes all the replies of a turn together
+
+Replies = Mapping[str, Sequence[Instant]]
+"""For each session, in order, the times of the replies whose tokens Hermes records."""
+
+
+@dataclass
+class _Balance:
+    """Calls, input not read from the cache, cache reads, output and cache writes that are not yet matched."""
+
+    session_id: str
+    provider: str | None
+    model: str | None
+    purpose: str
+    left: list[int]
+    first: Instant | None = None
+    last: Instant | None = None
+    calls: list[LoggedCall] = field(default_factory=list)
+
+    def may_hold(self, logged: "_Balance") -> bool:
+        return self.purpose == logged.purpose and (self.model == logged.model or self.first is None)
+
+
+# Which counter a logged call is taken from, best first. A rotation logs a call under the parent and counts
+# it in the child, and a review that the log does not show as one may still have a counter of its own.
+_OWN_SESSION: tuple[Callable[[_Balance, _Balance], bool], ...] = (
+    lambda held, seen: (held.provider, held.model, held.purpose) == (seen.provider, seen.model, seen.purpose),
+    lambda held, seen: held.may_hold(seen),
+)
+_WHOLE_CHAIN: tuple[Callable[[_Balance, _Balance], bool], ...] = (
+    lambda held, seen: held.may_hold(seen),
+    lambda held, seen: held.purpose == REVIEW,
+)
+
+
+def chain_usage(
+    calls: list[LoggedCall],
+    counters: Sequence[TokenCounter],
+    replies: Replies,
+    starts: Mapping[str, Instant],
+    context: Context,
+) -> list[Usage]:
+    """`calls` and `replies` reach past the cutoff, since what came later must be taken off the counters too."""
+    calls.sort(key=attrgetter("at"))
+    balances = [_balance(counter) for counter in counters]
+    _subtract(balances, _logged_balances(calls))
+    rows: list[Usage] = []
+    unlogged = None
+    for balance in balances:
+        _share_writes(balance, context.cutoff)
+        if any(balance.left):
+            unlogged = unlogged or _unlogged_replies(calls, replies)
+            own = replies[balance.session_id]
+            times = _times(balance, unlogged[balance.session_id], own, context.cutoff)
+            rows += _apportioned(balance, times or [starts[balance.session_id]], context)
+    return [*_logged_rows(calls, context.window), *rows]
+
+
+def _balance(counter: TokenCounter) -> _Balance:
+    fresh = counter.uncached_input_tokens + counter.cache_write_tokens
+    left = [counter.calls, fresh, counter.cache_read_tokens, counter.output_tokens, counter.cache_write_tokens]
+    route = (counter.session_id, counter.provider, counter.model, counter.purpose)
+    return _Balance(*route, left, counter.first_seen_at, counter.last_seen_at)
+
+
+def _logged_balances(calls: list[LoggedCall]) -> Iterator[_Balance]:
+    routes = defaultdict(list)
+    for call in calls:
+        if not call.error:
+            routes[call.session_id, call.provider, call.model, call.purpose].append(call)
+    for route, made in routes.items():
+        tokens = zip(*[(call.fresh or 0, call.read, call.output, call.write) for call in made], strict=True)
+        yield _Balance(*route, [len(made), *map(sum, tokens)], calls=made)
+
+
+def _subtract(balances: list[_Balance], logged: Iterator[_Balance]) -> None:
+    own = defaultdict(list)
+    for balance in balances:
+        own[balance.session_id].append(balance)
+    waiting = list(logged)
+    for rule in _OWN_SESSION:
+        waiting = [seen for seen in waiting if not _settle(seen, own[seen.session_id], rule)]
+    for rule in _WHOLE_CHAIN:
+        balances = [balance for balance in balances if any(balance.left)]
+        waiting = [seen for seen in waiting if not _settle(seen, balances, rule)]
+
+
+def _settle(seen: _Balance, balances: list[_Balance], rule: Callable[[_Balance, _Balance], bool]) -> bool:
+    """Take logged calls off the counters that may hold them, stopping at zero. True if nothing is left over."""
+    for held in balances:
+        if rule(held, seen):
+            held.calls, seen.calls = held.calls + seen.calls, []
+            for kind, taken in enumerate(list(map(min, held.left, seen.left))):
+                held.left[kind] -= taken
+                seen.left[kind] -= taken
+            if not any(seen.left):
+                return True
+    return False
+
+
+def _share_writes(balance: _Balance, cutoff: Instant) -> None:
+    """Up to release 0.19 a log line counts cache writes as plain input. Only the counter has their total."""
+    fresh, writes = balance.left[1], balance.left[4]
+    if not writes:
+        return
+    unsplit = [call for call in balance.calls if call.fresh and not call.write]
+    weights = [call.fresh or 0 for call in unsplit]
+    log_has_writes = any(call.write for call in balance.calls)
+    own = writes if log_has_writes or not unsplit else writes * fresh // (fresh + sum(weights))
+    balance.left[4] = min(own, fresh)
+    if moved := min(writes - balance.left[4], sum(weights)):
+        grew = any(call.at >= cutoff for call in unsplit) or (balance.last or 0) >= cutoff
+        for call, share in zip(unsplit, apportion(moved, weights), strict=True):
+            call.write, call.basis = share, "unpinned" if grew else "counter"
+
+
+def _unlogged_replies(calls: list[LoggedCall], replies: Replies) -> dict[str, list[Instant]]:
+    """The replies that no logged call accounts for, which is where the rest of a counter was spent."""
+    logged = [call.at for call in calls if call.fresh is not None and call.purpose == MAIN]
+    if not logged:
+        return {session_id: list(times) for session_id, times in replies.items()}
+    unlogged: dict[str, list[Instant]] = {session_id: [] for session_id in replies}
+    used = previous = 0
+    for at, session_id in sorted((time, owner) for owner, times in replies.items() for time in times):
+        if at - previous > _TURN_WRITE:  # a call whose reply was never stored explains no later turn
+            used = max(used, bisect_left(logged, previous))
+        if used < len(logged) and logged[used] <= at + _REPLY_AHEAD:
+            used += 1
+        else:
+            unlogged[session_id].append(at)
+        previous = at
+    return unlogged
+
+
+def _times(
+    balance: _Balance, unlogged: Sequence[Instant], replies: Sequence[Instant], cutoff: Instant
+) -> list[Instant]:
+    """When the rest of a counter was spent, as far as the store can tell: one time per equal share."""
+    first, last, calls = balance.first, balance.last, balance.left[0]
+    if first is None or last is None:
+        return list((unlogged if balance.purpose == MAIN else ()) or replies)
+    if balance.purpose != MAIN:  # a side task leaves no reply, but its first and last calls are dated
+        between = replies[bisect_left(replies, first) : bisect_left(replies, last)]
+        middle = min(len(between), max(0, calls - 2))
+        return sorted({first, last}.union(between[index * len(between) // middle] for index in range(middle)))
+
+    def within(times: Sequence[Instant]) -> list[Instant]:
+        return list(times[bisect_left(times, first - _REPLY_AHEAD) : bisect_left(times, last + _TURN_WRITE)])
+
+    times = within(unlogged) or within(replies) or sorted({first, last})
+    if last < cutoff:
+        return [at if at < cutoff else last for at in times]
+    logged_later = any(call.at >= cutoff - _REPLY_AHEAD for call in balance.calls)
+    if times[-1] < cutoff and (calls > len(times) or not logged_later):
+        times.append(last)  # it grew after the cutoff, and the log does not say by how much
+    return times
+
+
+def _apportioned(balance: _Balance, times: list[Instant], context: Context) -> Iterator[Usage]:
+    """Equal shares, joined into one row for each quarter of an hour."""
+    window = context.window
+    basis = "unpinned" if times[-1] >= context.cutoff else "counter"
+    slots = [list(slot) for _, slot in groupby(times, lambda at: (at // _SLOT, at in window))]
+    weights = [len(slot) for slot in slots]
+    calls, fresh, read, output, writes = balance.left
+    columns = (apportion(total, weights) for total in (calls, fresh - writes, read, writes, output))
+    route = (balance.provider, balance.model, balance.purpose)
+    for (at, *_), made, uncached, cached, written, out in zip(slots, *columns, strict=True):
+        if at in window and (made or uncached or cached or written or out):
+            key = f"{balance.session_id}:{at}:{':'.join(part or '' for part in route)}"
+            yield Usage(key, balance.session_id, at, *route, basis, made, 0, uncached, cached, written, 0, out)
+
+
+def _logged_rows(calls: list[LoggedCall], window: range) -> Iterator[Usage]:
+    since, cutoff = window.start, window.stop
+    ties: Counter[tuple[str, Instant]] = Counter()
+    previous = None
+    for call in calls:
+        at, session_id, provider, model, purpose, error, latency, fresh, read, write, output, basis = astuple(call)
+        if not since <= at < cutoff:
+            continue
+        key = f"{session_id}:{at}"
+        if at == previous:
+            ties[session_id, at] += 1
+            key = f"{key}+{ties[session_id, at]}"
+        previous = at
+        if fresh is None:
+            counts = (int(not error), int(bool(error)), None, None, None, None, None)
+            yield Usage(key, session_id, at, provider, model, purpose, basis, *counts, latency_ms=latency, error=error)
+        else:
+            yield Usage(
+                key,
+                session_id,
+                at,
+                provider,
+                model,
+                purpose,
+                basis,
+                1,
+                0,
+                fresh - write,
+                read,
+                write,
+                0,
+                output,
+                None,
+                latency,
+            )

@@ -1,0 +1,64 @@
+"""What a finished tool call shows: a commit, a written file, and enough to tell a repeat."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from zlib import crc32
+
+from msgspec import Raw, Struct
+
+from tallybook_collectors.measures import commits, files
+
+_RUNS, _WRITES, _COMMITS, _POLLS = range(1, 5)
+_ROLES = (
+    (_COMMITS, re.compile(r"(?<!get_)(?<!show_)(?<!list_)commit$|push_files$|create_or_update_file$")),
+    (_POLLS, re.compile(r"wait|poll|sleep|stdin|output$|^process$|^monitor$")),
+    (_RUNS, re.compile(r"bash|shell|terminal|exec|command|^run|^$")),
+    (
+        _WRITES,
+        re.compile(r"(^|__)((multi_?|notebook_?)?edit|write|create_file|(apply_)?patch|(str_)?replace)(_file)?$"),
+    ),
+)
+_WAITS = re.compile(rb"(?i:sleep)\b")
+
+
+class ToolUse(Struct, gc=False):
+    likeness: object
+    """Equal for the same call with the same result; None for a call that waits, and is meant to repeat."""
+    commits: Sequence[tuple[str, str | None]] = ()
+    files: Sequence[str] = ()
+
+
+def read_use(tool: str | None, arguments: bytes | Raw, result: bytes | Raw, failed: bool) -> ToolUse:
+    """Both may be JSON or plain. The likeness holds on to them, so see `lasting` for a use that is kept."""
+    role, likeness = _role(tool), (arguments, tool, result)
+    if not role or (role == _WRITES and failed):
+        return ToolUse(likeness)
+    if role == _WRITES:
+        return ToolUse(likeness, (), files.edited_files(arguments))
+    if role == _COMMITS:
+        return ToolUse(likeness, [(commits.FAILED if failed else commits.SUCCEEDED, None)])
+    command = bytes(arguments)
+    made = commits.read_command(command, result, failed)
+    if role == _POLLS or (command.find(b"leep") >= 0 and _WAITS.search(command)):
+        return ToolUse(None, made)
+    return ToolUse(likeness, made, () if failed else files.patched_files(command))
+
+
+def with_checksum(use: ToolUse, steady_result: bytes) -> ToolUse:
+    """With a checksum for a likeness. `steady_result` is the result without what differs on every run."""
+    if isinstance(use.likeness, tuple):
+        arguments, tool, _ = use.likeness
+        use.likeness = crc32(arguments, _name_sum(tool)) << 32 | crc32(steady_result)
+    return use
+
+
+@lru_cache(maxsize=1024)
+def _role(tool: str | None) -> int:
+    """An unnamed tool may have been the shell."""
+    return next((role for role, pattern in _ROLES if pattern.search((tool or "").lower())), 0)
+
+
+@lru_cache(maxsize=1024)
+def _name_sum(tool: str | None) -> int:
+    return crc32((tool or "").encode())

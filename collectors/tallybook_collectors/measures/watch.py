@@ -1,0 +1,115 @@
+"""Follow one conversation, and turn what its replies and tool calls show into observations."""
+
+from collections.abc import Sequence
+
+from tallybook_collectors.measures.commits import FAILED, LISTED
+from tallybook_collectors.measures.files import file_hash
+from tallybook_collectors.measures.replies import CLAIM, IMITATION, LOOP, Sign
+from tallybook_collectors.measures.tools import ToolUse
+from tallybook_collectors.records import Instant, Message, Observation, ToolCall
+
+REPEATS = 4
+
+
+class Watch:
+    """Tell it, in order, of what happened before the cutoff. It keeps no text but the paths of written files."""
+
+    __slots__ = (
+        "_callers",
+        "_calls",
+        "_commit",
+        "_found",
+        "_latest",
+        "_loop",
+        "_repeats",
+        "_said",
+        "_writes",
+        "_written",
+    )
+
+    def __init__(self) -> None:
+        self._said: dict[tuple[str, str], Observation] = {}
+        self._found: list[Observation] = []
+        self._writes: list[Observation] = []
+        self._written: set[str] = set()
+        self._calls: list[ToolCall] = []
+        self._callers: list[Message] = []
+        self._latest: object = None
+        self._repeats = 0
+        self._loop: Observation | None = None
+        self._commit: Observation | None = None
+
+    def prompted(self) -> None:
+        self._latest = self._commit = None
+        self._written.clear()
+
+    def said(self, reply: Message, signs: Sequence[Sign]) -> None:
+        for sign in signs:
+            self._said.setdefault((reply.message_id, sign.kind), _about(reply, reply.message_id, *sign))
+
+    def forget(self, reply: Message) -> None:
+        """What seemed a reply has turned out to be a summary."""
+        for kind in (LOOP, CLAIM, IMITATION):
+            self._said.pop((reply.message_id, kind), None)
+
+    def called(self, reply: Message, call: ToolCall) -> None:
+        self._callers.append(reply)
+        self._calls.append(call)
+
+    def returned(
+        self, reply: Message, call: ToolCall, at: Instant, use: ToolUse, began_at: Instant | None = None
+    ) -> None:
+        """`began_at` is the earliest that the call can have run, where its own time does not tell that."""
+        key = call.tool_call_id
+        if use.likeness is None or use.likeness != self._latest:
+            self._latest, self._repeats = use.likeness, 1
+        else:
+            self._repeats += 1
+            if self._repeats == REPEATS:
+                self._loop = _about(reply, key, LOOP, "tool_call", at=at)
+                self._found.append(self._loop)
+            if self._loop and self._repeats >= REPEATS:
+                self._loop.score = self._repeats
+        if use.commits or use.files:
+            self._did(reply, key, at, use, began_at or call.occurred_at)
+
+    def _did(self, reply: Message, key: str, at: Instant, use: ToolUse, began_at: Instant) -> None:
+        for place, (outcome, sha) in enumerate(use.commits):
+            if outcome != LISTED:
+                self._commit = _about(reply, f"{key}/{place}", "commit", outcome, None, sha, at)
+                self._commit.began_at = began_at
+                self._found.append(self._commit)
+            elif self._commit and self._commit.detail != FAILED:
+                self._commit.subject = self._commit.subject or sha
+        for place, path in enumerate(use.files):
+            if path not in self._written:
+                self._written.add(path)
+                name, owner = f"{key}/{place}#write", reply.session_id
+                self._writes.append(Observation(name, owner, at, reply.message_id, "write", None, None, path))
+
+    def observations(self, folder: str | None, session_id: str | None = None) -> list[Observation]:
+        """Call it once, when the calls have their outcomes. A claim waits for the calls that its own reply made."""
+        for reply, call in zip(self._callers, self._calls, strict=True) if self._said else ():
+            self._said.pop((reply.message_id, IMITATION), None)
+            if call.failed is None:
+                self._said.pop((reply.message_id, CLAIM), None)
+        for write in self._writes:
+            write.subject = file_hash(write.subject, folder)
+        rows = [*self._said.values(), *self._found, *self._writes]
+        for row in rows:
+            if session_id and row.session_id != session_id:
+                row.session_id = session_id
+        return rows
+
+
+def _about(
+    reply: Message,
+    key: str,
+    kind: str,
+    detail: str | None,
+    score: int | None = None,
+    subject: str | None = None,
+    at: Instant | None = None,
+) -> Observation:
+    at = at or reply.occurred_at
+    return Observation(f"{key}#{kind}", reply.session_id, at, reply.message_id, kind, detail, score, subject)

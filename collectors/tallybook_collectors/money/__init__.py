@@ -1,0 +1,1 @@
+"""Bills, prices and exchange rates."""

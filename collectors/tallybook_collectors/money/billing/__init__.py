@@ -1,0 +1,68 @@
+"""Bills: typed, saved from a spreadsheet, or exported by a provider. See `docs/sources/bills.md`."""
+
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from tallybook_collectors.base import DAY, Batch, Context, InputError, Note, moment
+from tallybook_collectors.money.billing.files import ExportFile, classify_files
+from tallybook_collectors.money.billing.overlaps import without_exported, without_repeats
+from tallybook_collectors.money.billing.typed import Charge, read_bill
+from tallybook_collectors.records import BillLine
+
+_MAX_SPREAD_DAYS = 2_000_000
+
+
+def collect(paths: Sequence[Path], context: Context) -> Iterator[Batch]:
+    """The lines that touch the period, whatever their order in the files. A line is never cut at the cutoff.
+
+    Raises InputError, listing every bad row, if a file cannot be read.
+    """
+    zone = context.billing_zone or context.zone
+    last, notes = moment(context.cutoff - 1).astimezone(zone).date(), list[str]()
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=context.spool)))
+        files = [file for path in dict.fromkeys(paths) for file in classify_files(path, scratch)]
+        bills, faults = {}, []
+        for path in (file for file in files if isinstance(file, Path)):
+            try:
+                bills[path], said = read_bill(path, zone, last)
+                notes += said
+            except InputError as error:
+                faults.append(str(error))
+        if faults:
+            raise InputError("\n".join(faults))
+        totals = {}
+        if exports := [file for file in files if isinstance(file, ExportFile)]:
+            from tallybook_collectors.money.billing.downloads import Downloads
+
+            downloads = stack.enter_context(closing(Downloads(scratch)))
+            downloads.read(exports)
+            totals = downloads.day_totals() if any(bills.values()) else {}
+            yield from downloads.batches(context)
+        charges = sorted(without_exported(without_repeats(bills, notes), totals, notes), key=Charge.order)
+    lines = list(_lines(charges, zone.key, context.window))
+    if sum(line.period_end - line.period_start for line in lines) > _MAX_SPREAD_DAYS * DAY:
+        raise InputError(
+            f"The bill's lines cover over the limit of {_MAX_SPREAD_DAYS:,} days in all.\nAdd some of them up."
+        )
+    if outside := len(charges) - len(lines):
+        notes.append(
+            f"{outside:,} of the bill's {len(charges):,} lines are for days outside the period, and are left out."
+        )
+    yield from map(Note, notes)
+    yield lines
+
+
+def _lines(charges: list[Charge], zone: str, window: range) -> Iterator[BillLine]:
+    keys: dict[str, str] = {}
+    places: Counter[str] = Counter()
+    for charge in (charge for charge in charges if charge.start < window.stop and charge.end > window.start):
+        places[charge.when] += 1
+        key = charge.key and keys.setdefault(charge.key, f"key-{len(keys) + 1}")
+        yield BillLine(
+            *(f"{charge.when}/{places[charge.when]}", charge.start, charge.end, zone, charge.amount, charge.currency),
+            *(charge.category, charge.provider, charge.model, key),
+        )

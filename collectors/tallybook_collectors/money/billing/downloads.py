@@ -1,0 +1,173 @@
+"""Count once the money and the tokens that several exports describe, and hand them over as tables."""
+
+import os
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from pathlib import Path
+from tempfile import mkstemp
+
+from tallybook_collectors.base import HOUR, MINUTE, Batch, Context, InputError, Note, SpoolFile
+from tallybook_collectors.common.sql import connect, literal
+from tallybook_collectors.money.billing.exports import SETUP, TOKENS, load
+from tallybook_collectors.money.billing.files import ExportFile
+from tallybook_collectors.records import BillLine, BillTokens
+
+_IS_DAY = f"ended - started >= {20 * HOUR}"
+_DATE = "make_timestamp(started + if(zone = 'UTC', 0, epoch_us(replace(zone, '+', '')::interval)))::date"
+_ALL_TOKENS = " + ".join(f"coalesce({name}, 0)" for name in TOKENS)
+_REPEATED_REQUESTS = """
+    select rowid from exported
+    where identity[1] in (
+        select identity[1] from exported where source = 'openrouter' group by all having count(*) > 1
+    )
+    qualify row_number() over (partition by identity[1] order by amount desc, started, rowid) > 1"""
+
+
+class Downloads:
+    def __init__(self, scratch: Path) -> None:
+        self._files: Sequence[ExportFile] = ()
+        self.db = connect(temp_directory=str(scratch / "spill"), memory_limit="1GB")
+
+    def close(self) -> None:
+        self.db.close()
+
+    def read(self, files: Sequence[ExportFile]) -> None:
+        self._files = files
+        self.db.execute(SETUP)
+        for number, file in enumerate(files):
+            load(self.db, number, file)
+        self._settle_currencies()
+        self._choose("money", "has_money and amount is not null", "round(sum(abs(amount)), 2)")
+        self._choose("tokens", f"coalesce({', '.join(TOKENS)}) is not null", f"sum({_ALL_TOKENS})")
+
+    def day_totals(self) -> dict[tuple[str, str | None, str], Decimal]:
+        """For usage, by the export's own date, provider and currency."""
+        is_usage = "coalesce(category not in ('purchase', 'tax', 'credit', 'adjustment'), true)"
+        query = f"select ({_DATE})::varchar, provider, currency, sum(amount) from money where {is_usage} group by all"
+        return {
+            (day, provider, currency): amount for day, provider, currency, amount in self.db.execute(query).fetchall()
+        }
+
+    def batches(self, context: Context) -> Iterator[Batch]:
+        inside = f"started < {context.cutoff} and ended > {context.window.start}"
+        [(read, once, kept)] = self.db.execute(f"""
+            select (select count(amount) from exported where has_money), count(*), count(*) filter ({inside})
+            from money""").fetchall()
+        if once < read:
+            yield Note(
+                f"{read - once:,} of the exports' {read:,} lines describe the same money as others, and count once."
+            )
+        if kept < once:
+            yield Note(
+                f"{once - kept:,} of the exports' {once:,} lines are for times outside the period, and are left out."
+            )
+        for file in (file for file in self._files if file.layout.amount is None):
+            yield Note(f"{file.name} holds no money. Its tokens are compared with those that the agents recorded.")
+        period = "make_timestamptz(started), make_timestamptz(ended), zone"
+        yield self._spooled(
+            BillLine.table,
+            f"""
+            with keys as (
+                select
+                    source,
+                    key,
+                    source || '-key-' || row_number() over (partition by source order by min(started), key) as number
+                from money where key is not null and {inside} group by source, key
+            )
+            select
+                concat(started, '..', ended, '/', source, '/', row_number() over (
+                    partition by started, ended, source order by amount, category, model, provider, currency, number
+                )),
+                {period}, amount, currency, category, provider, model, number, source
+            from money left join keys using (source, key) where {inside}""",
+            context,
+        )
+        # Single requests are added up by the quarter of an hour, inside which no zone's day ends.
+        yield self._spooled(
+            BillTokens.table,
+            f"""
+            select concat_ws('/', started, ended, provider, model), {period}, provider, model, {", ".join(TOKENS)}
+            from (
+                select
+                    min(started) as started, if(bool_or(is_short), min(tokens.started) + 1, min(ended)) as ended,
+                    min(zone) as zone, provider, model, {", ".join(f"sum({name})::bigint as {name}" for name in TOKENS)}
+                from (select *, ended - started < {HOUR} as is_short from tokens) as tokens where {inside}
+                group by tokens.started // {15 * MINUTE}, if(is_short, 0, tokens.ended), provider, model
+            )""",
+            context,
+        )
+
+    def _spooled(self, table: str, query: str, context: Context) -> SpoolFile:
+        handle, file = mkstemp(".parquet", dir=context.spool)
+        os.close(handle)
+        self.db.execute(f"copy ({query}) to {literal(file)} (format parquet, use_tmp_file false)")
+        return SpoolFile(table, file, Path(file).stat().st_size)
+
+    def _settle_currencies(self) -> None:
+        """An idle day takes its file's currency, and DeepSeek's amounts that of the same account's costs."""
+        lacking = "select distinct file, source from exported where currency is null and amount is not null"
+        for number, source in self.db.execute(lacking).fetchall():
+            own = f"select identity[1] from exported where file = {number}"
+            same = f"source = 'deepseek' and identity[1] in ({own})" if source == "deepseek" else f"file = {number}"
+            [(found,)] = self.db.execute(
+                f"select list(distinct currency) from exported where currency is not null and {same}"
+            ).fetchall()
+            if source == "deepseek" and len(found or ()) != 1:
+                raise InputError(
+                    f"{self._files[number].name}: does not say its currency, and no cost file settles it.\n"
+                    "Add the cost file from the same download with --billing, or name the ZIP file that holds both."
+                )
+            currency = literal(min(found or ["USD"]))
+            self.db.execute(f"update exported set currency = {currency} where file = {number} and currency is null")
+
+    def _choose(self, name: str, rows: str, size: str) -> None:
+        """For each account and day, hour or request, take the file that has the most, and then the most detail.
+
+        A later download has more of the day on which the earlier was made.
+        """
+        single = f"select * from exported where {rows} and rowid not in ({_REPEATED_REQUESTS})"
+        sources = [file.layout.source for file in self._files]
+        if len(set(sources)) == len(sources):
+            self.db.execute(f"create view {name} as {single}")
+        else:
+            self.db.execute(f"create table {name} as {_from_best_files(single, size)}")
+
+
+def _from_best_files(rows: str, size: str) -> str:
+    return f"""
+        with every as ({rows}),
+
+        -- A file that leaves a part of the identity out, such as the key, holds the sum over that part.
+        blanks as (
+            select source, place
+            from (
+                select source, file, generate_subscripts(identity, 1) as place, unnest(identity) as part
+                from every where amount <> 0 or {_ALL_TOKENS} > 0
+            )
+            group by source, file, place having count(part) = 0
+        ),
+
+        accounts as (
+            select
+                every.*,
+                hash(source, [part for part, n in identity if not list_contains(coalesce(places, []), n)]) as account
+            from every
+            left join (select source, list(place) as places from blanks group by source) using (source)
+        ),
+
+        grouped as (
+            select *, if(bool_or({_IS_DAY}) over (partition by account, {_DATE}), epoch_us({_DATE}), started) as period
+            from accounts
+        ),
+
+        winners as (
+            select account, period, file
+            from grouped
+            group by account, period, file
+            qualify row_number() over (
+                partition by account, period
+                order by {size} desc, count(category) desc, count(*) desc, sum(amount) desc, min(model), file
+            ) = 1
+        )
+
+        select * from grouped semi join winners using (account, period, file)"""

@@ -1,0 +1,71 @@
+"""Count once what several typed bills, or a typed bill and an export, both describe."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from decimal import Decimal
+from pathlib import Path
+
+from tallybook_collectors.base import InputError
+from tallybook_collectors.money.billing.categories import TOKEN_KINDS
+from tallybook_collectors.money.billing.typed import Charge
+
+_CENT = Decimal("0.01")
+
+
+def without_repeats(bills: Mapping[Path, list[Charge]], notes: list[str]) -> Iterator[tuple[Path, Charge]]:
+    """Two files are one bill if they agree on every date that both charge for, and two if on at most half."""
+    read: dict[Path, dict[str, Counter[Charge]]] = {}
+    for path, charges in bills.items():
+        own, repeated = _by_date(charges), set()
+        for other, theirs in read.items():
+            charged = [when for when in own if when in theirs and any(one.amount for one in own[when] + theirs[when])]
+            differing = [when for when in charged if own[when] != theirs[when]]
+            if differing and 2 * len(differing) < len(charged):
+                raise InputError(
+                    f"{path}: agrees with {other} on most dates, but not on {differing[0].partition('..')[0]}.\n"
+                    "Name only the one that is right, or keep them apart with a key column."
+                )
+            if not differing and (same := {when for when in own if own[when] == theirs.get(when)}):
+                repeated |= same
+                notes.append(f"{path} repeats {other} on {len(same):,} of its dates, which count once.")
+        read[path] = own
+        yield from ((path, charge) for charge in charges if charge.when not in repeated)
+
+
+def without_exported(
+    charges: Iterable[tuple[Path, Charge]], exported: Mapping[tuple[str, str | None, str], Decimal], notes: list[str]
+) -> Iterator[Charge]:
+    """A typed day that comes to an export's day, to the cent, is that day. The export has the more detail."""
+    days: dict[tuple[Path, str, str | None, str], list[Charge]] = defaultdict(list)
+    for path, charge in charges:
+        first, _, last = charge.when.partition("..")
+        if first == last and charge.category in (None, *TOKEN_KINDS):
+            days[path, first, charge.provider and charge.provider.casefold(), charge.currency].append(charge)
+        else:
+            yield charge
+    providers, dropped = {provider for _, provider, _ in exported}, Counter[Path]()
+    for (path, day, provider, currency), own in days.items():
+        typed = sum(one.amount for one in [one for one in own if one.category is None] or own)
+        sums = [
+            exported[day, name, currency]
+            for name in providers
+            if (day, name, currency) in exported and provider in (None, name)
+        ]
+        if typed and any(abs(typed - amount) < _CENT for amount in (*sums, sum(sums)) if sums):
+            dropped[path] += 1
+        elif provider and any(sums) and not any(one.key for one in own):
+            raise InputError(
+                f"{path}: has {Decimal(typed).normalize():f} for {provider} on {day}, "
+                f"and that provider's export has {sums[0].normalize():f}.\n"
+                "Remove the row, or if it is for another account, give it a key."
+            )
+        else:
+            yield from own
+    notes += (f"{path}: {count:,} of its days are in an export too, and count once." for path, count in dropped.items())
+
+
+def _by_date(charges: list[Charge]) -> dict[str, Counter[Charge]]:
+    dates: dict[str, Counter[Charge]] = defaultdict(Counter)
+    for charge in charges:
+        dates[charge.when][charge] += 1
+    return dict(dates)

@@ -1,0 +1,205 @@
+"""A bill that someone typed or saved: a row for each charge, or a column for each category."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from functools import cache, partial
+from itertools import pairwise
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from tallybook_collectors.base import day_start, instant
+from tallybook_collectors.common.names import safe_name
+from tallybook_collectors.money.billing.categories import (
+    ANY_INPUT,
+    CHARGES,
+    SUBTOTAL,
+    TOKEN_KINDS,
+    TOTAL,
+    category,
+    known_category,
+)
+from tallybook_collectors.money.billing.wide import ignore_counts, parts_of
+from tallybook_collectors.records import Instant
+from tallybook_collectors.sheets.amounts import AmountReader, currency_in, currency_of
+from tallybook_collectors.sheets.dates import DateReader
+from tallybook_collectors.sheets.table import Layout, Line, Table, quoted, read_table
+
+_PARTS = TOKEN_KINDS | {"input": ANY_INPUT[1:]} | CHARGES
+_MONEY = ("cost", "total", *_PARTS)
+_SPLIT_AMOUNT = re.compile(r"[^.,]{0,12}[0-9],[0-9]{1,3}(\.[0-9]+)?")
+LAYOUT = Layout(
+    {
+        "date": (
+            "day",
+            "period",
+            "time",
+            "timestamp",
+            "billing date",
+            "usage date",
+            "날짜",
+            "일자",
+            "일시",
+            "기간",
+            "사용일",
+        ),
+        "cost": (
+            "amount",
+            "billed cost",
+            "spend",
+            "charge",
+            "비용",
+            "금액",
+            "요금",
+            "사용료",
+            "사용 금액",
+            "청구액",
+            "청구 금액",
+        ),
+        "total": ("total cost", "sum", "합계", "총계", "총액"),
+        "category": ("kind", "구분", "항목"),
+        "provider": ("vendor", "제공사", "공급자"),
+        "model": ("모델",),
+        "key": ("api key", "키"),
+        "currency": ("통화",),
+        "note": ("notes", "memo", "comment", "description", "메모", "비고"),
+        **{
+            name: [f"{alias}{tail}" for alias in (name, *aliases) if alias != "plan" for tail in ("", " cost", " 비용")]
+            for name, aliases in _PARTS.items()
+        },
+    },
+    lambda names: "date" in names and not names.isdisjoint(_MONEY),
+    "date,cost",
+)
+
+_Money = tuple[Decimal, str]
+
+
+@dataclass(frozen=True)
+class Charge:
+    """`when` names its days, or its time."""
+
+    start: Instant
+    end: Instant
+    when: str
+    category: str | None
+    provider: str | None
+    model: str | None
+    currency: str
+    amount: Decimal
+    key: str | None
+
+    def order(self) -> tuple[object, ...]:
+        names = (self.category, self.provider, self.model, self.currency, self.key)
+        return (self.start, self.end, *(name or "" for name in names), self.amount)
+
+
+def read_bill(path: Path, zone: ZoneInfo, last: date) -> tuple[list[Charge], list[str]]:
+    """The charges in order, and what to tell the user. Raises InputError, listing every bad row."""
+    table = read_table(path, LAYOUT)
+    ignore_counts(table)
+    dates = DateReader(table.column("date"), last)
+    charges = sorted(_charges(table, dates, zone), key=Charge.order)
+    notes = [f"{path}: these columns are not read: {', '.join(table.ignored)}."] if table.ignored else []
+    if dates.assumed_years:
+        notes.append(
+            f"{path}: dates without a year are taken to be in {' and '.join(map(str, sorted(dates.assumed_years)))}."
+        )
+    return charges, notes
+
+
+def _charges(table: Table, dates: DateReader, zone: ZoneInfo) -> list[Charge]:
+    columns = [name for name in _MONEY if name in table.units]
+    for name in (name for name in columns if "cent" in table.units[name].casefold()):
+        table.fault(table.header, name, "amounts in cents are not read. Write them in dollars or another currency.")
+    unit = next(filter(None, (currency_in(table.units[name]) for name in columns)), "")
+    amount, period = AmountReader(table.column(*columns), table.separator, unit), cache(dates.period)
+    kind_of = cache(partial(category, has_cached="cached_input" in map(known_category, set(table.column("category")))))
+
+    def money(line: Line, column: str, cell: str) -> _Money:
+        named, heading = line.cells.get("currency", ""), currency_in(table.units[column]) or unit
+        value, sign = amount(cell, named)
+        return value, currency_of([sign, named, heading]) if sign or named or heading else ""
+
+    rows, totals = [], []
+    for line in table.lines:
+        filled = [name for name in columns if name in line.cells and (name not in _PARTS or line.cells[name] != "-")]
+        label = _sum_label(line)
+        if label and any(line.cells[name].startswith("=") for name in filled):
+            continue  # a formula that was never worked out, and a total is only checked
+        if not filled and (label or line.cells.keys() <= {"note"}):
+            continue
+        days = None if label else table.read(line, "date", period)
+        if spilled := table.separator == "," and _spilled(line):
+            what = f"{quoted(spilled)} may be one amount, split at its comma."
+            table.fault(line.number, "cost", f"{what} Put it in quotes, or write it with a decimal point.")
+        elif not filled and days:
+            table.fault(
+                line.number, columns[0], "is empty. Write 0 if nothing was billed, or remove the row if unknown."
+            )
+        else:
+            cells = {name: found for name in filled if (found := table.read(line, name, partial(money, line, name)))}
+            kind = table.read(line, "category", kind_of)
+            if label in TOTAL:
+                totals.append((line, cells))
+            elif days and len(cells) == len(filled):
+                rows.append((line, days, kind, cells))
+
+    is_timed = any(first.time() != time.min for _, (first, _), _, _ in rows)
+    named = {currency for *_, cells in rows for _, currency in cells.values()} - {"", "USD"}
+    charges = []
+    for line, days, kind, cells in rows:
+        currencies = {currency for _, currency in cells.values() if currency}
+        if len(currencies) > 1:
+            table.fault(line.number, None, "has amounts in several currencies. Give each a row of its own.")
+        elif not currencies and named and "currency" not in table.units:
+            table.fault(line.number, columns[0], f"names no currency, while other rows are in {min(named)}. Add one.")
+        provider, model = safe_name(line.cells.get("provider")), safe_name(line.cells.get("model"))
+        span, currency = _span(*days, zone, is_timed and ":" in line.cells["date"]), min(currencies, default="USD")
+        for part, value in parts_of(table, line, kind, {name: value for name, (value, _) in cells.items()}):
+            charges.append(Charge(*span, part, provider, model, currency, value, line.cells.get("key")))
+    if not table.has_faults:
+        for line, cells in totals:
+            _check_total(table, line, cells, [(kind, cells) for _, _, kind, cells in rows])
+    table.raise_faults()
+    return charges
+
+
+def _sum_label(line: Line) -> str | None:
+    """The word that makes a row a total or a subtotal: in place of its date, or beside an empty one."""
+    cells = [line.cells["date"]] if "date" in line.cells else line.cells.values()
+    words = [word for cell in cells for word in re.findall(r"[^\W\d_]+", cell.casefold().replace("sub-", "sub"))]
+    return next((word for word in words if word in (*SUBTOTAL, *TOTAL)), None)
+
+
+def _span(first: datetime, last: datetime, zone: ZoneInfo, is_timed: bool) -> tuple[Instant, Instant, str]:
+    """In a file that has times, midnight is one too."""
+    if is_timed and first == last:
+        at = instant(first if first.tzinfo else first.replace(tzinfo=zone))
+        return at, at + 1, str(at)
+    return day_start(first.date(), zone), day_start(last.date() + timedelta(1), zone), f"{first.date()}..{last.date()}"
+
+
+def _spilled(line: Line) -> str | None:
+    """An unquoted `1,211.18` or `11,91` leaves its tail in the next column, where a word should be."""
+    for (column, cell), (following, tail) in pairwise(line.cells.items()):
+        if column in _MONEY and following not in _MONEY and _SPLIT_AMOUNT.fullmatch(joined := f"{cell},{tail}"):
+            return joined
+    return None
+
+
+def _check_total(
+    table: Table, line: Line, totals: dict[str, _Money], rows: list[tuple[str | None, dict[str, _Money]]]
+) -> None:
+    """A total row is never added. It may count the rows that only break the others down, or leave them out."""
+    for column, (total, currency) in totals.items():
+        sums: dict[bool, Decimal] = defaultdict(Decimal)
+        for kind, cells in rows:
+            if column in cells and currency in ("", cells[column][1] or "USD"):
+                sums[kind in TOKEN_KINDS] += cells[column][0]
+        whole = sums[False] + sums[True]
+        if all(total not in (one, round(one, 2)) for one in (whole, sums[False] or whole)):
+            what = f"the total is {total.normalize():f}, but the rows add up to {whole.normalize():f}."
+            table.fault(line.number, column, f"{what} Correct the row that is wrong, or remove the total.")

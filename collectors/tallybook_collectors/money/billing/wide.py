@@ -1,0 +1,68 @@
+"""A typed bill with a column for each category."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from functools import partial
+
+from tallybook_collectors.money.billing.categories import CHARGES, TOKEN_KINDS
+from tallybook_collectors.sheets.amounts import currency_in
+from tallybook_collectors.sheets.table import Line, Table
+
+_ROUNDING = Decimal("0.03")
+
+
+def ignore_counts(table: Table) -> None:
+    """Columns such as `input` and `output` may as well hold tokens, which are whole numbers with no currency."""
+    kinds = [name for name in (*TOKEN_KINDS, "input") if name in table.units]
+    cells, sums = table.column(*kinds), table.column("cost", "total")
+    is_whole = partial(re.fullmatch, r"-|[0-9]+(?:[,. ][0-9]{3})*|[0-9.]+ ?[kKM]")
+    units = " ".join(table.units[name] for name in kinds)
+    has_sum = "cost" in table.units or "total" in table.units
+    if not cells or currency_in(units) or ("currency" in table.units and not has_sum):
+        return
+    if "token" in units.casefold() or all(map(is_whole, cells)):
+        if not has_sum:
+            table.fault(
+                table.header, kinds[0], "could hold tokens or money. Put the currency in its heading, as in (USD)."
+            )
+        elif "token" in units.casefold() or _digits(cells) > 2 * _digits(sums) or not all(map(is_whole, sums)):
+            table.ignore(kinds)
+
+
+def _digits(cells: list[str]) -> int:
+    return sum(int(re.sub("[^0-9]", "", cell)[:18] or 0) for cell in cells)
+
+
+def parts_of(
+    table: Table, line: Line, kind: str | None, cells: dict[str, Decimal]
+) -> Iterator[tuple[str | None, Decimal]]:
+    """A row's charges. `cost` is its usage, and `total` that with its other charges."""
+    tokens = {name: value for name, value in cells.items() if name in (*TOKEN_KINDS, "input")}
+    others = {name: value for name, value in cells.items() if name in CHARGES}
+    usage = cells.get("cost")
+    if "total" in cells:
+        rest = cells["total"] - sum(others.values())
+        if usage is not None and usage != rest:
+            table.fault(line.number, "total", "is not the sum of the row. Correct it, or rename a running total.")
+        usage = rest
+    if usage is not None and tokens:
+        _check_categories(table, line, usage, tokens)
+    if "input" in tokens and "uncached_input" not in table.units and "cached_input" in table.units:
+        tokens["uncached_input"] = tokens.pop("input")
+    elif "input" in tokens:  # cached or not, so it gives no split
+        usage, tokens = Decimal(sum(tokens.values())) if usage is None else usage, {}
+    if usage is None and tokens and ("cost" in table.units or "total" in table.units):
+        usage = Decimal(sum(tokens.values()))
+    yield from [*([(kind, usage)] if usage is not None else []), *tokens.items(), *others.items()]
+
+
+def _check_categories(table: Table, line: Line, usage: Decimal, tokens: dict[str, Decimal]) -> None:
+    """They may fall short of the usage only where a kind is missing, or may be in a column that is not read."""
+    added = Decimal(sum(tokens.values()))
+    is_complete = tokens.keys() >= {"cached_input", "output"} and bool(tokens.keys() & {"input", "uncached_input"})
+    if abs(added - usage) > _ROUNDING and (abs(added) > abs(usage) or (is_complete and not table.ignored)):
+        what = f"is {usage.normalize():f}, but its categories add up to {added.normalize():f}."
+        table.fault(
+            line.number, "total" if "total" in line.cells else "cost", f"{what} Correct the cell that is wrong."
+        )

@@ -1,0 +1,106 @@
+"""The user's own rates, from `prices.csv`. See `docs/money.md`."""
+
+import re
+from datetime import date
+from decimal import Decimal
+from functools import partial
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from tallybook_collectors.base import instant
+from tallybook_collectors.common.names import safe_name
+from tallybook_collectors.money.rates import ListedRate, Rates
+from tallybook_collectors.records import Instant
+from tallybook_collectors.sheets.amounts import AmountReader, currency_in, currency_of
+from tallybook_collectors.sheets.dates import DateReader
+from tallybook_collectors.sheets.table import Layout, Line, plain_word, quoted, read_table
+
+_MAX_RATE = 100_000
+_OTHER_QUANTITY = re.compile(r"(\b|\d)k\b|thousand|1,?000\b(?!,)|(per |/)token|cent", re.IGNORECASE)
+_PLANS = {
+    **dict.fromkeys(("", "-", "metered", "api", "usage", "pay_as_you_go", "종량제"), "metered"),
+    **dict.fromkeys(("flat", "flat_rate", "flatrate", "subscription", "정액", "정액제", "구독"), "flat"),
+    **dict.fromkeys(("local", "self_hosted", "로컬"), "local"),
+}
+_LAYOUT = Layout(
+    {
+        "model": ("모델",),
+        "input": ("uncached input", "입력"),
+        "cached_input": ("cached", "cache read", "캐시 입력"),
+        "cache_write_5m": ("cache write", "캐시 쓰기"),
+        "cache_write_1h": (),
+        "output": ("출력",),
+        "provider": ("제공사",),
+        "from": ("since", "date", "시작일", "날짜"),
+        "currency": ("통화",),
+        "plan": ("billing", "pricing", "요금제"),
+        "note": ("notes", "memo", "comment", "메모", "비고"),
+    },
+    lambda names: {"model", "input", "output"} <= names or {"model", "plan"} <= names,
+    "model,input,cached_input,output",
+)
+
+
+def read_price_list(path: Path, zone: ZoneInfo, last: date) -> list[ListedRate]:
+    """Names come back in lower case. A `from` without an offset is in `zone`, and one without a year by `last`.
+
+    Raises InputError, listing every bad row, if the file cannot be read.
+    """
+    table = read_table(path, _LAYOUT)
+    dates = DateReader(table.column("from"), last)
+    amount = AmountReader(table.column(*Rates._fields), table.separator)
+
+    def is_unrated(line: Line) -> bool:
+        return "plan" in line.cells and all(line.cells.get(name, "-") == "-" for name in Rates._fields)
+
+    def rate(line: Line, column: str, cell: str) -> Decimal | None:
+        if cell in ("", "-") and (column not in ("input", "output") or is_unrated(line)):
+            return None
+        value, sign = amount(cell)
+        currency = currency_of([sign, line.cells.get("currency", ""), currency_in(table.units[column])])
+        if currency != "USD":
+            raise ValueError(f"the rate is in {currency}, but estimates are in USD. Convert it.")
+        if not 0 <= value < _MAX_RATE or _OTHER_QUANTITY.search(table.units[column]):
+            raise ValueError(f"{quoted(cell)} is not a rate per million tokens. Write one such as 0.30.")
+        return value
+
+    def start(cell: str) -> Instant | None:
+        if not cell:
+            return None
+        when = dates.moment(cell)
+        return instant(when if when.tzinfo else when.replace(tzinfo=zone))
+
+    listed: dict[tuple[str, str | None, Instant | None], tuple[Rates | None, str]] = {}
+    for line in table.lines:
+        if line.cells.keys() <= {"note"}:
+            continue
+        plain, read, write, write_1h, output = (
+            table.read(line, name, partial(rate, line, name)) for name in Rates._fields
+        )
+        model = safe_name(line.cells.get("model", "").casefold())
+        key = (
+            model or "",
+            line.cells.get("provider", "").casefold() or None,
+            table.read(line, "from", start),
+        )
+        plan = table.read(line, "plan", _plan)
+        if not model:
+            table.fault(line.number, "model", "is empty. Write the model's name as `tallybook show models` gives it.")
+        elif plan:
+            rates = None if plain is None or output is None else Rates.filled(plain, read, write, write_1h, output)
+            if plan != "metered" and rates and not any(rates):  # what it costs, and not its metered equivalent
+                rates = None
+            if listed.setdefault(key, (rates, plan)) != (rates, plan):
+                table.fault(
+                    line.number,
+                    "model",
+                    f"{quoted(model)} already has other rates. Give each row a `from` date.",
+                )
+    table.raise_faults()
+    return [ListedRate(*key, *terms) for key, terms in listed.items()]
+
+
+def _plan(cell: str) -> str:
+    if plan := _PLANS.get(cell) or _PLANS.get(plain_word(cell)):
+        return plan
+    raise ValueError(f"{quoted(cell)} is not a plan. Write flat, local or metered.")

@@ -1,0 +1,99 @@
+"""One repository's commits in the period, read from its tip at the cutoff."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec import structs
+
+from tallybook_collectors.base import Context
+from tallybook_collectors.common.names import project_name
+from tallybook_collectors.memory import Stamp, stamp_of
+from tallybook_collectors.records import Commit, Instant, OtherCommit, Repository
+from tallybook_collectors.repos.git.line_counts import counted_commits
+from tallybook_collectors.repos.repository import Repo, tip_before
+
+
+@dataclass
+class History:
+    name: str
+    is_whole: bool
+    refs: Path
+    state_files: list[Path]
+    repository: Repository | None = None
+    commits: list[Commit] = field(default_factory=list)
+    others: list[OtherCommit] = field(default_factory=list)
+    unpushed: set[str] = field(default_factory=set)
+    undated: int = 0
+    by_anyone: int = 0
+    notes: list[str] = field(default_factory=list)
+    is_lasting: bool = True
+
+    def stamp(self) -> Stamp:
+        refs = (Path(folder, name) for folder, _, names in os.walk(self.refs) for name in names)
+        return stamp_of([*self.state_files, *sorted(refs)])
+
+
+def begin_history(repo: Repo, context: Context) -> History:
+    name, is_whole = project_name(str(repo.folder), context.home) or "", not (repo.shallow_edge or repo.is_partial)
+    settings = [context.home / ".gitconfig", context.home / ".config/git/config"] if context.home else []
+    return History(
+        name, is_whole, repo.common / "refs", [*repo.state_files(), *settings] if context.is_discovered else []
+    )
+
+
+def read_history(repo: Repo, history: History, context: Context, known: Mapping[str, Commit]) -> Iterator[list[Commit]]:
+    """Fill `history` in, giving its commits as they come. The lines of a `known` commit are not counted again."""
+    authors = [author.casefold() for author in context.authors]
+    if context.is_discovered and not authors and not (authors := [f"<{one}>" for one in repo.own_addresses()]):
+        history.notes.append(f"{repo.path} is left out: git has no user.email there to tell which commits are yours.")
+        return
+    head = repo.head()
+    tip = head if repo.revision or head is None else tip_before(repo, head, context)
+    history.repository = Repository(history.name, tip, bool(repo.shallow_edge), repo.tracks_remote, 0)
+    history.notes += _notes(repo, head)
+    window = context.window
+    if head and head != tip:
+        history.is_lasting = False
+        later = _listed(repo, authors, head, *([f"^{tip}"] if tip else []))
+        history.repository.merged_later = sum(at in window and is_wanted for at, _, is_wanted in later)
+    for committed_at, authored_at, name in repo.elsewhere(tip):
+        history.is_lasting &= committed_at < context.cutoff
+        if committed_at in window or authored_at in window:
+            history.others.append(OtherCommit(history.name, name, committed_at, authored_at))
+    if tip is None:
+        return
+    shas = []
+    for at, sha, is_wanted in _listed(repo, authors, tip):
+        if at <= 0:
+            history.undated += is_wanted
+        elif at in window:
+            history.by_anyone += 1
+            if is_wanted:
+                shas.append(sha)
+        elif at >= context.cutoff:
+            history.is_lasting = False
+    if history.repository.has_remote:
+        history.unpushed = {sha.decode() for _, sha in repo.times(tip, "--not", "--remotes")}
+    history.commits = [structs.replace(known[key], repo=history.name) for sha in shas if (key := sha.decode()) in known]
+    yield history.commits[:]
+    new = [sha for sha in shas if sha.decode() not in known]
+    for commits in counted_commits(repo, history.name, new, context.progress):
+        history.commits += commits
+        yield commits
+
+
+def _listed(repo: Repo, authors: Sequence[str], *revisions: str) -> Iterator[tuple[Instant, bytes, bool]]:
+    if not authors:
+        return ((at, sha, True) for at, sha in repo.times(*revisions))
+    return ((at, sha, any(who in author for who in authors)) for at, sha, author in repo.authorship(*revisions))
+
+
+def _notes(repo: Repo, head: str | None) -> Iterator[str]:
+    if head is None:
+        yield f"{repo.path} has no commits yet."
+    if repo.shallow_edge:
+        yield f"{repo.path} is a shallow clone, so older commits are missing; git fetch --unshallow gets them."
+    if repo.is_partial:
+        yield f"{repo.path} is a partial clone, so its lines added and removed are unknown."

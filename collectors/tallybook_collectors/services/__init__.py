@@ -1,0 +1,1 @@
+"""A service's own telemetry, and scores for its runs."""

@@ -1,0 +1,182 @@
+"""One trace's spans, made into runs and calls."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from tallybook_collectors.records import Run, Session
+from tallybook_collectors.services.otel.spans import (
+    AGENT,
+    ANSWER,
+    CALL,
+    INHERITED,
+    OTHER,
+    REQUEST,
+    TOOL,
+    Evaluation,
+    Span,
+)
+from tallybook_collectors.services.telemetry.values import EMBEDDING
+
+
+@dataclass
+class Work:
+    """A run's calls and tools. `head` is the span that lasts as long as the run, where there is one."""
+
+    head: Span | None
+    members: list[Span] = field(default_factory=list)
+    is_whole: bool = True
+
+    @property
+    def spans(self) -> list[Span]:
+        return [self.head, *self.members] if self.head else self.members
+
+    def rows(self, key: str) -> tuple[Session, Run]:
+        spans, head = self.spans, self.head
+        calls = [span for span in self.members if span.kind == CALL]
+        conversation, purpose, level, trial = (_first(name, [*filter(None, [head]), *calls]) for name in INHERITED)
+        if not calls and any(span.kind == EMBEDDING for span in spans):
+            purpose = EMBEDDING
+        start, end = min(span.start for span in spans), max(span.end for span in spans)
+        timing = "whole" if self.is_whole else "calls"
+        run = Run(
+            key,
+            end,
+            purpose or "main",
+            level,
+            timing,
+            head.error if head else None,
+            conversation,
+            spans[0].trace,
+            trial,
+        )
+        return Session(key, "otel", "root", None, spans[0].project, start), run
+
+
+class Trace:
+    """A run is an outermost agent's span with all below it. Calls under no agent make one for each conversation."""
+
+    def __init__(self, spans: Iterable[Span]) -> None:
+        self._spans: dict[str, Span] = {}
+        for span in sorted(spans, key=lambda span: (span.start, -span.end, span.id)):
+            if (first := self._spans.setdefault(span.id, span)) is not span:
+                first.take(span, (*ANSWER, *REQUEST, *INHERITED))
+        self._agents: dict[str, Span] = {}  # by span, the outermost agent that it is in
+        self._tops: dict[str, Span] = {}  # by span, its furthest ancestor that was read
+        self.runs = self._runs(self._work())
+
+    def run_of(self, evaluations: Iterable[Evaluation]) -> Iterator[Evaluation]:
+        """Each takes the run of its span, or else the only run below that span's nearest ancestor that has any."""
+        of_agents = {key: work for key, work in self.runs.items() if work.head and work.head.kind == AGENT}
+        owners: dict[str | None, str] = {}
+        for key, work in (of_agents or self.runs).items():
+            for span in work.spans:
+                for above in self._ancestry(span.id):
+                    if owners.get(above) in (key, ""):
+                        break
+                    owners[above] = "" if above in owners else key
+        for evaluation in evaluations:
+            evaluation.run = next((owners[key] for key in self._ancestry(evaluation.span) if key in owners), "")
+            yield evaluation
+
+    def _ancestry(self, key: str | None) -> Iterator[str | None]:
+        """Ends with None, which stands for the whole trace."""
+        seen = set()
+        while key and key not in seen:
+            yield key
+            seen.add(key)
+            key = self._spans[key].parent if key in self._spans else None
+        yield None
+
+    def _from_the_top(self) -> Iterator[tuple[Span, Span | None]]:
+        """Each span after its parent, with that parent. Spans that are each other's parents are parted."""
+        children: dict[str | None, list[Span]] = defaultdict(list)
+        for span in self._spans.values():
+            children[span.parent if span.parent in self._spans else None].append(span)
+        seen = set()
+        for top in (*children[None], *self._spans.values()):
+            waiting: list[tuple[Span, Span | None]] = [(top, None)]
+            while waiting:
+                span, parent = waiting.pop()
+                if span.id not in seen:
+                    seen.add(span.id)
+                    yield span, parent
+                    waiting += ((child, span) for child in children.get(span.id, ()))
+
+    def _work(self) -> list[Span]:
+        """The tools, and each call once."""
+        around: dict[str, Span] = {}  # by span, the call that it is a part of
+        calls = []
+        for span, parent in self._from_the_top():
+            self._tops[span.id] = self._tops[parent.id] if parent else span
+            if parent:
+                span.take(parent, (*INHERITED, "effort", "budget") if span.kind in (CALL, OTHER) else INHERITED)
+                if outer := around.get(parent.id) if parent.kind == OTHER else parent:
+                    around[span.id] = outer
+            if agent := (parent and self._agents.get(parent.id)) or (span if span.kind == AGENT else None):
+                self._agents[span.id] = agent
+            if span.kind in (CALL, EMBEDDING):
+                calls.append(span)
+        inside: dict[str, list[Span]] = defaultdict(list)
+        work = [span for span in self._spans.values() if span.kind == TOOL]
+        for span in reversed(calls):
+            outer = around.get(span.id)
+            (inside[outer.id] if outer and outer.kind == span.kind else work).extend(
+                _once(span, inside.pop(span.id, []))
+            )
+        return sorted(work, key=lambda span: (span.start, span.id))
+
+    def _runs(self, members: list[Span]) -> dict[str, Work]:
+        of_agents = {agent.id: Work(agent) for agent in self._agents.values()}
+        runs: dict[str, Work] = {}
+        named = {span.conversation for span in members if span.id not in self._agents} - {None}
+        only = named.pop() if len(named) == 1 else None  # tools and embeddings seldom name their conversation
+        for span in members:
+            top, group = self._tops[span.id], span.conversation or only or span.trace
+            if agent := self._agents.get(span.id):
+                of_agents[agent.id].members.append(span)
+            elif top.parent and not top.is_entry:  # its agent may still be running, and will then give the same key
+                runs.setdefault(f"{group}/{top.parent}", Work(None, is_whole=False)).members.append(span)
+            else:
+                runs.setdefault(group, Work(top)).members.append(span)
+        if len(runs) + len(of_agents) > 1:  # the trace's root then stands for none of them
+            for work in runs.values():
+                work.head = None
+        for key, work in of_agents.items():
+            runs[f"{_first('conversation', work.spans) or work.spans[0].trace}/{key}"] = work
+        for key, work in runs.items():
+            for span in work.members:
+                span.run = key
+        return runs
+
+
+def _once(outer: Span, inner: list[Span]) -> list[Span]:
+    """The calls that a call's span and those inside it stand for.
+
+    One inside it is the same call, seen by another library. Several are its attempts, or the steps that it adds up.
+    """
+    if not inner:
+        return [outer]
+    answered = sorted((span for span in inner if not span.error), key=lambda span: span.end)
+    twin = next((span for span in answered if span.reply == outer.reply), None) if outer.reply else None
+    counts = [span.input for span in answered if span.input is not None]
+    names_others = outer.reply and not twin and answered and all(span.reply for span in answered)
+    if names_others and counts and outer.input not in (None, sum(counts)):
+        return [outer, *inner]
+    for span in inner:
+        span.take(outer, REQUEST)
+    if not answered:
+        return [*inner, outer] if outer.output else inner
+    if len(answered) == 1 or not counts:
+        same = twin or answered[-1]
+        same.stop = outer.stop or same.stop
+        same.take(outer, ANSWER)
+        if len(inner) == 1:
+            same.start, same.end = min(same.start, outer.start), max(same.end, outer.end)
+        if same.read is None and same.written is None:
+            same.scope = outer.scope
+    return inner
+
+
+def _first(name: str, spans: Iterable[Span]) -> str | None:
+    return next((value for span in spans if (value := getattr(span, name))), None)

@@ -1,0 +1,149 @@
+"""Days as people write them. The order of day and month is decided for the whole file, never per cell."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import date, datetime, time
+from functools import cache, cached_property
+
+from dateutil import parser
+
+from tallybook_collectors.sheets.table import quoted
+from tallybook_collectors.sheets.years import MonthDay, latest_years
+
+MAX_RANGE_DAYS = 3660
+_YEARS = range(2000, 2100)
+_RANGE = re.compile(r"\s*(?:\.\.+(?!\.)|~|[–—]|\s-\s|\sto\s|부터)\s*")
+_WEEKDAY = re.compile(r"\(\w{1,3}\)$|\w요일$|까지$")
+_NUMERIC = re.compile(r"([0-9]{1,2})([-/. ] ?)([0-9]{1,2})(?:\2([0-9]{4}|[0-9]{2})\b(?!:)|\.?(?=$| [0-9]+:))")
+_ASIAN = re.compile(r"(?:([0-9]{4}|[0-9]{2}) ?[년年] ?)?([0-9]{1,2}) ?[월月] ?([0-9]{1,2}) ?[일日]?")
+_MONTH_OR_DAY = re.compile(r"[A-Za-z]{3}-(2[0-9]|3[01])")
+_DEFAULTS = (datetime.combine(date(2000, 1, 1), time.min), datetime.combine(date(2004, 3, 3), time.min))
+
+
+class DateReader:
+    """Reads the days of one file, given all of them. `last` is the day by which a missing year is chosen."""
+
+    def __init__(self, cells: Iterable[str], last: date) -> None:
+        self._parts = {_plain(part) for cell in set(cells) for part in _RANGE.split(cell[:100])}
+        self._last, self._read = last, cache(self._parsed)
+        numeric = [match for match in map(_NUMERIC.match, self._parts) if match]
+        pairs = [(int(match[1]), int(match[3])) for match in numeric]
+        # 26-09-14 may begin with its year, unless another row begins with what can be no year of a bill.
+        self._ends_with_year = any(int(match[1]) < 20 for match in numeric if match[4])
+        day_first = sum(first > 12 >= second for first, second in pairs)
+        month_first = sum(second > 12 >= first for first, second in pairs)
+        self._day_first = None if day_first == month_first == 0 else day_first > month_first
+        self.assumed_years: set[int] = set()
+
+    def period(self, cell: str) -> tuple[datetime, datetime]:
+        """The first and last day of `2026-09-07..2026-09-17`, or one day or time twice."""
+        parts = _RANGE.split(cell[:100])
+        if len(parts) > 2 or not all(parts):
+            raise _not_a_date(cell)
+        (first, has_first), (last, has_last) = (self._read(_plain(part), part) for part in (parts[0], parts[-1]))
+        wraps = (last.month, last.day) < (first.month, first.day)
+        if not has_first:
+            first = _in_year(first, last.year - wraps, cell) if has_last else self.moment(parts[0])
+        if not has_last:
+            last = _in_year(last, first.year + wraps, cell)
+        if len(parts) == 2 and any(end.time() != time.min for end in (first, last)):
+            raise ValueError(f"{quoted(cell)} has a time of day, but a range is for whole days. Leave the times out.")
+        if last.date() < first.date() or (not has_first and not has_last and (last.date() - first.date()).days > 300):
+            raise ValueError(f"{quoted(cell)} ends before it starts. Put the earlier day first, with its year.")
+        if (last.date() - first.date()).days >= MAX_RANGE_DAYS:
+            raise ValueError(f"{quoted(cell)} is over the limit of ten years. Check the years.")
+        return first, last
+
+    def moment(self, cell: str) -> datetime:
+        when, has_year = self._read(_plain(cell), cell)
+        if has_year:
+            return when
+        written, assumed = self._years
+        if written and assumed[when.month, when.day] not in written:
+            raise ValueError(f"{quoted(cell)} lacks its year, and other rows are in {max(written)}. Add the year.")
+        self.assumed_years.add(assumed[when.month, when.day])
+        return _in_year(when, assumed[when.month, when.day], cell)
+
+    @cached_property
+    def _years(self) -> tuple[set[int], dict[MonthDay, int]]:
+        """Those that the file gives, and the one for each date that has none."""
+        read = []
+        for part in self._parts:
+            with suppress(ValueError):
+                read.append(self._read(part, part))
+        yearless = ((when.month, when.day) for when, has_year in read if not has_year)
+        return {when.year for when, has_year in read if has_year}, latest_years(yearless, self._last)
+
+    def _parsed(self, text: str, cell: str) -> tuple[datetime, bool]:
+        """The time, and whether it has a year of its own."""
+        if not 2 < len(text) < 60 or (text.isdigit() and len(text) != 8):
+            raise _not_a_date(cell)
+        if _MONTH_OR_DAY.fullmatch(text) and len({part[-2:] for part in self._parts if part[3:4] == "-"}) < 3:
+            raise ValueError(f"{quoted(cell)} could be a day or a whole month. Write it as in 2026-09-14.")
+        day_first, numeric = self._order(cell, text), _NUMERIC.match(text)
+        if numeric and not numeric[4]:
+            month, day = (numeric[3], numeric[1]) if day_first else (numeric[1], numeric[3])
+            text, day_first = _named_day(month, day) + text[numeric.end() :], False
+        try:
+            # A part that the text leaves out would be filled in silently; two different defaults show it.
+            one, other = (
+                parser.parse(text, default=default, dayfirst=day_first, tzinfos=_offset) for default in _DEFAULTS
+            )
+            one.utcoffset()
+        except (ValueError, ArithmeticError) as error:
+            raise _not_a_date(cell) from error
+        if (one.month, one.day) != (other.month, other.day):
+            raise ValueError(
+                f"{quoted(cell)} lacks its month or day. Write a date such as 2026-09-14, or a range of them."
+            )
+        year_first = re.match(r"[0-9]{4}[-/. ]+([0-9]{1,2})\b", text)
+        if one.year not in _YEARS or (year_first and int(year_first[1]) != one.month):
+            raise _not_a_date(cell)
+        return one, one.year == other.year
+
+    def _order(self, cell: str, text: str) -> bool:
+        if not (match := _NUMERIC.match(text)):
+            return False
+        first, second = int(match[1]), int(match[3])
+        if len(match[4] or "") == 2 and first >= 20 and not self._ends_with_year:
+            raise ValueError(f"{quoted(cell)} could begin with its day or its year. Write it as in 2026-09-14.")
+        if self._day_first is None and first != second and max(first, second) <= 12:
+            raise ValueError(f"{quoted(cell)} could be day/month or month/day. Write the year first, as in 2026-09-14.")
+        if (second if self._day_first else first) > 12:
+            raise ValueError(
+                f"{quoted(cell)} has its day and month in another order than other rows. Write it as in 2026-09-14."
+            )
+        return bool(self._day_first)
+
+
+def _plain(cell: str) -> str:
+    """Without a weekday, and with a Korean, Chinese or Japanese date in a form whose order is beyond doubt."""
+
+    def spelled(match: re.Match[str]) -> str:
+        return f"20{match[1][-2:]}-{match[2]}-{match[3]}" if match[1] else _named_day(match[2], match[3])
+
+    text = _WEEKDAY.sub("", cell[:100].removeprefix("'")).strip(" .")
+    return _ASIAN.sub(spelled, text) if not re.match("(?!20)[0-9]{4}", text) else text
+
+
+def _named_day(month: str, day: str) -> str:
+    return f"{parser.parserinfo.MONTHS[int(month) - 1][0]} {day}" if 1 <= int(month) <= 12 and int(day) <= 31 else "?"
+
+
+def _in_year(when: datetime, year: int, cell: str) -> datetime:
+    try:
+        return when.replace(year=year)
+    except ValueError:
+        raise ValueError(f"{quoted(cell)} is not a day in {year}. Add its year.") from None
+
+
+def _offset(name: str | None, offset: int | None) -> int | None:
+    """An abbreviation such as IST stands for several zones, so only an offset is taken."""
+    if name and offset is None:
+        raise ValueError(name)
+    return offset
+
+
+def _not_a_date(cell: str) -> ValueError:
+    return ValueError(f"{quoted(cell)} is not a date. Write one such as 2026-09-14, or 2026-09-07..2026-09-17.")

@@ -1,0 +1,184 @@
+"""Find the header and the rows of a typed table, and gather its faults so that they are told at once."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from itertools import islice, product
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from tallybook_collectors.base import InputError
+from tallybook_collectors.sheets.files import Number, is_workbook, read_sheets, read_text
+
+SEPARATORS = ",;\t|"
+HEADER_WITHIN = 50
+FAULTS_SHOWN = 500
+_UNIT = re.compile(r"(.*?)\s*[(\[](.*)[)\]]|(.*?)[ _](?:in[ _])?(usd|eur|gbp|krw|jpy|cny|[$€£₩원])", re.IGNORECASE)
+
+T = TypeVar("T")
+
+
+class Layout(NamedTuple):
+    """The columns that a kind of table may have, each with the other names that people give it."""
+
+    names: Mapping[str, Sequence[str]]
+    is_header: Callable[[set[str]], bool]
+    example: str
+
+
+class Line(NamedTuple):
+    number: int
+    cells: dict[str, str]  # by column, blank cells left out
+
+
+@dataclass
+class Table:
+    path: Path
+    separator: str = ","
+    header: int = 1  # its line
+    units: dict[str, str] = field(default_factory=dict)  # every column found, with the unit in its header
+    ignored: list[str] = field(default_factory=list)
+    lines: list[Line] = field(default_factory=list)
+    _faults: list[tuple[int, str]] = field(default_factory=list)
+
+    def column(self, *names: str) -> list[str]:
+        return [line.cells[name] for line in self.lines for name in names if name in line.cells]
+
+    def read(self, line: Line, column: str, parse: Callable[[str], T]) -> T | None:
+        """The cell's value. A ValueError from `parse` is kept as a fault."""
+        try:
+            return parse(line.cells.get(column, ""))
+        except ValueError as error:
+            self.fault(line.number, column, str(error))
+            return None
+
+    def ignore(self, names: Sequence[str]) -> None:
+        self.ignored += names
+        for holder in (self.units, *(line.cells for line in self.lines)):
+            for name in names:
+                holder.pop(name, None)
+
+    @property
+    def has_faults(self) -> bool:
+        return bool(self._faults)
+
+    def fault(self, number: int, column: str | None, what: str) -> None:
+        self._faults.append((number, f"{self.path}, line {number}{f', column {column}' if column else ''}: {what}"))
+
+    def raise_faults(self) -> None:
+        if faults := [text for _, text in sorted(self._faults, key=lambda fault: fault[0])]:
+            more = [f"... and {len(faults) - FAULTS_SHOWN:,} more."] if len(faults) > FAULTS_SHOWN else []
+            raise InputError("\n".join([*faults[:FAULTS_SHOWN], *more]))
+
+
+def quoted(cell: str) -> str:
+    return f'"{cell[:40]}{"..." if len(cell) > 40 else ""}"' if cell else "an empty cell"
+
+
+def plain_word(text: str) -> str:
+    """`Cached Input` and `cached-input` are both `cached_input`."""
+    return re.sub(r"[\s_-]+", "_", text.casefold().strip(" :*#"))
+
+
+def read_table(path: Path, layout: Layout) -> Table:
+    """Title rows above the header, blank rows and comment lines are passed over."""
+    known = {plain_word(alias): name for name, aliases in layout.names.items() for alias in (name, *aliases)}
+
+    def table_under(row: list[str], number: int, separator: str) -> tuple[Table, list[str | None]] | None:
+        header = [_heading(cell, known) for cell in row]
+        if not layout.is_header({known[word] for word, _ in header if word in known}):
+            return None
+        table = Table(path, separator, number)
+        return table, _columns(table, number, header, known)
+
+    if is_workbook(path):
+        sheets, tables = read_sheets(path), {}
+        for name, rows in sheets.items():
+            tries = (table_under(row, number, "") for number, row in enumerate(rows[:HEADER_WITHIN], 1))
+            if found := next(filter(None, tries), None):
+                table, columns = found
+                table.lines = list(_lines(table, islice(enumerate(rows, 1), table.header, None), columns))
+                tables[name] = table
+        filled = [name for name in tables if tables[name].lines] or list(tables)[:1]
+        if len(filled) > 1:
+            remedy = "Hide all but one, or save each that should count as a file of its own."
+            raise InputError(f"{path}: the sheets {', '.join(map(quoted, filled))} each hold such a table.\n{remedy}")
+        if filled:
+            return tables[filled[0]]
+        lines = [",".join(filter(None, row)) for rows in sheets.values() for row in rows[:HEADER_WITHIN]]
+    else:
+        lines = io.StringIO(read_text(path), newline=None).readlines()
+        for (number, line), separator in product(enumerate(lines[:HEADER_WITHIN], 1), SEPARATORS):
+            if found := table_under(next(csv.reader([line[:10_000]], delimiter=separator), []), number, separator):
+                table, columns = found
+                table.lines = list(_lines(table, _csv_rows(table, lines), columns))
+                return table
+    first = next((line.strip() for line in lines if line.strip()), None)
+    fault = f"has no header that names the columns; it begins {quoted(first)}" if first else "is empty"
+    raise InputError(f"{path}: {fault}.\nThe first line should be like: {layout.example}")
+
+
+def _clean(cell: str) -> str:
+    """Without full-width forms, odd spaces or invisible marks."""
+    if isinstance(cell, Number):
+        return cell
+    if not cell.isascii():
+        cell = "".join(char for char in unicodedata.normalize("NFKC", cell) if unicodedata.category(char) != "Cf")
+    return cell.strip()
+
+
+def _heading(cell: str, known: Mapping[str, str]) -> tuple[str, str]:
+    """The heading's word and its unit, as in `Cost (USD)`."""
+    text = _clean(cell).strip('"')
+    if plain_word(text) not in known and (match := _UNIT.fullmatch(text[:100])):
+        return plain_word(match[1] or match[3] or ""), (match[2] or match[4] or "").strip()
+    return plain_word(text), ""
+
+
+def _columns(table: Table, number: int, header: list[tuple[str, str]], known: Mapping[str, str]) -> list[str | None]:
+    """Each position's column: "" for one that is ignored, None for one with no heading."""
+    columns: list[str | None] = []
+    for word, unit in header:
+        name = known.get(word)
+        if name in table.units:
+            table.fault(number, None, f"two columns are both the {name}. Rename or remove one.")
+        elif name:
+            table.units[name] = unit
+        elif close := get_close_matches(word, known, n=1, cutoff=0.8):
+            table.fault(
+                number, None, f"there is no column {quoted(word)}. Write {close[0]}, or another name to ignore it."
+            )
+        elif word:
+            table.ignored.append(word)
+        columns.append(name or ("" if word else None))
+    table.raise_faults()
+    return columns
+
+
+def _csv_rows(table: Table, lines: list[str]) -> Iterator[tuple[int, list[str]]]:
+    body = ("\n" if line.lstrip().startswith("# ") else line.rstrip() + "\n" for line in lines[table.header :])
+    reader = csv.reader(body, delimiter=table.separator, skipinitialspace=True, strict=True)
+    number = table.header + 1
+    try:
+        for row in reader:
+            yield number, row
+            number = table.header + reader.line_num + 1
+    except csv.Error as error:
+        table.fault(number, None, f"is not valid CSV ({error}). Check its quotation marks.")
+
+
+def _lines(table: Table, rows: Iterable[tuple[int, list[str]]], columns: list[str | None]) -> Iterator[Line]:
+    """In a text file, a cell with no column is most often the tail of an amount. A workbook splits none."""
+    headed = [index for index, name in enumerate(columns) if name is not None]
+    for number, row in rows:
+        cells = [_clean(cell) for cell in row]
+        stray = [cell for index, cell in enumerate(cells) if cell and index > headed[0] and index not in headed]
+        if stray and table.separator:
+            what = f"{quoted(stray[0])} has no column."
+            table.fault(number, None, f'{what} Put quotes around a value that holds a separator, as in "1,211.18".')
+        elif named := {name: cell for name, cell in zip(columns, cells, strict=False) if name and cell}:
+            yield Line(number, named)

@@ -1,0 +1,1 @@
+"""Words, numbers, times and zones, which every other floor uses."""

@@ -1,0 +1,143 @@
+"""Numbers and names as they are shown to people. Money is rounded here and nowhere else."""
+
+import re
+from collections.abc import Mapping, Sequence
+from datetime import date
+from decimal import ROUND_HALF_UP, Decimal, localcontext
+from itertools import groupby
+from typing import Any
+
+from tallybook.basics.language import current_language, say, translated
+
+UNKNOWN = "-"
+UNNAMED = "(unnamed)"
+KIND_LABELS = {
+    "uncached_input": "Uncached input",
+    "cached_input": "Cached input",
+    "cache_write": "Cache writes",
+    "output": "Output",
+    "other": "Other",
+}
+BASIS_LABELS = {
+    "billed": "as billed",
+    "allocated": "the bill, allocated as list prices divide it",
+    "estimated": "estimated at list prices",
+}
+_MONTHS = "January February March April May June July August September October November December"
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+Number = int | float | Decimal
+
+
+def kind_label(row: Mapping[str, Any]) -> str:
+    """Of a row of the cache split. A bill's own `other` is a charge, whatever tokens stand beside it."""
+    is_unsplit = row["kind"] == "other" and row["tokens"] and row["basis"] != "billed"
+    return say("Cache unknown") if is_unsplit else translated(KIND_LABELS[row["kind"]])
+
+
+def inert(text: str) -> str:
+    """With control characters spelled out, so that a name cannot steer a terminal or break a line."""
+    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def as_html(sentences: Sequence[str], before: str = "") -> str:
+    """The classes keep Jupyter from setting what lies between two dollar signs as mathematics."""
+    from html import escape
+
+    paragraphs = "".join(f"\n<p>{escape(inert(sentence), quote=False)}</p>" for sentence in sentences)
+    return f'<div class="mathjax_ignore tex2jax_ignore">{before}{paragraphs}\n</div>'
+
+
+def count(value: Number | None) -> str:
+    return UNKNOWN if value is None else f"{round(value):,}"
+
+
+def compact(value: int | None) -> str:
+    """Three digits of a large count, as in 12.3M."""
+    if value is None or value < 10_000:
+        return count(value)
+    rounded = float(f"{value:.3g}")
+    power = min((len(str(int(rounded))) - 1) // 3, 4)
+    return f"{rounded / 1000**power:#.3g}".rstrip(".") + " kMBT"[power] if rounded < 1e15 else count(value)
+
+
+def counted(value: Number, noun: str) -> str:
+    return say(f"{{count}} {noun}{'' if value == 1 and current_language() == 'en' else 's'}", count=count(value))
+
+
+def money(value: Number | None, currency: str | None = "USD") -> str:
+    """To the cent, except for an amount that would then look like nothing."""
+    if value is None:
+        return UNKNOWN
+    size = abs(Decimal(str(value)))
+    places = 2 - min(0, size.adjusted() + 1) if 0 < size < Decimal("0.005") else 2
+    with localcontext(rounding=ROUND_HALF_UP):
+        digits = f"{size:,.{places}f}"
+    sign = "-" if value < 0 else ""
+    return f"{sign}${digits}" if currency == "USD" else f"{sign}{digits} {currency or ''}".rstrip()
+
+
+def percent(share: Number | None) -> str:
+    """Whole percents, but never 0% for something or 100% for less than all."""
+    if share is None:
+        return UNKNOWN
+    return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def seconds(milliseconds: Number | None) -> str:
+    if milliseconds is None:
+        return UNKNOWN
+    size = abs(float(milliseconds))
+    return say("{seconds} s", seconds=f"{milliseconds / 1000:,.{2 if size < 995 else 1 if size < 99_950 else 0}f}")
+
+
+def unit_cost(value: Number | None) -> str:
+    """In USD, for what one run costs: the cents alone would make unlike amounts look alike."""
+    if not value or abs(float(value)) >= 1:
+        return money(value)
+    size = abs(Decimal(str(value)))
+    return f"{'-' * (value < 0)}${size:.{max(3, 1 - size.adjusted())}f}"
+
+
+def multiple(value: Number) -> str:
+    return say("{multiple} times", multiple=f"{value:,.2f}")
+
+
+def in_unit(value: Number | None, unit: str) -> str:
+    """A figure of the reconciliation, whose unit is a currency code or a plural noun."""
+    return money(value, unit) if unit.isupper() else count(value)
+
+
+def month_name(day: date, short: bool = False) -> str:
+    """Whatever the machine's locale."""
+    name = _MONTHS.split()[day.month - 1]
+    return say("{name}", name=name[:3] if short else name, number=day.month)
+
+
+def month_of_year(day: date, short: bool = False) -> str:
+    return say("{month} {year}", month=month_name(day, short), year=day.year)
+
+
+def day_list(days: Sequence[date], with_year: bool) -> str:
+    """As in `15 and 16 September`."""
+    months = groupby(days, lambda day: month_of_year(day) if with_year else month_name(day))
+    return listed(
+        [
+            say("{days} {month}", days=listed([say("{day}", day=day.day) for day in own]), month=month)
+            for month, own in months
+        ]
+    )
+
+
+def pair_label(name: str) -> str:
+    """`counters_vs_rows` is `Counters vs rows`."""
+    return translated(name.replace("_", " ").capitalize())
+
+
+def first_few(items: Sequence[str], most: int) -> str:
+    """The first few, and how many more there are."""
+    return listed([*items[:most], *([say("{count} more", count=count(len(items) - most))] if items[most:] else [])])
+
+
+def listed(items: Sequence[str]) -> str:
+    return say("{some} and {last}", some=", ".join(items[:-1]), last=items[-1]) if items[1:] else "".join(items)

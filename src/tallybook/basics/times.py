@@ -1,0 +1,104 @@
+"""The time zone, the cutoff and the start of the period, from what the user wrote."""
+
+import warnings
+from datetime import UTC, date, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from tallybook.basics.zones import load_zone, zone_names
+from tallybook_collectors.base import InputError, day_start, instant, moment
+from tallybook_collectors.records import Instant
+
+_FORMS = "Write a date or time such as 2026-09-17, 2026-09-17T02:00 or 2026-09-17T02:00+09:00."
+
+
+def parse_billing_zone(name: str | None) -> ZoneInfo | None:
+    return None if name is None else parse_zone(name, "--billing-tz")
+
+
+def parse_zone(name: str | None, flag: str = "--tz") -> ZoneInfo:
+    """An IANA zone, in any case; the machine's when there is no name."""
+    if name is None:
+        name = _machine_zone()
+    zones = {zone.casefold(): zone for zone in zone_names()}
+    wanted = name.strip().casefold().replace(" ", "_")
+    if wanted not in zones:
+        from difflib import get_close_matches
+
+        close = [key for key in sorted(zones) if key.endswith(f"/{wanted}")] or get_close_matches(
+            wanted, zones, cutoff=0.8
+        )
+        example = zones[close[0]] if close else "Asia/Seoul or UTC"
+        raise InputError(f'{flag}: "{name}" is not a time zone.\nWrite an IANA name, such as {example}.')
+    return load_zone(zones[wanted])
+
+
+def parse_period(
+    cutoff: str | None, since: str | None, zone: ZoneInfo, now: datetime
+) -> tuple[Instant, Instant | None]:
+    """The cutoff, which is never later than now, and the start, if there is one."""
+    end = instant(now) if cutoff is None else min(instant(now), _parse_time("--cutoff", cutoff, zone, whole_day=True))
+    start = None if since is None else _parse_time("--since", since, zone, whole_day=False)
+    if start is not None and start >= end:
+        shown = local_text(moment(end).astimezone(zone))
+        raise InputError(f"--since: {since} is not before the cutoff, {shown}.\nGive an earlier time.")
+    return end, start
+
+
+def parse_range(since: str | None, until: str | None, zone: ZoneInfo) -> tuple[Instant | None, Instant | None]:
+    """For a part of a snapshot. As with a cutoff, a bare date for the end counts through that day."""
+    start = None if since is None else _parse_time("--since", since, zone, whole_day=False)
+    end = None if until is None else _parse_time("--until", until, zone, whole_day=True)
+    if start is not None and end is not None and start >= end:
+        raise InputError(f"--since: {since} is not before --until, {until}.\nGive an earlier time.")
+    return start, end
+
+
+def parse_deadline(text: str, zone: ZoneInfo) -> Instant:
+    """The last instant that is in time. For a bare date, that is the end of the day."""
+    return _parse_time("--deadline", text, zone, whole_day=True) - _is_bare_date(text.strip())
+
+
+def local_text(when: datetime) -> str:
+    """As short as it can be while giving the same instant to `--cutoff`."""
+    return when.isoformat(timespec="auto" if when.second or when.microsecond else "minutes")
+
+
+def _machine_zone() -> str:
+    import tzlocal
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return tzlocal.get_localzone_name() or "UTC"
+    except (LookupError, ValueError, OSError) as error:
+        raise InputError("This machine's time zone has no IANA name.\nGive one, as in --tz Asia/Seoul.") from error
+
+
+def _parse_time(flag: str, text: str, zone: ZoneInfo, whole_day: bool) -> Instant:
+    try:
+        when = datetime.fromisoformat(text.strip().upper())
+    except ValueError as error:
+        raise InputError(f'{flag}: "{text}" is not a date or time.\n{_FORMS}') from error
+    if when.year < 1971:
+        raise InputError(f'{flag}: "{text}" is before 1971.\n{_FORMS}')
+    if when.year > 9000:
+        return instant(datetime(9000, 1, 1, tzinfo=UTC))
+    if _is_bare_date(text.strip()):
+        return day_start(when.date() + timedelta(days=whole_day), zone)
+    if when.tzinfo:
+        return instant(when)
+    early, late = when.replace(tzinfo=zone, fold=0), when.replace(tzinfo=zone, fold=1)
+    if early.utcoffset() != late.utcoffset():
+        fault = "occurs twice" if instant(early) < instant(late) else "does not exist"
+        raise InputError(
+            f"{flag}: {text} {fault} in {zone.key}, because the clocks change then.\n"
+            f"Add an offset: {early.isoformat()} or {late.isoformat()}."
+        )
+    return instant(early)
+
+
+def _is_bare_date(text: str) -> bool:
+    try:
+        date.fromisoformat(text)
+    except ValueError:
+        return False
+    return True

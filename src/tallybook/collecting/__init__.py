@@ -1,0 +1,1 @@
+"""Make snapshots: from the sources, from earlier snapshots, or from both."""

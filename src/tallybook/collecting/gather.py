@@ -1,0 +1,116 @@
+"""Run the collectors into a draft."""
+
+import hashlib
+import os
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+
+from tallybook.basics.scope import fold_name
+from tallybook.collecting.discovery import find_repositories
+from tallybook.collecting.prices import load_library
+from tallybook.snapshot.draft import Draft
+from tallybook.snapshot.manifest import SourceKind
+from tallybook_collectors.base import Context, Note, ProjectFolders, Skipped, SpoolFile, StoreSessions, TypedScore
+from tallybook_collectors.records import ExchangeRate, SessionSource, TurnCap
+from tallybook_collectors.registry import SOURCES, Source
+
+Notify = Callable[[str], None]
+
+_HASH_ROUNDS = 20_000
+[GIT] = (source for source in SOURCES if source.holds == "commits")
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to collect. `sources` are paths by kind."""
+
+    sources: Mapping[str, Sequence[Path]]
+    prices: Path | None = None
+    projects: Sequence[str] = ()
+    finds_repositories: bool = False
+    synthetic: str | None = None
+    keeps_history: bool = False
+    exchange_rates: Sequence[ExchangeRate] = ()
+    searched: Mapping[str, Sequence[Path]] = field(default_factory=dict)
+    """Where discovery looked. A store that was once there has a history, though it is gone."""
+    turn_caps: Sequence[TurnCap] = ()
+
+
+@cache
+def place_of(kind: str, path: Path) -> str:
+    """What a snapshot records of a source's resolved path. It is slow to work out, which makes guessing slow."""
+    return hashlib.pbkdf2_hmac("sha256", os.fsencode(path), f"tallybook {kind}".encode(), _HASH_ROUNDS).hex()[:16]
+
+
+@dataclass
+class SourceReader:
+    draft: Draft
+    notify: Notify
+    wants_library: bool = False
+    paths: dict[str, Sequence[Path]] = field(default_factory=dict)
+    places: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    found_repositories: bool = False
+    skipped: Counter[tuple[str, str]] = field(default_factory=Counter)
+    worked: set[ProjectFolders] = field(default_factory=set)
+    grades: list[TypedScore] = field(default_factory=list)
+    tables: set[str] = field(default_factory=set)
+
+    @property
+    def kinds(self) -> list[SourceKind]:
+        return [
+            SourceKind(one.name, one.holds, sorted(self.places[one.name]), one is GIT and self.found_repositories)
+            for one in SOURCES
+            if one.name in self.paths
+        ]
+
+    def read(self, request: Request, context: Context) -> None:
+        for source in SOURCES:
+            if paths := request.sources.get(source.name):
+                self.run(source, paths, context)
+                if source.holds == "money":
+                    self.places[source.name].update(place_of(source.name, path.resolve()) for path in paths)
+        self.draft.start_loading()
+        if request.finds_repositories and (repositories := self.repositories(request.projects, context)):
+            self.run(GIT, repositories, replace(context, is_discovered=True))
+            self.found_repositories = True
+            if "repositories" not in self.tables:
+                del self.paths[GIT.name]
+
+    def run(self, source: Source, paths: Sequence[Path], context: Context) -> None:
+        self.paths[source.name] = paths
+        for batch in source.collector()(paths, replace(context, spool=self.draft.scratch)):
+            if isinstance(batch, Note):
+                self.notify(batch.text)
+            elif isinstance(batch, Skipped):
+                self.skipped[source.name, batch.reason] += batch.records
+            elif isinstance(batch, ProjectFolders):
+                self.worked.add(batch)
+            elif isinstance(batch, TypedScore):
+                self.grades.append(batch)
+            elif isinstance(batch, StoreSessions):
+                self.places[source.name].add(place := place_of(source.name, batch.place))
+                self.draft.add([SessionSource(key, place) for key in batch.session_ids])
+            elif isinstance(batch, SpoolFile):
+                self.draft.add_spooled(batch)
+                self._saw(batch.table)
+            elif batch:
+                self.draft.add(batch)
+                self._saw(batch[0].table)
+
+    def repositories(self, projects: Sequence[str], context: Context) -> list[Path]:
+        wanted = set(map(fold_name, projects))
+        worked = (each for each in self.worked if not wanted or fold_name(each.project or "") in wanted)
+        found = find_repositories({folder for each in worked for folder in each.folders}, context.home)
+        if found:
+            names = ", ".join(path.name for path in found[:5]) + (f" and {len(found) - 5} more" if found[5:] else "")
+            self.notify(f"Found {'git':<12} {names} ({'by --author' if context.authors else 'your own commits'})")
+        return found
+
+    def _saw(self, table: str) -> None:
+        self.tables.add(table)
+        if table == "model_usage" and self.wants_library:
+            self.wants_library = False
+            self.draft.meanwhile(load_library)

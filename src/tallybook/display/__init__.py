@@ -1,0 +1,1 @@
+"""Rows laid out for a terminal, a notebook or another program."""

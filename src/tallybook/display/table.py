@@ -1,0 +1,119 @@
+"""A table laid out for a terminal or a notebook."""
+
+import shutil
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import zip_longest
+
+from tallybook.basics import text
+
+_GAP = "  "
+_NARROWEST_NAME = 12
+
+
+@dataclass
+class Table:
+    """A row of one cell spans the table."""
+
+    header: list[str]
+    body: list[list[str]]
+    numeric: list[bool]
+    totals: list[list[str]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    names: int | None = None
+    """The column whose long names are wrapped, where wrapping the header does not make the table fit."""
+
+    def __repr__(self) -> str:
+        return self.text(100)
+
+    def text(self, width: int | None = None) -> str:
+        columns = width or terminal_width()
+        rows = [row for row in (self.header, *self.body, *self.totals) if len(row) == len(self.header)]
+        sizes = _sizes(rows)
+        if len(rows) == 2 and _whole(sizes) > columns and not self.totals:  # one wide row reads better on its side
+            turned = [list(pair) for pair in zip(*rows, strict=True)]
+            return Table(["column", "value"], turned, [False, True]).text(columns)
+        if self.names is not None and _whole(sizes) > columns:
+            sizes = _sizes([[max(title.split(), key=len) for title in self.header], *rows[1:]])
+            room = columns - _whole(sizes) + sizes[self.names]
+            sizes[self.names] = min(sizes[self.names], max(room, _NARROWEST_NAME))
+
+        def lines(block: list[list[str]]) -> Iterator[str]:
+            for row in block:
+                if len(row) < len(sizes):
+                    yield row[0]
+                    continue
+                for cells in zip_longest(*map(wrapped, row, sizes), fillvalue=""):
+                    yield _GAP.join(map(_padded, cells, sizes, self.numeric)).rstrip()
+
+        rule = ["-" * size for size in sizes]
+        table = lines([self.header, rule, *self.body, *([rule, *self.totals] if self.totals else [])])
+        notes = [line for note in self.notes for line in wrapped(text.inert(note), min(columns, 100))]
+        return "\n".join([*table, *([""] if notes else []), *notes])
+
+    def _repr_html_(self) -> str:
+        from html import escape
+
+        def row(cells: list[str], tag: str) -> str:
+            sides = ["right" if numeric else "left" for numeric in self.numeric]
+            sides[0] += ";white-space:nowrap"
+            parts = (
+                f'<{tag} style="text-align:{side}">{escape(value)}</{tag}>'
+                for value, side in zip_longest(cells, sides, fillvalue="")
+            )
+            return f"<tr>{''.join(parts)}</tr>\n"
+
+        foot = f"<tfoot>{''.join(row(cells, 'th') for cells in self.totals)}</tfoot>" if self.totals else ""
+        body = "".join(row(cells, "td") for cells in self.body)
+        table = f"<table>\n<thead>{row(self.header, 'th')}</thead><tbody>\n{body}</tbody>{foot}</table>"
+        return text.as_html(self.notes, before=table)
+
+
+@dataclass(repr=False)
+class Stacked(Table):
+    """With a second table below it, for more columns than fit side by side."""
+
+    below: Table | None = None
+
+    def text(self, width: int | None = None) -> str:
+        return "\n\n".join([super().text(width), *([self.below.text(width)] if self.below else [])])
+
+    def _repr_html_(self) -> str:
+        return super()._repr_html_() + (self.below._repr_html_() if self.below else "")
+
+
+def terminal_width() -> int:
+    return max(shutil.get_terminal_size().columns, 20)
+
+
+def _sizes(rows: list[list[str]]) -> list[int]:
+    return [max(map(_width, column)) for column in zip(*rows, strict=True)]
+
+
+def _whole(sizes: list[int]) -> int:
+    return sum(sizes) + len(_GAP) * (len(sizes) - 1)
+
+
+def _width(cell: str) -> int:
+    """In a terminal, where a Korean letter takes two places. The library is slow to load, and ASCII needs none."""
+    if cell.isascii():
+        return len(cell)
+    import wcwidth
+
+    return wcwidth.width(cell)
+
+
+def _padded(cell: str, size: int, is_numeric: bool) -> str:
+    room = " " * (size - _width(cell))
+    return room + cell if is_numeric else cell + room
+
+
+def wrapped(cell: str, size: int) -> list[str]:
+    if _width(cell) <= size:
+        return [cell]
+    if cell.isascii():
+        return textwrap.wrap(cell, size, break_on_hyphens=" " not in cell)
+    import wcwidth
+
+    return wcwidth.wrap(cell, size)

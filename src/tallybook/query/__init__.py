@@ -1,0 +1,1 @@
+"""An open snapshot, and the views over its tables."""

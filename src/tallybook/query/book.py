@@ -1,0 +1,123 @@
+"""An open snapshot. Nothing here reads a source, the clock or the network."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from tallybook.basics.language import say
+from tallybook.basics.scope import WHOLE, Scope
+from tallybook.basics.text import inert, listed
+from tallybook.basics.times import local_text
+from tallybook.snapshot.manifest import MANIFEST, check_files, read_manifest
+from tallybook_collectors.base import InputError
+from tallybook_collectors.memory import stamp_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from duckdb import DuckDBPyConnection
+
+    from tallybook.query.database import Database
+
+
+class Rows(NamedTuple):
+    """A result with exact values: money stays decimal, and unknown is None."""
+
+    columns: list[str]
+    values: list[tuple[Any, ...]]
+
+    def dicts(self) -> list[dict[str, Any]]:
+        return [dict(zip(self.columns, row, strict=True)) for row in self.values]
+
+
+class Book:
+    def __init__(self, path: Path, chosen_as: str | None = None, scope: Scope = WHOLE) -> None:
+        self.path, self.chosen_as, self.scope = path, chosen_as, scope
+        self._place = path.resolve()
+        self._opened = self._identity()
+        self.manifest = read_manifest(path)
+        check_files(path, self.manifest)
+        self.name = self._place.name
+        self.answers: dict[str, Rows] | None = None
+        """Where it is set, results that `rows` gives again without running their queries."""
+
+    @property
+    def daily(self) -> pd.DataFrame:
+        return self.sql("from daily")
+
+    @property
+    def cache_split(self) -> pd.DataFrame:
+        return self.sql("from cache_split")
+
+    @property
+    def totals(self) -> pd.DataFrame:
+        return self.sql("from totals")
+
+    @property
+    def models(self) -> pd.DataFrame:
+        return self.sql("from models")
+
+    @property
+    def reconciliation(self) -> pd.DataFrame:
+        return self.sql("from reconciliation")
+
+    @property
+    def trials(self) -> pd.DataFrame:
+        return self.sql("from trials")
+
+    def sql(self, query: str) -> pd.DataFrame:
+        """The result as a pandas frame, in which money is a float. `rows` keeps it decimal."""
+        with self._running(query) as result:
+            return result.df()
+
+    def rows(self, query: str) -> Rows:
+        if self.answers and query in self.answers:
+            return self.answers[query]
+        with self._running(query) as result:
+            rows = Rows([column[0] for column in result.description], result.fetchall())
+        if self.answers is not None:
+            self.answers[query] = rows
+        return rows
+
+    def row(self, query: str) -> dict[str, Any]:
+        """The result of a query that gives exactly one row."""
+        [only] = self.rows(query).dicts()
+        return only
+
+    @property
+    def period(self) -> str:
+        manifest = self.manifest
+        since = [say("since {time}", time=local_text(manifest.since))] if manifest.since else []
+        only = [say("only {projects}", projects=listed(manifest.projects))] if manifest.projects else []
+        return ", ".join([*since, say("cutoff {time}", time=local_text(manifest.cutoff)), manifest.timezone, *only])
+
+    def describe(self, name: str) -> str:
+        lines = [f"Snapshot {name}", f"Fingerprint {self.manifest.short_fingerprint}, {self.period}"]
+        return "\n".join(map(inert, [*lines, *(self.manifest.synthetic or "").splitlines()]))
+
+    def __repr__(self) -> str:
+        # The demo says what it is, and says the same however it was found, so that nbval can compare it.
+        chosen = self.chosen_as and not self.manifest.synthetic
+        return self.describe(f"{self.name} ({self.chosen_as})" if chosen else self.name)
+
+    @cached_property
+    def _database(self) -> Database:
+        from tallybook.query.database import Database
+
+        return Database(self._place, self.manifest, self.scope)
+
+    @contextmanager
+    def _running(self, query: str) -> Iterator[DuckDBPyConnection]:
+        """The rolling snapshot can be replaced under an open notebook, which would mix old and new figures."""
+        try:
+            with self._database.running(query) as result:
+                yield result
+        finally:
+            if self._identity() != self._opened:
+                raise InputError(f"{self.path}: was replaced or removed after it was opened.\nOpen it again.")
+
+    def _identity(self) -> object:
+        return [(size, modified) for _, size, modified, *_ in stamp_of([self._place / MANIFEST])]

@@ -1,0 +1,157 @@
+"""A snapshot's tables and views in DuckDB, which can reach no other file."""
+
+import re
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import duckdb
+
+from tallybook.basics.scope import Scope, match_names
+from tallybook.basics.zones import zone_macros
+from tallybook.query import views
+from tallybook.snapshot.manifest import RESTORE, Manifest, stored_rows
+from tallybook.snapshot.schema import BY_SESSION, DATED, DATED_BY, TABLES
+from tallybook_collectors.base import MINUTE, InputError, instant
+from tallybook_collectors.common.sql import confine, connect, literal, one_of
+
+_READING = (duckdb.StatementType.SELECT, duckdb.StatementType.CREATE)
+_A_QUERY = re.compile(r"\s*(pivot|select|with|from)\b", re.IGNORECASE)
+_ASKS_FOR_CATALOG = re.compile(r"\b(show|information_schema|duckdb_\w+|sqlite_master|query\w*)\b", re.IGNORECASE)
+_PER_CALL = ("priced_usage", "stg_calls")
+_LOGGING_AGENT = "hermes"  # the one whose calls are still known when their session has been deleted
+
+
+class Database:
+    def __init__(self, path: Path, manifest: Manifest, scope: Scope) -> None:
+        self._manifest, self._scope = manifest, scope
+        self._stored = {name: f"({stored_rows(path, manifest, table)})" for name, table in TABLES.items()}
+        self._ready: set[str] = set()
+        self._db = connect()
+        with _explained(str(path), RESTORE):
+            offsets = self._db.execute(f"""
+                set global timezone = {literal(manifest.timezone)};
+                {confine(path / resource.path for resource in manifest.resources)};
+                select epoch_us(valid_from), offset_seconds from {self._stored["utc_offsets"]} order by all""")
+            zone = zone_macros(offsets.fetchall())
+            tables = (
+                f"create view {name} as from {self._stored[name]} where {c}" for name, c in self._filters().items()
+            )
+            self._db.execute(";".join([zone, self._settings(), *self._groupings(), *tables]))
+
+    @contextmanager
+    def running(self, query: str) -> Iterator[duckdb.DuckDBPyConnection]:
+        with _explained("query", "tallybook sql 'show tables' lists the tables and views."):
+            kinds = [statement.type for statement in self._db.extract_statements(query)]
+            is_pivot = kinds == [duckdb.StatementType.MULTI] and _A_QUERY.match(query)
+            if not is_pivot and (not kinds or any(kind not in _READING for kind in kinds)):
+                raise InputError("query: a snapshot can only be read.\nWrite a select, as in: select * from daily")
+            words = set(re.findall(r"\w+", query.lower()))
+            named = [name for name in views.definitions() if name in words or _ASKS_FOR_CATALOG.search(query)]
+            self._prepare([name for name in views.needed_for(named) if name not in self._ready])
+            yield self._db.execute(query)
+
+    def _prepare(self, names: list[str]) -> None:
+        """Several at a time, since DuckDB spends longer planning most of them than running them."""
+        jobs: dict[str, Future[None]] = {}
+
+        def make(name: str) -> None:
+            for read in views.reads(name):
+                if read in names:
+                    jobs[read].result()
+            # Each small view is worked out once. One with a row per call stays a view, to save memory.
+            kind = "view" if name in _PER_CALL else "table"
+            with closing(self._db.cursor()) as db:
+                db.execute(f"create {kind} {name} as\n{views.definitions()[name]}")
+            self._ready.add(name)
+
+        with ThreadPoolExecutor(max(len(names), 1)) as pool:
+            for name in names:
+                jobs[name] = pool.submit(make, name)
+        for job in jobs.values():
+            job.result()
+
+    def _period(self) -> tuple[int | None, int]:
+        manifest, scope = self._manifest, self._scope
+        starts = [at for at in (scope.since, instant(manifest.since) if manifest.since else None) if at is not None]
+        return max(starts, default=None), min(instant(manifest.cutoff), scope.until or 2**62)
+
+    def _settings(self) -> str:
+        manifest, scope, (since, cutoff) = self._manifest, self._scope, self._period()
+        return f"""
+            create table stg_snapshot as select
+                make_timestamptz({cutoff}) as cutoff,
+                make_timestamptz({literal(since)}::bigint) as since,
+                {manifest.holds("sessions")} as has_sessions,
+                {manifest.holds("sessions") and scope.has_activity} as has_activity,
+                {manifest.holds("commits") and scope.has_commits} as has_commits,
+                {manifest.holds("money") and scope.divides} as hides_bill,
+                {cutoff < instant(manifest.cutoff)} as is_cut_short,
+                {scope.by is not None} as has_parts,
+                {scope.every == "hour"} as is_hourly,
+                {sum(skipped.records for skipped in manifest.skipped)}::bigint as skipped_records"""
+
+    def _groupings(self) -> list[str]:
+        """The macros by which the views group their rows."""
+        by, every = self._scope.by, self._scope.every
+        owner = (
+            f"(select name from (select session_id as id, {by} as name from {self._stored['sessions']}) where id = key)"
+        )
+        part = {None: "null", "model": "used", "project": owner, "agent": f"coalesce({owner}, '{_LOGGING_AGENT}')"}[by]
+        has_bill = any(one.rows for one in self._manifest.resources if one.name in ("billing", "bill_tokens"))
+        first_day = f"date_trunc('{every}', day)::date" if every in ("week", "month") else "day"
+        return [
+            views.macros(),
+            f"create macro part_of(key, used) as {part}::varchar",
+            f"create macro part_of_repo(repo) as {'repo' if by == 'project' else 'null::varchar'}",
+            f"create macro hour_of(moment) as {'hour_start(moment)' if every == 'hour' else 'null::timestamptz'}",
+            f"create macro first_day_of(day) as {first_day}",
+            f"create macro slot_of(moment) as {f'epoch_us(moment) // {15 * MINUTE}' if has_bill else 'null::bigint'}",
+        ]
+
+    def _filters(self) -> dict[str, str]:
+        """For each table, the condition that a row must meet to be in scope."""
+        scope, (since, cutoff), sessions = self._scope, self._period(), self._stored["sessions"]
+        filters: dict[str, list[str]] = {name: ["true"] for name in TABLES}
+        if scope.since is not None or scope.until is not None:
+            for name, column in ((name, DATED_BY[name]) for name in (*DATED, "commits")):
+                filters[name].append(f"epoch_us({column}) between {since or 0} and {cutoff - 1}")
+            filters["sessions"].append(f"epoch_us(started_at) < {cutoff}")
+        owned = []
+        if scope.agents:
+            collected = (source.kind for source in self._manifest.sources if source.holds == "sessions")
+            agents = match_names("agent", scope.agents, collected)
+            is_chosen = one_of("agent", agents)
+            if _LOGGING_AGENT in agents:
+                owned.append(f"session_id not in (select session_id from {sessions} where not {is_chosen})")
+            else:
+                owned.append(f"session_id in (select session_id from {sessions} where {is_chosen})")
+        if scope.projects:
+            known = [*self._names("project", "sessions"), *self._names("repo", "repositories")]
+            projects = match_names("project", scope.projects, known)
+            owned.append(f"session_id in (select session_id from {sessions} where {one_of('project', projects)})")
+            filters["commits"].append(one_of("repo", projects))
+            filters["repositories"].append(one_of("repo", projects))
+        for name in BY_SESSION:
+            filters[name] += owned
+        if scope.models:
+            models = match_names("model", scope.models, self._names("model", "model_usage"))
+            filters["model_usage"].append(one_of("model", models))
+        if not scope.has_commits:
+            filters["commits"] = filters["repositories"] = ["false"]
+        if scope.divides or scope.every == "hour":
+            filters["billing"] = filters["bill_tokens"] = ["false"]
+        return {name: " and ".join(conditions) for name, conditions in filters.items()}
+
+    def _names(self, column: str, table: str) -> list[str]:
+        query = f"select distinct {column} from {self._stored[table]} where {column} is not null"
+        return [name for (name,) in self._db.execute(query).fetchall()]
+
+
+@contextmanager
+def _explained(place: str, remedy: str) -> Iterator[None]:
+    try:
+        yield
+    except duckdb.Error as error:
+        raise InputError(f"{place}: {error}\n{remedy}") from None

@@ -1,0 +1,1 @@
+"""Each topic's sentences and tables, worked out from the views."""

@@ -1,0 +1,1 @@
+"""Why the bill is not the estimate."""

@@ -1,0 +1,1 @@
+"""Rules that a snapshot is checked against, and their verdicts."""

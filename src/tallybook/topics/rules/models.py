@@ -1,0 +1,91 @@
+"""The rule that only some models ran."""
+
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from typing import Any
+
+from tallybook.basics.language import say
+from tallybook.basics.text import counted, listed, money
+from tallybook.query.book import Book
+from tallybook.topics.rules.verdict import Verdict, decide
+from tallybook.topics.usage import sentences as usage
+from tallybook_collectors.registry import CALLERS
+from tallybook_collectors.transcripts.lines import WRONG_FIELD
+from tallybook_collectors.transcripts.reading import UNKNOWN_TYPE
+
+_DATED = re.compile(r"[-@]\d{4}-?\d\d-?\d\d$")
+
+
+def only_models(book: Book, allowed: Sequence[str]) -> Verdict:
+    used = book.rows("""
+        select
+            model,
+            sum(calls)::bigint,
+            count(distinct session_id),
+            min(local_day(occurred_at)),
+            string_agg(distinct purpose, ', ' order by purpose)
+        from model_usage where calls > 0 or output_tokens > 0 or uncached_input_tokens > 0
+        group by model order by model""").values
+    against = [
+        say(
+            "{model} answered {calls} in {sessions}, first on {day} ({purposes}).",
+            model=model,
+            calls=counted(calls, "call"),
+            sessions=counted(sessions, "session"),
+            day=day,
+            purposes=purposes,
+        )
+        for model, calls, sessions, day, purposes in used
+        if model and not is_allowed(model, allowed)
+    ]
+    billed = "select model, sum(amount), currency from billing where amount > 0 group by all order by all"
+    against += (
+        say("The bill charges {amount} for {model}.", amount=money(amount, currency), model=model)
+        for model, amount, currency in book.rows(billed).values
+        if model and not is_allowed(model, allowed)
+    )
+    calls = counted(sum(row[1] for row in used), "call")
+    support = [
+        say("The record has {calls}, all to {models}.", calls=calls, models=listed([row[0] or "" for row in used]))
+    ]
+    refused = book.rows("select distinct model from model_usage where failed_calls > 0 order by model").values
+    if others := [model for (model,) in refused if model and not is_allowed(model, allowed)]:
+        support.append(say("Calls to {models} were tried, and none was answered.", models=listed(others)))
+    support += usage.unrecorded(book)
+    if book.manifest.projects:
+        support.append(say("Only {projects} was collected.", projects=listed(book.manifest.projects)))
+    claim = say("Only {models} ran", models=listed(list(allowed)))
+    return decide("only-model", claim, against, _model_doubts(book, used), support)
+
+
+def _model_doubts(book: Book, used: Sequence[tuple[Any, ...]]) -> list[str]:
+    doubts = [] if used else [say("The snapshot holds no model call.")]
+    doubts += (say("No model is named for {calls}.", calls=counted(row[1], "call")) for row in used if not row[0])
+    [(old,)] = book.rows("""
+        select count(distinct session_id) from token_counters
+        where first_seen_at is null and (calls > 0 or output_tokens > 0)""").values
+    if old:
+        template = "For {sessions}, Hermes was too old to record auxiliary calls or a switch of model."
+        doubts.append(say(template, sessions=counted(old, "session")))
+    agents = {agent.name for agent in CALLERS}
+    unread = (
+        one for one in book.manifest.skipped if one.source in agents and one.reason not in (UNKNOWN_TYPE, WRONG_FIELD)
+    )
+    if records := sum(one.records for one in unread):
+        doubts.append(
+            say("A call may be hidden in {records} that could not be read.", records=counted(records, "record"))
+        )
+    return doubts
+
+
+def is_allowed(model: str, allowed: Sequence[str]) -> bool:
+    """In any case, with or without a vendor in front or a date behind. `*` stands for anything."""
+
+    def plain(name: str) -> str:
+        return re.sub(r"[\s._]+", "-", name.strip().casefold())
+
+    names = {plain(model), plain(model).rpartition("/")[2]}
+    names |= {_DATED.sub("", name) for name in names}
+    patterns = [plain(one) if "/" in model else plain(one).rpartition("/")[2] for one in allowed]
+    return any(fnmatchcase(name, re.sub(r"[\[?]", r"[\g<0>]", pattern)) for name in names for pattern in patterns)

@@ -1,0 +1,1 @@
+"""What was done and what it cost: days, agents, models, projects and the cache."""

@@ -1,0 +1,63 @@
+"""What changed between two snapshots, by day and measure."""
+
+from collections.abc import Iterator
+from datetime import date
+from decimal import Decimal
+
+from tallybook.basics import text
+from tallybook.display.table import Table
+from tallybook.query.book import Book, Rows
+from tallybook.snapshot.fingerprint import sums_query
+from tallybook.snapshot.schema import DATED_BY, TABLES
+
+_Value = int | Decimal | None
+_NOT_MEASURES = ("day", "partial", "billed_cost", "billed_currency", "billed_timezone")
+
+
+def differences(first: Book, second: Book) -> Rows:
+    """A measure that one side lacks or cannot tell is null there, and so is the change.
+
+    Where every day agrees but the rows behind them do not, each such table has a row with no day.
+    """
+    left, right = _measures(first), _measures(second)
+    rows: list[tuple[object, ...]] = []
+    for key in sorted(dict.fromkeys([*left, *right]), key=lambda key: key[0]):
+        a, b = left.get(key), right.get(key)
+        if a != b and (a or b or key[1] == "billed_cost"):
+            rows.append((*key, a, b, None if a is None or b is None else b - a))
+    return Rows(["day", "measure", "unit", "a", "b", "change"], rows or list(_other_rows(first, second)))
+
+
+def difference_table(rows: Rows) -> Table:
+    def shown(value: _Value, unit: str | None, sign: str = "") -> str:
+        return sign * bool(value and value > 0) + (text.money(value, unit) if unit else text.count(value))
+
+    body = [
+        [str(day or "(any)"), measure, shown(a, unit), shown(b, unit), shown(change, unit, "+")]
+        for day, measure, unit, a, b, change in rows.values
+    ]
+    notes = ["Every day's figures agree, but these tables' rows do not."] if rows.values[0][0] is None else []
+    return Table(["Day", "Measure", "A", "B", "Change"], body, [False, False, True, True, True], notes=notes, names=1)
+
+
+def _measures(book: Book) -> dict[tuple[date, str, str | None], _Value]:
+    """By day, measure and currency."""
+    measures = {
+        (row["day"], name, "USD" if name == "estimated_cost" else None): value
+        for row in book.rows("from daily").dicts()
+        for name, value in row.items()
+        if name not in _NOT_MEASURES
+    }
+    bills = book.rows("select day, billed_currency, billed_cost from daily_money").values
+    return measures | {(day, "billed_cost", text.inert(currency)): amount for day, currency, amount in bills}
+
+
+def _other_rows(first: Book, second: Book) -> Iterator[tuple[object, ...]]:
+    """On the columns that both have."""
+    books = first, second
+    for name in (*DATED_BY, "card_counts", "billing", "turn_caps", "model_plans"):
+        fields = [book.manifest.stored_columns(name) or set() for book in books]
+        if columns := [column for column in TABLES[name].columns if column.name in fields[0] & fields[1]]:
+            a, b = (book.rows(sums_query(name, columns)).values[0] for book in books)
+            if a != b:
+                yield None, f"rows of {name}", None, a[0], b[0], b[0] - a[0]

@@ -1,0 +1,54 @@
+"""Files in the user's cache folder. They only save time: a missing, damaged or outdated one is passed over."""
+
+import hashlib
+import os
+import pickle
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import tallybook_collectors
+from tallybook.workspace.places import cache_folder
+
+_MAX_FILES = 40
+
+
+def load(name: str, valid_for: object) -> Any:
+    """What was saved under this name for the same circumstances and by the same code; else None."""
+    with suppress(OSError):
+        stored = (cache_folder() / name).read_bytes()
+        if stored[:32] == _seal(valid_for, memoryview(stored)[32:]):
+            return pickle.loads(memoryview(stored)[32:])
+    return None
+
+
+def save(name: str, valid_for: object, value: object) -> None:
+    """For its owner's eyes alone, since it may name folders. Of two writers at once, one wins whole."""
+    content, folder = pickle.dumps(value, pickle.HIGHEST_PROTOCOL), cache_folder()
+    draft = folder / f"{name}.{os.getpid()}"
+    with suppress(OSError):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        draft.write_bytes(_seal(valid_for, content) + content)
+        draft.replace(folder / name)
+        others = (path for path in folder.iterdir() if path.name.startswith("answers") or "." in path.name)
+        for path in sorted(others, key=lambda path: -path.stat().st_mtime)[_MAX_FILES:]:
+            path.unlink()
+
+
+def _seal(valid_for: object, content: bytes | memoryview) -> bytes:
+    seal = hashlib.sha256(repr((_code_stamp(), valid_for)).encode())
+    seal.update(content)
+    return seal.digest()
+
+
+@cache
+def _code_stamp() -> list[tuple[str, int, int]]:
+    """Differs after an upgrade, and after an edit in a checkout."""
+    stamps = []
+    for package in (Path(__file__).parents[1], tallybook_collectors.__path__[0]):
+        for folder, _, names in os.walk(package):
+            for path in (Path(folder, name) for name in names if name.endswith((".py", ".sql"))):
+                status = path.stat()
+                stamps.append((path.name, status.st_size, status.st_mtime_ns))
+    return sorted(stamps)

@@ -1,0 +1,48 @@
+"""Take turns at the rolling snapshot. SQLite's file lock works on every system, and ends with its holder."""
+
+import os
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, nullcontext
+from pathlib import Path
+
+from tallybook_collectors.base import InputError
+
+_QUIET_SECONDS = 2.0
+
+
+@contextmanager
+def locked(path: Path, notify: Callable[[str], None]) -> Iterator[None]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        db = sqlite3.connect(path, timeout=_QUIET_SECONDS, isolation_level=None)
+    except sqlite3.Error as error:
+        raise _unusable(path, error) from error
+    with closing(db):
+        if not _taken(db, path):
+            notify("Waiting for another tallybook to finish.")
+            while not _taken(db, path):
+                continue
+        yield
+
+
+def _taken(db: sqlite3.Connection, path: Path) -> bool:
+    try:
+        db.execute("pragma journal_mode = off")
+        db.execute("begin exclusive")
+    except sqlite3.Error as error:
+        if error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY:
+            return False
+        raise _unusable(path, error) from error
+    return True
+
+
+def _unusable(path: Path, error: sqlite3.Error) -> InputError:
+    return InputError(f"{path}: cannot be locked: {error}.\nCheck that you may write to its folder.")
+
+
+@contextmanager
+def locked_if_possible(path: Path, notify: Callable[[str], None]) -> Iterator[None]:
+    """For a reader. Where there is no lock file, or it cannot be written, nobody is updating."""
+    with locked(path, notify) if os.access(path, os.W_OK) else nullcontext():
+        yield

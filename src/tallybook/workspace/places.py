@@ -1,0 +1,97 @@
+"""Where snapshots, workspaces and the files that ship with Tallybook are."""
+
+import os
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+
+from tallybook.snapshot.manifest import MANIFEST, read_manifest
+from tallybook_collectors.base import InputError
+
+CONFIG = "tallybook.toml"
+SNAPSHOT_VARIABLE = "TALLYBOOK_SNAPSHOT"
+DEMOS = {"hackathon": "snapshots/demo", "agents": "snapshots/demo-agents", "bills": "snapshots/demo-bills"}
+DEMOS |= {"trials": "snapshots/demo-trials"}
+
+
+def user_path(text: str) -> Path:
+    try:
+        return Path(text).expanduser()
+    except RuntimeError:  # ~name, for no such user, is an ordinary name
+        return Path(text)
+
+
+def find_workspace() -> Path | None:
+    """The nearest folder with a `tallybook.toml`, from the current one up."""
+    here = Path.cwd()
+    return next((folder for folder in (here, *here.parents) if (folder / CONFIG).is_file()), None)
+
+
+def data_folder() -> Path:
+    import platformdirs
+
+    return platformdirs.user_data_path("tallybook", appauthor=False)
+
+
+def cache_folder() -> Path:
+    import platformdirs
+
+    return platformdirs.user_cache_path("tallybook", appauthor=False)
+
+
+def rolling_snapshot() -> Path:
+    return data_folder() / "snapshots" / "rolling"
+
+
+def rolling_lock() -> Path:
+    return data_folder() / "rolling.lock"
+
+
+def snapshots_folder() -> Path:
+    return (find_workspace() or data_folder()) / "snapshots"
+
+
+def new_snapshot_path(now: datetime) -> Path:
+    first = snapshots_folder() / f"{now:%Y-%m-%d_%H%M%S}"
+    names = (first.with_name(f"{first.name}_{number}") if number > 1 else first for number in count(1))
+    return next(path for path in names if not path.exists())
+
+
+def snapshots_in(folder: Path) -> list[Path]:
+    """A hidden folder is a draft, or a snapshot that is being replaced."""
+    return [path.parent for path in folder.glob(f"*/{MANIFEST}") if not path.parent.name.startswith(".")]
+
+
+def newest_snapshot(folder: Path, passed_over: Path | None = None) -> Path | None:
+    """By the time of collection. A damaged manifest is an error, since an older snapshot would pass for it."""
+    found = snapshots_in(folder)
+    found = [path for path in found if path != passed_over] or found
+    return max(found, key=lambda path: (read_manifest(path).created, path.name), default=None)
+
+
+def default_snapshot(prefers_collected: bool = False) -> Path:
+    """For a command given no snapshot. Someone who has only tried the demo can go on exploring that."""
+    folder = snapshots_folder()
+    found = newest_snapshot(folder, rolling_snapshot() if prefers_collected else None)
+    if found := found or (None if find_workspace() else newest_snapshot(data_folder() / "demo")):
+        return found
+    remedy = "Name one, make one with tallybook or tallybook collect, or try tallybook demo."
+    raise InputError(f"There is no snapshot in {folder}.\n{remedy}")
+
+
+def notebook_snapshot(demo: str) -> tuple[Path, str]:
+    """The snapshot that a notebook opens, and why that one."""
+    if named := os.environ.get(SNAPSHOT_VARIABLE):
+        return Path(named).expanduser(), f"named by {SNAPSHOT_VARIABLE}"
+    workspace = find_workspace()
+    if newest := workspace and newest_snapshot(workspace / "snapshots"):
+        return newest, "the newest in the workspace"
+    if demo not in DEMOS:
+        raise InputError(f'There is no demo "{demo}".\nWrite one of: {", ".join(DEMOS)}.')
+    return shipped(DEMOS[demo]), "the demo"
+
+
+def shipped(name: str) -> Path:
+    """A folder that the wheel holds inside the package, and a checkout at its top."""
+    package = Path(__file__).parents[1]
+    return package / name if (package / name).is_dir() else package.parents[1] / name

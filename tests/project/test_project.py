@@ -1,0 +1,78 @@
+"""The docs describe today's product, and the wheel works away from the checkout."""
+
+import os
+import re
+import subprocess
+import sys
+import zipfile
+from zoneinfo import ZoneInfo
+
+import duckdb
+import pytest
+
+import tallybook
+from agent_stores import stamp, write_lines
+from conftest import DEMO, ROOT
+from tallybook import tables
+from tallybook.cli import cli
+from tallybook.report.dictionary import data_dictionary
+from tallybook_collectors.base import Context
+from tallybook_collectors.transcripts.lines import WRONG_TYPE
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+def page(name):
+    return (ROOT / name).read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("command", cli.commands.values(), ids=cli.commands)
+def test_every_command_and_flag_is_documented(command):
+    flags = [flag for parameter in command.params for flag in parameter.opts if flag.startswith("--")]
+    assert [name for name in (f"tallybook {command.name}", *flags) if name not in page("docs/usage.md")] == []
+
+
+def test_generated_docs_are_current():
+    book = tallybook.open(DEMO)
+    assert page("docs/data-dictionary.md") == data_dictionary(book), "run make refresh"
+    assert tables.daily(book).text(80).split("\n\n")[0] in page("README.md")
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_links_lead_somewhere(path):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", path.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (path.parent / target).exists()] == []
+
+
+def test_the_wheel_works_outside_the_checkout(tmp_path):
+    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path / "site")
+
+    def python(*arguments):
+        environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+        return subprocess.check_output([sys.executable, *arguments], env=environment, text=True)
+
+    assert python("-c", "import tallybook; print(tallybook.open().path)").startswith(str(tmp_path / "site"))
+    assert "28,675" in python("-m", "tallybook", "demo")
+    python("-m", "tallybook", "init", "study")
+    shipped = sorted(path.name for path in (tmp_path / "study" / "notebooks").iterdir())
+    assert shipped == sorted(path.name for path in (ROOT / "notebooks").glob("[0-9]*.ipynb"))
+
+
+def test_the_documented_example_of_a_source_works(tmp_path):
+    module = {}
+    exec(re.findall(r"```python\n(.*?)```", page("docs/adding-a-source.md"), re.DOTALL)[1], module)
+    write_lines(tmp_path / "chats" / "one.jsonl", [{"id": "a", "time": stamp(0), "role": "user"}, {"id": 7}])
+    batches = module["collect"]([tmp_path], Context(2**60, ZoneInfo("UTC"), spool=tmp_path))
+    assert [batch[0] for batch in batches] == ["sessions", "messages", tmp_path, WRONG_TYPE]
+
+
+def test_the_documented_query_reads_a_snapshot_with_duckdb_alone(monkeypatch):
+    folder, [query] = (
+        ROOT / "tests" / "data" / "format-1",
+        re.findall("```sql(.*?)```", page("docs/snapshots.md"), re.S),
+    )
+    monkeypatch.chdir(folder)
+    ours = tallybook.open(folder).rows("select day, calls, estimated_cost from daily where calls > 0").values
+    assert duckdb.connect().execute(query).fetchall() == ours != []
