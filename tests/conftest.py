@@ -13,8 +13,10 @@ from hypothesis import HealthCheck, settings
 import tallybook
 from stores import Git, Hermes
 from tallybook.cli import cli
-from tallybook.collecting.collect import Request, collect
+from tallybook.collecting.collect import collect
+from tallybook.collecting.gather import Request
 from tallybook_collectors.base import Context, instant
+from tallybook_collectors.registry import agent_variables
 from telemetry import Honcho, Traces
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -36,9 +38,9 @@ def pytest_configure(config):
 @pytest.fixture(autouse=True)
 def scratch_home(tmp_path, monkeypatch):
     """No test sees the machine's home, its agents' folders or its git settings."""
-    for name in list(os.environ):
-        if name.startswith(("HERMES", "CLAUDE", "CODEX", "GEMINI", "OPENCODE", "XDG_", "GIT_", "TALLYBOOK")):
-            monkeypatch.delenv(name)
+    others = (name for name in os.environ if name.startswith(("XDG_", "GIT_", "TALLYBOOK")))
+    for name in {*agent_variables(), *others}:
+        monkeypatch.delenv(name, raising=False)
     home = tmp_path / "home"
     home.mkdir()
     for name in ("HOME", "USERPROFILE", "LOCALAPPDATA"):

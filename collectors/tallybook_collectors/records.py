@@ -1,7 +1,7 @@
 """The record types, which are also the snapshot's schema and its data dictionary."""
 
 from decimal import Decimal
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Literal
 from zlib import crc32
 
 from msgspec import Struct
@@ -28,6 +28,15 @@ class Record(Struct, gc=False, omit_defaults=True, rename=_spooled_name):
 
     table: ClassVar[str]
     unique: ClassVar[tuple[str, ...]]
+    """Its key."""
+    union: ClassVar[Literal["once", "keep", "replace"]]
+    """What happens when two sets of rows meet. `once`: a session's event, which may have been copied to another, and
+    counts where it first happened. `keep`: an earlier row stays until its source gives it anew. `replace`: given anew
+    with each collection, and never kept."""
+    prefer: ClassVar[str] = ""
+    """SQL that puts the best row of a key first. Where a `replace` table has none, merged snapshots must agree."""
+    dated_by: ClassVar[str | None] = None
+    """The column by which a row is in a period or not."""
     pinned: ClassVar[bool] = True
     """False for facts that hold only at collection time, which stay outside the fingerprint."""
 
@@ -37,6 +46,8 @@ class Session(Record):
 
     table = "sessions"
     unique = ("session_id",)
+    union = "keep"
+    dated_by = "started_at"
 
     session_id: Annotated[str, "The agent's id for the session."]
     agent: Annotated[str, "The agent that ran it."]
@@ -52,6 +63,9 @@ class Message(Record):
 
     table = "messages"
     unique = ("message_id",)
+    union = "once"
+    prefer = "place, is_stale, occurred_at"
+    dated_by = "occurred_at"
 
     message_id: Annotated[str, "The agent's id for it, or one made from its session and time."]
     session_id: SessionId
@@ -65,6 +79,9 @@ class ExtraRow(Record):
 
     table = "extra_rows"
     unique = ("row_id",)
+    union = "once"
+    prefer = "place, is_stale, occurred_at"
+    dated_by = "occurred_at"
 
     row_id: Annotated[str, "The agent's id for it, or one made from its session and time."]
     session_id: SessionId
@@ -77,6 +94,9 @@ class ToolCall(Record):
 
     table = "tool_calls"
     unique = ("tool_call_id",)
+    union = "once"
+    prefer = "place, failed is null, is_stale, occurred_at"
+    dated_by = "occurred_at"
 
     tool_call_id: Annotated[str, "The agent's id for it, or the reply's `message_id` and its place there."]
     session_id: SessionId
@@ -90,6 +110,9 @@ class Observation(Record):
 
     table = "observations"
     unique = ("observation_id",)
+    union = "once"
+    prefer = "place, is_stale, occurred_at"
+    dated_by = "occurred_at"
 
     observation_id: Annotated[str, "The id of the reply or the tool call, and the kind."]
     session_id: SessionId
@@ -114,6 +137,10 @@ class Usage(Record):
 
     table = "model_usage"
     unique = ("usage_id",)
+    union = "once"
+    prefer = """output_tokens desc nulls last, place, unsplit_input_tokens is not null, model is null, level is null,
+        effort is null and thinking_budget_tokens is null, is_stale, occurred_at"""
+    dated_by = "occurred_at"
 
     usage_id: Annotated[str, "The id of the reply, or one made from the session, the time and the route."]
     session_id: Annotated[str, "The session that made the call; the agent may since have deleted it."]
@@ -144,6 +171,7 @@ class Usage(Record):
     effort: Annotated[str | None, "The reasoning effort that was asked for."] = None
     thinking_budget_tokens: Annotated[int | None, "The tokens allowed for thinking; 0 where it was off."] = None
     level: Annotated[str | None, "The service's own level of work, such as Honcho's `minimal` to `max`."] = None
+    agent: Annotated[str | None, "The agent that made the call."] = None  # filled in for the collector
 
 
 class Run(Record):
@@ -151,6 +179,10 @@ class Run(Record):
 
     table = "runs"
     unique = ("session_id",)
+    union = "once"
+    prefer = """purpose = 'embedding', timing = 'whole' desc, timing, knows_effort desc, level is null,
+        occurred_at desc, is_stale, trace_id"""
+    dated_by = "occurred_at"
 
     session_id: Annotated[str, "Its session."]
     occurred_at: Annotated[Instant, "When it ended."]
@@ -173,6 +205,9 @@ class Score(Record):
 
     table = "scores"
     unique = ("score_id",)
+    union = "once"
+    prefer = "is_stale, score, is_correct"
+    dated_by = "occurred_at"
 
     score_id: Annotated[str, "Made from its run, its name and its time."]
     session_id: Annotated[str, "The run that was judged."]
@@ -189,6 +224,7 @@ class TurnCap(Record):
 
     table = "turn_caps"
     unique = ("purpose", "level")
+    union = "replace"
 
     purpose: Annotated[str | None, "In lower case; null for any."]
     level: Annotated[str | None, "Likewise."]
@@ -201,6 +237,7 @@ class ModelPlan(Record):
 
     table = "model_plans"
     unique = ("provider", "model", "valid_from")
+    union = "replace"
 
     provider: Provider
     model: Model
@@ -213,6 +250,9 @@ class Commit(Record):
 
     table = "commits"
     unique = ("sha",)
+    union = "keep"
+    prefer = "insertions is null, repo, insertions"
+    dated_by = "committed_at"
 
     repo: Annotated[str, "The repository's folder name; the first by name where several hold the commit."]
     sha: Annotated[str, "The commit's id."]
@@ -227,6 +267,7 @@ class CardCount(Record):
 
     table = "card_counts"
     unique = ("count_id",)
+    union = "replace"
 
     count_id: Annotated[str, "The list, and the group's place or the time."]
     list: CardList
@@ -243,6 +284,7 @@ class LooseCardCount(Record):
 
     table = "loose_card_counts"
     unique = ("count_id",)
+    union = "replace"
     pinned = False
 
     count_id: Annotated[str, "The list, and the group's place."]
@@ -258,6 +300,7 @@ class BillLine(Record):
 
     table = "billing"
     unique = ("line_id",)
+    union = "replace"
 
     line_id: Annotated[str, "The line's days or times, and its place among the lines for those."]
     period_start: Annotated[Instant, "The start of its first day or its hour, or its time."]
@@ -277,6 +320,8 @@ class BillTokens(Record):
 
     table = "bill_tokens"
     unique = ("line_id",)
+    union = "replace"
+    prefer = "output_tokens desc, uncached_input_tokens desc, cache_read_tokens desc, cache_write_tokens desc"
 
     line_id: Annotated[str, "Its times, provider and model."]
     period_start: Annotated[Instant, "The start of its day or hour, or the time of its first request."]
@@ -295,6 +340,7 @@ class ExchangeRate(Record):
 
     table = "exchange_rates"
     unique = ("currency",)
+    union = "replace"
 
     currency: Annotated[str, "A three-letter code."]
     units: Annotated[int, "So many of it are worth `dollars`."]
@@ -306,6 +352,7 @@ class Price(Record):
 
     table = "prices"
     unique = ("provider", "model", "service_tier", "valid_from", "min_input_tokens")
+    union = "replace"
 
     provider: Provider
     model: Model
@@ -327,6 +374,7 @@ class UtcOffset(Record):
 
     table = "utc_offsets"
     unique = ("valid_from",)
+    union = "replace"
 
     valid_from: Annotated[Instant, "When it came into force, or the start of the time covered."]
     offset_seconds: Annotated[int, "Local time minus UTC."]
@@ -337,6 +385,7 @@ class MessageCounter(Record):
 
     table = "message_counters"
     unique = ("session_id",)
+    union = "keep"
     pinned = False
 
     session_id: SessionId
@@ -349,6 +398,7 @@ class TokenCounter(Record):
 
     table = "token_counters"
     unique = ("session_id", "provider", "model", "purpose")
+    union = "keep"
     pinned = False
 
     session_id: SessionId
@@ -370,6 +420,7 @@ class SessionSource(Record):
 
     table = "session_sources"
     unique = ("session_id", "place")
+    union = "keep"
     pinned = False
 
     session_id: SessionId
@@ -381,6 +432,8 @@ class CommitState(Record):
 
     table = "commit_states"
     unique = ("sha",)
+    union = "keep"
+    prefer = "pushed desc nulls last"
     pinned = False
 
     sha: Annotated[str, "The commit's id."]
@@ -392,6 +445,9 @@ class OtherCommit(Record):
 
     table = "other_commits"
     unique = ("repo", "sha")
+    union = "keep"
+    prefer = "committed_at"
+    dated_by = "authored_at"
     pinned = False
 
     repo: Annotated[str, "The repository's folder name."]
@@ -405,6 +461,8 @@ class Repository(Record):
 
     table = "repositories"
     unique = ("repo", "tip")
+    union = "keep"
+    prefer = "is_shallow, has_remote desc, merged_later desc"
     pinned = False
 
     repo: Annotated[str, "Its folder name."]

@@ -1,13 +1,15 @@
 """The kinds of source. A line here gives one its flag, its key in `tallybook.toml` and its discovery."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import Literal, NamedTuple, cast
 
 from tallybook_collectors.base import Collector
 
 _FOLDERS = {"sessions": "agents", "commits": "repos", "cards": "repos", "money": "money", "scores": "services"}
+Fact = Literal["failed calls", "latency", "branch", "limits", "cache lifetime"]
 
 
 class Machine(NamedTuple):
@@ -18,7 +20,10 @@ class Machine(NamedTuple):
 
     def named(self, variable: str, inside: str = "", base: Path = Path()) -> list[Path]:
         """The path that a variable gives, if it is set."""
-        value = self.variables.get(variable, "").strip()
+        try:
+            value = self.variables[variable].strip()
+        except KeyError:
+            return []
         if value == "~" or value.startswith(("~/", "~\\")):
             return [self.home / value[2:] / inside]
         return [base / value / inside] if value else []
@@ -42,6 +47,12 @@ class Source(NamedTuple):
     """The kinds of model call that the store is known to leave out."""
     is_service: bool = False
     """Whether it is a service's telemetry, which has no usual place and is never searched for."""
+    records: Collection[Fact] = ()
+    """What its store tells beside tokens. Anything else is null, and a rule about it cannot be told."""
+    resume: str = ""
+    """The command that opens a session again, given its id."""
+    also_stores: Collection[str] = ()
+    """The agents that it can run or import, and whose work may so be in both stores."""
 
     def collector(self) -> Collector:
         """Import the module only now, so that no command pays for a source that it does not read."""
@@ -69,6 +80,8 @@ SOURCES = (
         ),
         ("projects/**/*.jsonl",),
         title="Claude Code",
+        records=("failed calls", "latency", "branch", "limits", "cache lifetime"),
+        resume="claude --resume",
         unrecorded="cut streams, small side calls such as titles, and in older releases compaction",
     ),
     Source(
@@ -76,6 +89,8 @@ SOURCES = (
         lambda m: [m.folder("CODEX_HOME", ".codex")],
         ("sessions/**/rollout-*", "archived_sessions/**/rollout-*"),
         title="Codex",
+        records=("failed calls", "branch", "limits"),
+        resume="codex resume",
         unrecorded="retried requests, compaction on the provider's side, and in older releases cut replies",
     ),
     Source(
@@ -83,6 +98,7 @@ SOURCES = (
         lambda m: [m.folder("GEMINI_CLI_HOME", "") / base for base in (".gemini", ".cache/.gemini")],
         ("tmp/*/chats/**/*.json*",),
         title="Gemini CLI",
+        resume="gemini --resume",
         unrecorded="compaction, model routing, failed requests and cut streams",
     ),
     Source("git", "commits", "REPO", "A git repository, or REPO@REV to read it from that revision.", title="git"),
@@ -92,6 +108,9 @@ SOURCES = (
         ("state.db", "profiles/*/state.db"),
         is_final=True,
         title="Hermes Agent",
+        records=("failed calls", "latency", "branch"),
+        resume="hermes --resume",
+        also_stores=("claude-code", "codex"),
         unrecorded="replies cut at the length limit, the wrap-up at the turn limit and manual /compress summaries",
     ),
     Source(
@@ -99,12 +118,15 @@ SOURCES = (
         _opencode_places,
         ("opencode.db", "opencode-*.db", "storage/session/*/*.json"),
         title="OpenCode",
+        records=("failed calls", "latency"),
+        resume="opencode --session",
         unrecorded="titles and retried requests",
     ),
     Source(
         *("otel", "sessions", "P", "OpenTelemetry GenAI traces and evaluations in OTLP JSON lines: a file or folder."),
         marks=_TELEMETRY,
         title="OpenTelemetry",
+        records=("failed calls", "latency"),
         unrecorded="retries inside a client library, and whatever a sampler dropped",
         is_service=True,
     ),
@@ -112,6 +134,7 @@ SOURCES = (
         *("honcho", "sessions", "P", "Honcho's reasoning traces, metrics or saved CloudEvents: a file or folder."),
         marks=_TELEMETRY,
         title="Honcho",
+        records=("failed calls", "latency"),
         unrecorded="without its CloudEvents, failed calls, summaries, dreams and embeddings",
         is_service=True,
     ),
@@ -121,3 +144,11 @@ CALLERS = tuple(source for source in SOURCES if source.holds == "sessions")
 """Whatever records model calls."""
 AGENTS = tuple(source for source in CALLERS if not source.is_service)
 FINAL_AGENTS = tuple(agent.name for agent in AGENTS if agent.is_final)
+
+
+def agent_variables() -> set[str]:
+    """Those that discovery reads, which a test or a benchmark must clear."""
+    asked: dict[str, str] = defaultdict(str)
+    for agent in AGENTS:
+        agent.places(Machine(Path(), asked))
+    return set(asked)

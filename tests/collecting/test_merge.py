@@ -20,7 +20,7 @@ def merged(tmp_path):
 
     def made(*books):
         out, notes = tmp_path / f"merged-{next(numbers)}", []
-        merge([book.path for book in books], out, tell=notes.append)
+        merge([book.path for book in books], out, notify=notes.append)
         book = tallybook.open(out)
         book.notes = " ".join(notes)
         return book

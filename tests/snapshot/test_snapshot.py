@@ -18,7 +18,8 @@ import tallybook
 from conftest import DEMO
 from stores import totals, values
 from tallybook import InputError
-from tallybook.collecting.collect import Request, collect
+from tallybook.collecting.collect import collect
+from tallybook.collecting.gather import Request
 from tallybook.snapshot.manifest import encode_manifest, read_manifest
 from tallybook.snapshot.schema import TABLES
 from tallybook_collectors.base import Context, instant
@@ -62,7 +63,7 @@ def test_the_fingerprint_does_not_depend_on_how_rows_are_batched(store, snap, mo
     for hour in range(10, 16):
         store.session(f"2026-09-14T{hour}:00").turn(tool="c")
     whole = snap(hermes=store)
-    monkeypatch.setattr("tallybook.snapshot.draft._PART_BYTES", 500)
+    monkeypatch.setattr("tallybook.snapshot.loading._BUFFER_BYTES", 500)
     assert snap(hermes=store).manifest.fingerprint == whole.manifest.fingerprint
     assert snap(hermes=store, tz="Africa/Abidjan").manifest.fingerprint != whole.manifest.fingerprint
 

@@ -12,11 +12,12 @@ from typing import Generic, TypeVar
 
 import msgspec
 
+from tallybook_collectors.common.skips import WRONG_FIELD
+
 MAX_LINE_BYTES = 128 << 20
 TOO_LONG = f"record of more than {MAX_LINE_BYTES >> 20} MiB"
 NOT_JSON = "record that is half-written or not JSON"
 WRONG_TYPE = "record with an id, time or count of an unexpected type"
-WRONG_FIELD = "minor field of an unexpected type, whose record still counts"
 
 _BLOCK_BYTES = 1 << 18  # small enough for the allocator to reuse, which saves most page faults
 _MAX_REPAIRS = 16

@@ -16,7 +16,6 @@ from tallybook_collectors.common.names import project_name
 from tallybook_collectors.measures.watch import Watch
 from tallybook_collectors.records import ExtraRow, Instant, Message, Record, Session, ToolCall, Usage
 
-UNKNOWN_TYPE = "record of a type that this release does not know"
 INCOMPLETE = "record without a usable id or time"
 
 _SLICE = 5000
@@ -110,6 +109,8 @@ class SpoolWriter:
         if any(at in self.window for at in times):
             worked.update((project, folder) for folder in (thread.folder, *thread.other_folders) if folder)
         session = Session(thread.id, self.agent, thread.kind, thread.parent, project, started_at)
+        for call in thread.usage:
+            call.agent = self.agent
         observations = []
         if thread.watch:
             session.is_measured, observations = True, thread.watch.observations(thread.folder, thread.id)

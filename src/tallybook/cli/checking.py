@@ -153,7 +153,7 @@ def _against_sources(folder: Path, manifest: Manifest, flags: Mapping[str, Any])
     """A path comes from this machine's receipt, the flags, the workspace or discovery, and never from the snapshot."""
     from tallybook.collecting.gather import place_of
     from tallybook.collecting.recollect import compare_with_sources
-    from tallybook.snapshot.draft import StoredSnapshot
+    from tallybook.snapshot.stored import StoredSnapshot
     from tallybook.workspace.receipts import read_receipt
 
     settings, given = settings_with(flags)
@@ -172,6 +172,6 @@ def _against_sources(folder: Path, manifest: Manifest, flags: Mapping[str, Any])
     if not sources:
         raise InputError(
             f"{folder}: was not collected on this machine, and a snapshot does not say where its sources are.\n"
-            f"Name them, as in: tallybook verify DIR --sources --{min(kinds, default='hermes')} PATH"
+            f"Name them, as in: tallybook verify DIR --sources --{min(kinds, default=AGENTS[0].name)} PATH"
         )
     return compare_with_sources(StoredSnapshot(folder, manifest), sources, settings, notify)

@@ -51,7 +51,8 @@ def collect(**flags: Any) -> None:
     from tallybook.basics.intents import turn_caps
     from tallybook.basics.progress import progress_bar
     from tallybook.basics.times import parse_billing_zone, parse_period, parse_zone
-    from tallybook.collecting.collect import Request, collect
+    from tallybook.collecting.collect import collect
+    from tallybook.collecting.gather import Request
     from tallybook.topics.usage import sentences as usage
     from tallybook_collectors.money.exchange import read_exchange_rates
 
@@ -120,7 +121,7 @@ def update_and_print(tz: str | None, form: str) -> None:
     from tallybook.basics.progress import progress_bar
     from tallybook.basics.times import parse_zone
     from tallybook.collecting import rolling
-    from tallybook.collecting.collect import Request
+    from tallybook.collecting.gather import Request
     from tallybook.topics.usage import periods, tables
     from tallybook.workspace.lock import locked
 

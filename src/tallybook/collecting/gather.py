@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
+from typing import cast
 
 from tallybook.basics.scope import fold_name
 from tallybook.collecting.discovery import find_repositories
@@ -14,7 +15,7 @@ from tallybook.collecting.prices import load_library
 from tallybook.snapshot.draft import Draft
 from tallybook.snapshot.manifest import SourceKind
 from tallybook_collectors.base import Context, Note, ProjectFolders, Skipped, SpoolFile, StoreSessions, TypedScore
-from tallybook_collectors.records import ExchangeRate, SessionSource, TurnCap
+from tallybook_collectors.records import ExchangeRate, SessionSource, TurnCap, Usage
 from tallybook_collectors.registry import SOURCES, Source
 
 Notify = Callable[[str], None]
@@ -97,6 +98,8 @@ class SourceReader:
                 self.draft.add_spooled(batch)
                 self._saw(batch.table)
             elif batch:
+                for call in cast(Sequence[Usage], batch) if isinstance(batch[0], Usage) else ():
+                    call.agent = source.name
                 self.draft.add(batch)
                 self._saw(batch[0].table)
 

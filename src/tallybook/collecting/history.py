@@ -6,9 +6,9 @@ from pathlib import Path
 from msgspec import structs
 
 from tallybook.collecting.gather import Notify, Request, SourceReader, place_of
-from tallybook.snapshot.draft import StoredSnapshot
 from tallybook.snapshot.history import carry_over, sessions_within
 from tallybook.snapshot.manifest import DamagedSnapshot, SourceKind, check_files, read_manifest
+from tallybook.snapshot.stored import StoredSnapshot
 from tallybook.workspace.places import snapshots_in
 from tallybook_collectors.base import Context, InputError
 from tallybook_collectors.common.sql import one_of, within

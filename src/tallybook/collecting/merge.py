@@ -8,16 +8,30 @@ from zoneinfo import ZoneInfo
 
 from tallybook.basics.text import listed
 from tallybook.basics.times import parse_zone
-from tallybook.collecting.collect import write_snapshot
+from tallybook.collecting.freeze import write_snapshot
 from tallybook.collecting.gather import Notify
 from tallybook.collecting.history import union_of_sources
-from tallybook.collecting.merge_money import merged_bill, merged_prices, merged_tokens_and_rates
-from tallybook.snapshot.draft import Draft, StoredSnapshot
+from tallybook.collecting.merge_money import merged_bill, merged_prices
+from tallybook.snapshot.draft import Draft
 from tallybook.snapshot.history import carry_over, sessions_within
 from tallybook.snapshot.manifest import Manifest, SkippedRecords, check_files, read_manifest, require_known_columns
+from tallybook.snapshot.schema import GIT, TABLES, Table
+from tallybook.snapshot.stored import StoredSnapshot
 from tallybook.snapshot.writer import new_draft, require_unused
 from tallybook_collectors.base import Context, InputError, instant
 from tallybook_collectors.common.sql import within
+
+_GIVEN = {
+    "bill_tokens": "token counts",
+    "exchange_rates": "exchange rates",
+    "turn_caps": "turn caps",
+    "model_plans": "plans",
+}
+"""The `replace` tables that are joined row by row. Bills, rates and cards are joined whole, each in its own way."""
+_ONLY = {
+    "commit_states": "sha in (select sha from commits)",
+    "other_commits": "sha not in (select sha from commits)",
+}
 
 
 def merge(
@@ -41,11 +55,10 @@ def merge(
     with new_draft(destination) as draft:
         for part in parts:
             carry_over(draft, part, sessions_within(part, context.window), context.window)
-        _merge_commits(draft, parts, context.window)
+        for name in (*GIT, *_GIVEN):
+            _merge_table(draft, parts, TABLES[name], context.window)
         _merge_cards(draft, parts, context.window)
         draft.add(merged_bill(draft, parts, context.window, notify))
-        merged_tokens_and_rates(draft, parts, context.window)
-        _merge_settings(draft, parts)
         return write_snapshot(
             draft,
             context,
@@ -78,35 +91,22 @@ def _only_zone(manifests: Sequence[Manifest]) -> ZoneInfo:
     return parse_zone(zones[0])
 
 
-def _every(parts: Sequence[StoredSnapshot], name: str) -> str:
-    return f"({' union all '.join(f'from {part.rows(name)}' for part in parts)})"
-
-
-def _merge_settings(draft: Draft, parts: Sequence[StoredSnapshot]) -> None:
-    """The turn caps and the models' plans, which the user gave and on which the snapshots must agree."""
-    caps, plans = _every(parts, "turn_caps"), _every(parts, "model_plans")
-    draft.insert("turn_caps", f"select purpose, level, turn_cap, min(place) from {caps} group by all")
-    draft.insert("model_plans", f"select distinct * from {plans}")
-    disputed = draft.query("""
-        select 'turn caps for ' || concat_ws(' ', purpose, level) from turn_caps group by purpose, level
-        having count(*) > 1
-        union all
-        select 'plans for ' || model from model_plans group by provider, model, valid_from having count(*) > 1
-        order by all""")
-    if disputed:
-        raise InputError(f"The snapshots have different {disputed[0][0]}.\nCollect them with the same.")
-
-
-def _merge_commits(draft: Draft, parts: Sequence[StoredSnapshot], window: range) -> None:
-    every = partial(_every, parts)
-    commits = f"from {every('commits')} where {within('committed_at', window)}"
-    draft.insert("commits", f"select distinct on (sha) * {commits} order by insertions is null, repo, insertions")
-    states = f"select sha, bool_or(pushed) from {every('commit_states')} semi join commits using (sha) group by sha"
-    draft.insert("commit_states", states)
-    others = f"{every('other_commits')} anti join commits using (sha) where {within('authored_at', window)}"
-    draft.insert("other_commits", f"select distinct * from {others}")
-    facts = "bool_and(is_shallow), bool_or(has_remote), max(merged_later)"
-    draft.insert("repositories", f"select repo, tip, {facts} from {every('repositories')} group by repo, tip")
+def _merge_table(draft: Draft, parts: Sequence[StoredSnapshot], table: Table, window: range) -> None:
+    """One row for each key, as the table prefers."""
+    conditions = [_ONLY.get(table.name, "true"), *([within(table.dated_by, window)] if table.dated_by else [])]
+    if table.name == "bill_tokens":
+        conditions.append(f"epoch_us(period_start) < {window.stop} and epoch_us(period_end) > {window.start}")
+    rows = f"({' union '.join(f'from {part.rows(table.name)}' for part in parts)}) where {' and '.join(conditions)}"
+    key = ", ".join(table.unique)
+    if not table.prefer:
+        terms = ", ".join(f'"{column.name}"' for column in table.columns if column.name != "place")
+        named = ", ".join(name for name in table.unique if name != "valid_from")
+        differ = f"count(distinct ({terms})) > 1"
+        query = f"select any_value(concat_ws(' ', {named})) from {rows} group by {key} having {differ}"
+        if disputed := sorted(name for (name,) in draft.query(query)):
+            fault = f"The snapshots have different {_GIVEN[table.name]} for {listed(disputed)}."
+            raise InputError(f"{fault}\nCollect them with the same.")
+    draft.insert(table.name, f"select distinct on ({key}) * from {rows} order by {table.prefer or 'all'}")
 
 
 def _merge_cards(draft: Draft, parts: Sequence[StoredSnapshot], window: range) -> None:

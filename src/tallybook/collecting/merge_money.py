@@ -11,9 +11,10 @@ from msgspec import structs
 from tallybook.basics.text import counted, listed
 from tallybook.collecting.gather import Notify
 from tallybook.collecting.prices import USER_RATES, ModelUse
-from tallybook.snapshot.draft import Draft, StoredSnapshot
+from tallybook.snapshot.draft import Draft
 from tallybook.snapshot.schema import INSTANT, TABLES
-from tallybook_collectors.base import DAY, InputError
+from tallybook.snapshot.stored import StoredSnapshot
+from tallybook_collectors.base import DAY
 from tallybook_collectors.records import BillLine, Price
 
 
@@ -66,25 +67,6 @@ def merged_bill(draft: Draft, parts: Sequence[StoredSnapshot], window: range, no
             distinct = [list(_marked(lines, number)) for number, lines in enumerate(distinct, 1)]
         merged += [line for lines in distinct for line in lines]
     return merged
-
-
-def merged_tokens_and_rates(draft: Draft, parts: Sequence[StoredSnapshot], window: range) -> None:
-    """Of two counts for one time and model, the larger is the later download's."""
-
-    def every(name: str) -> str:
-        return f"({' union '.join(f'from {part.rows(name)}' for part in parts)})"
-
-    inside = f"epoch_us(period_start) < {window.stop} and epoch_us(period_end) > {window.start}"
-    best = "output_tokens desc, uncached_input_tokens desc, cache_read_tokens desc, cache_write_tokens desc"
-    draft.insert(
-        "bill_tokens", f"select distinct on (line_id) * from {every('bill_tokens')} where {inside} order by {best}"
-    )
-    draft.insert("exchange_rates", f"from {every('exchange_rates')}")
-    if disputed := draft.query(
-        "select distinct currency from exchange_rates qualify count(*) over (partition by currency) > 1"
-    ):
-        currencies = listed(sorted(currency for (currency,) in disputed))
-        raise InputError(f"The snapshots have different exchange rates for {currencies}.\nCollect them with one rate.")
 
 
 def _export(lines: list[BillLine]) -> str | None:

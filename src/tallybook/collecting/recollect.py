@@ -16,10 +16,11 @@ from tallybook.basics.zones import zone_macros
 from tallybook.collecting.collect import deduplicate
 from tallybook.collecting.discovery import holds_store
 from tallybook.collecting.gather import GIT, Notify, SourceReader
-from tallybook.snapshot.draft import Draft, StoredSnapshot
+from tallybook.snapshot.draft import Draft
 from tallybook.snapshot.history import carry_over, sessions_within
 from tallybook.snapshot.projects import drop_other_projects
 from tallybook.snapshot.schema import DATED_BY, TABLES
+from tallybook.snapshot.stored import StoredSnapshot
 from tallybook.snapshot.typed_scores import attach_scores
 from tallybook.snapshot.verify import Discrepancy
 from tallybook_collectors.base import Context, InputError

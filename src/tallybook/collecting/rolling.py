@@ -7,9 +7,9 @@ from pathlib import Path
 
 from tallybook.collecting.collect import gather_rows
 from tallybook.collecting.gather import Notify, Request, SourceReader
-from tallybook.snapshot.draft import StoredSnapshot
 from tallybook.snapshot.manifest import DamagedSnapshot, Manifest, check_files, read_manifest, require_known_columns
 from tallybook.snapshot.schema import TABLES
+from tallybook.snapshot.stored import StoredSnapshot
 from tallybook.snapshot.writer import new_draft
 from tallybook.workspace import cache
 from tallybook_collectors.base import Context, InputError, instant

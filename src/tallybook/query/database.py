@@ -11,8 +11,9 @@ import duckdb
 from tallybook.basics.scope import Scope, match_names
 from tallybook.basics.zones import zone_macros
 from tallybook.query import views
-from tallybook.snapshot.manifest import RESTORE, Manifest, stored_rows
-from tallybook.snapshot.schema import BY_SESSION, DATED, DATED_BY, TABLES
+from tallybook.snapshot.manifest import RESTORE, Manifest
+from tallybook.snapshot.schema import BY_SESSION, DATED_BY, EVENTS, TABLES
+from tallybook.snapshot.stored import StoredSnapshot
 from tallybook_collectors.base import MINUTE, InputError, instant
 from tallybook_collectors.common.sql import confine, connect, literal, one_of
 
@@ -26,7 +27,7 @@ _LOGGING_AGENT = "hermes"  # the one whose calls are still known when their sess
 class Database:
     def __init__(self, path: Path, manifest: Manifest, scope: Scope) -> None:
         self._manifest, self._scope = manifest, scope
-        self._stored = {name: f"({stored_rows(path, manifest, table)})" for name, table in TABLES.items()}
+        self._stored = {name: StoredSnapshot(path, manifest).rows(name) for name in TABLES}
         self._ready: set[str] = set()
         self._db = connect()
         with _explained(str(path), RESTORE):
@@ -115,7 +116,7 @@ class Database:
         scope, (since, cutoff), sessions = self._scope, self._period(), self._stored["sessions"]
         filters: dict[str, list[str]] = {name: ["true"] for name in TABLES}
         if scope.since is not None or scope.until is not None:
-            for name, column in ((name, DATED_BY[name]) for name in (*DATED, "commits")):
+            for name, column in ((name, DATED_BY[name]) for name in (*EVENTS, "commits")):
                 filters[name].append(f"epoch_us({column}) between {since or 0} and {cutoff - 1}")
             filters["sessions"].append(f"epoch_us(started_at) < {cutoff}")
         owned = []

@@ -1,4 +1,4 @@
-"""Join two accounts of Hermes's sessions, whose rows cannot be joined by key.
+"""Join two accounts of a final agent's sessions, whose rows have no lasting key and whose tokens rest on counters.
 
 After a rewrite, copies pass for messages, and without the log, counters are shared out over calls that an earlier
 snapshot has one by one. So one side has the say on each session: the earlier snapshot over its own period if it
@@ -10,8 +10,9 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
-from tallybook.snapshot.draft import KEPT, Draft, StoredSnapshot
+from tallybook.snapshot.draft import KEPT, Draft
 from tallybook.snapshot.schema import COUNTERS
+from tallybook.snapshot.stored import StoredSnapshot
 from tallybook_collectors.common.shares import apportion
 from tallybook_collectors.common.sql import one_of, within
 from tallybook_collectors.records import Usage
@@ -126,7 +127,7 @@ def _rest(draft: Draft, period: str, stays: str, stays_fresh: str) -> Iterator[U
     source = "from model_usage inner join say using (session_id) where keeps_usage and is_live"
     rows = draft.query(f"""
         select
-            chain, purpose, provider, model, usage_id, session_id, epoch_us(occurred_at), basis,
+            chain, purpose, provider, model, usage_id, session_id, epoch_us(occurred_at), basis, agent,
             {", ".join(_AMOUNTS)}
         {source} and not {KEPT} and {_IS_SHARE} and (reopens or not {period})
         order by all""")
@@ -143,14 +144,13 @@ def _rest(draft: Draft, period: str, stays: str, stays_fresh: str) -> Iterator[U
         routes = {route: list(own) for route, own in groupby(group, key=lambda row: row[2:4])}
         columns = [_shared(balances[account], routes, kind) for kind in range(len(_AMOUNTS))]
         every = (row for own in routes.values() for row in own)
-        for (_, purpose, provider, model, key, session_id, at, basis, *_), *amounts in zip(
+        for (_, purpose, provider, model, key, session_id, at, basis, agent, *_), *amounts in zip(
             every, *columns, strict=True
         ):
             calls, fresh, read, written, output = amounts
             if any(amounts):
-                yield Usage(
-                    key, session_id, at, provider, model, purpose, basis, calls, 0, fresh, read, written, 0, output
-                )
+                counts = (calls, 0, fresh, read, written, 0, output)
+                yield Usage(key, session_id, at, provider, model, purpose, basis, *counts, agent=agent)
 
 
 def _shared(

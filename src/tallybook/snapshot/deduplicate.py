@@ -5,22 +5,9 @@ snapshot has too. They share their originals' keys.
 """
 
 from tallybook.snapshot.draft import KEPT, Draft
-from tallybook.snapshot.schema import DATED, TABLES
+from tallybook.snapshot.schema import EVENTS, TABLES
 from tallybook_collectors.common.sql import one_of, within
 from tallybook_collectors.registry import FINAL_AGENTS
-
-# Within one session, the form that was read last wins, unless the other knows more.
-_BEST_FIRST = {
-    "messages": "place, is_stale, occurred_at",
-    "extra_rows": "place, is_stale, occurred_at",
-    "tool_calls": "place, failed is null, is_stale, occurred_at",
-    "observations": "place, is_stale, occurred_at",
-    "model_usage": "output_tokens desc nulls last, place, unsplit_input_tokens is not null, model is null, "
-    "level is null, effort is null and thinking_budget_tokens is null, is_stale, occurred_at",
-    "runs": "purpose = 'embedding', timing = 'whole' desc, timing, "
-    "knows_effort desc, level is null, occurred_at desc, is_stale, trace_id",
-    "scores": "is_stale, score, is_correct",
-}
 
 
 def count_once(draft: Draft, period: range) -> None:
@@ -33,12 +20,12 @@ def count_once(draft: Draft, period: range) -> None:
     draft.insert(
         "extra_rows", f"select distinct session_id || ':' || message_id, session_id, occurred_at, 'copy' {copies}"
     )
-    losers = {name: "lost" if name == "messages" else f"({_losers(name, f'({_contested(name)})')})" for name in DATED}
-    draft.remove({name: f"rowid in (select row from {losers[name]})" for name in DATED})
+    losers = {name: "lost" if name == "messages" else f"({_losers(name, f'({_contested(name)})')})" for name in EVENTS}
+    draft.remove({name: f"rowid in (select row from {losers[name]})" for name in EVENTS})
 
     draft.query(f"create or replace table settled as {_settled(period, window)}")
     idle = "session_id in (select session_id from standing anti join settled using (session_id))"
-    draft.remove({"sessions": "true"} | dict.fromkeys(DATED, f"not {window} or {idle}"))
+    draft.remove({"sessions": "true"} | dict.fromkeys(EVENTS, f"not {window} or {idle}"))
     draft.insert("sessions", "from settled")
 
 
@@ -55,7 +42,7 @@ def _losers(name: str, contested: str) -> str:
         select row, {key}, session_id, occurred_at, first(session_id) over rivals as owner
         from (select *, {KEPT} as is_stale from {contested})
         left join (select session_id, place from standing) using (session_id)
-        window rivals as (partition by {key} order by {_BEST_FIRST[name]}, row)
+        window rivals as (partition by {key} order by {TABLES[name].prefer}, row)
         qualify row_number() over rivals > 1"""
 
 
@@ -87,7 +74,7 @@ _STANDING = f"""
 
 
 def _settled(period: range, window: str) -> str:
-    """The sessions with rows of their own, and Hermes's empty ones. One that lost messages is a fork of the winner."""
+    """Sessions with rows of their own, and a final agent's empty ones. One that lost messages is the winner's fork."""
     is_there = f"{within('started_at', period)} or session_id in (select session_id from extra_rows where {window})"
     return f"""
         with copies as (

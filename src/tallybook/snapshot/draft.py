@@ -9,15 +9,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
-
-import msgspec
+from typing import TYPE_CHECKING, Any
 
 from tallybook.snapshot.fingerprint import RowSums, added, row_digest, sums_of, sums_query
-from tallybook.snapshot.manifest import Manifest, stored_rows
-from tallybook.snapshot.schema import DATED, TABLES, Table
+from tallybook.snapshot.loading import Spool, spooled_rows
+from tallybook.snapshot.schema import EVENTS, TABLES, Table
+from tallybook.snapshot.stored import StoredSnapshot
 from tallybook_collectors.base import SpoolFile
-from tallybook_collectors.common.sql import connect, file_literal, literal, read_parquet
+from tallybook_collectors.common.sql import connect, read_parquet
 from tallybook_collectors.records import Record
 
 if TYPE_CHECKING:
@@ -26,25 +25,11 @@ if TYPE_CHECKING:
 KEPT = "(part = 0)"
 """SQL that is true of a row from an earlier snapshot. Every other batch of rows has a `part` of its own."""
 
-_PART_BYTES = 4 << 20
-_SPOOLED_BYTES = 12 << 20
 _MEMORY_BYTES = 200_000_000
 _JOIN_BYTES, _KEPT_BYTES = 15, 170  # more for each row, and for each kept one
 _SESSION_BYTES = 250  # sessions are sorted whole, and a service has one for each run
 _SLICE = 10_000
 _JOBS_IN_FLIGHT = 4
-
-
-class StoredSnapshot(NamedTuple):
-    """A snapshot whose files have been checked."""
-
-    folder: Path
-    manifest: Manifest
-    sums: Mapping[str, RowSums] = {}
-    """Of tables that will be taken whole, where they are known and so need not be worked out again."""
-
-    def rows(self, name: str) -> str:
-        return f"({stored_rows(self.folder, self.manifest, TABLES[name])})"
 
 
 class Draft:
@@ -55,9 +40,7 @@ class Draft:
         self.pool = ThreadPoolExecutor(2)
         self._db: DuckDBPyConnection | None = None
         self._connecting = threading.Lock()
-        self._encoder = msgspec.json.Encoder()
-        self._buffers: dict[str, bytearray] = defaultdict(bytearray)
-        self._files: dict[str, list[SpoolFile]] = defaultdict(list)
+        self._spool = Spool(scratch)
         self._sums: dict[str, list[RowSums]] = defaultdict(list)
         self._parts = count(1)
         self._has_kept = False
@@ -67,26 +50,20 @@ class Draft:
 
     def add(self, records: Sequence[Record]) -> None:
         for start in range(0, len(records), _SLICE):
-            name = records[0].table
-            self._buffers[name] += self._encoder.encode_lines(records[start : start + _SLICE])
-            if len(self._buffers[name]) > _PART_BYTES:
+            if self._spool.add(records[start : start + _SLICE]):
                 self._make_room()
-                self._flush(name)
+                self._flush(records[0].table)
 
     def add_spooled(self, spooled: SpoolFile) -> None:
         if spooled.file.endswith(".parquet"):  # its columns are the table's own
             rows = f"from {read_parquet(Path(spooled.file))}"
             self._running.append(self.pool.submit(self._insert, spooled.table, rows, next(self._parts)))
-            return
-        self._files[spooled.table].append(spooled)
-        if sum(waiting.size for waiting in self._files[spooled.table]) > _SPOOLED_BYTES:
+        elif self._spool.add_file(spooled):
             self._make_room()
             self._flush(spooled.table)
 
     def start_loading(self) -> None:
-        """What has been added, the most first."""
-        sizes = {name: sum(spooled.size for spooled in files) for name, files in self._files.items()}
-        for name in sorted({*self._files, *self._buffers}, key=lambda name: -sizes.get(name, 0)):
+        for name in self._spool.tables():
             self._flush(name)
 
     def keep(self, earlier: StoredSnapshot, conditions: Mapping[str, str]) -> None:
@@ -108,7 +85,7 @@ class Draft:
     def make_room_for_joins(self) -> None:
         """Tables spill to disk, but not all that a join or a removal holds."""
         needs = (
-            f"select count(*) * {_JOIN_BYTES} + count(*) filter {KEPT} * {_KEPT_BYTES} from {name}" for name in DATED
+            f"select count(*) * {_JOIN_BYTES} + count(*) filter {KEPT} * {_KEPT_BYTES} from {name}" for name in EVENTS
         )
         sessions = f"select count(*) * {_SESSION_BYTES} from sessions"
         more = sum(need for (need,) in self.query(" union all ".join([*needs, sessions])))
@@ -116,22 +93,22 @@ class Draft:
 
     def query(self, sql: str) -> list[tuple[Any, ...]]:
         """On everything that has been added."""
-        self._settle()
+        self._wait()
         return self._connection().execute(sql).fetchall()
 
     def insert(self, name: str, rows: str) -> None:
-        self._settle()
+        self._wait()
         self._insert(name, rows, next(self._parts))
 
     def remove(self, conditions: Mapping[str, str]) -> None:
         """From each table, the rows that meet its condition, which must not read another of them."""
-        self._settle()
+        self._wait()
         for name in (name for name in conditions if name in self._filled):
             self._running.append(self.pool.submit(self._remove, TABLES[name], conditions[name]))
-        self._settle()
+        self._wait()
 
     def sums(self, name: str) -> RowSums:
-        self._settle()
+        self._wait()
         if name in self._unsummed:
             self._sums[name] += self.query(sums_query(f"{name} where {KEPT}", TABLES[name].columns))
             self._unsummed.remove(name)
@@ -156,7 +133,7 @@ class Draft:
                 self._db.execute(";".join(map(_definition, TABLES.values())))
             return self._db
 
-    def _settle(self) -> None:
+    def _wait(self) -> None:
         self.start_loading()
         while self._running:
             self._running.popleft().result()
@@ -167,18 +144,10 @@ class Draft:
             self._running.popleft().result()
 
     def _flush(self, name: str) -> None:
-        part, files = next(self._parts), [Path(spooled.file) for spooled in self._files.pop(name, ())]
-        if name in self._buffers:
-            files.append(self.scratch / f"{part}.json")
-            files[-1].write_bytes(self._buffers.pop(name))
-        self._running.append(self.pool.submit(self._load, TABLES[name], files, part))
+        self._running.append(self.pool.submit(self._load, TABLES[name], self._spool.take(name), next(self._parts)))
 
     def _load(self, table: Table, files: list[Path], part: int) -> None:
-        spooled = ", ".join(f"{literal(one.spooled_name)}: {literal(one.type.spooled)}" for one in table.columns)
-        stored = ", ".join(one.type.stored.format(f'line."{one.spooled_name}"') for one in table.columns)
-        listed = ", ".join(map(file_literal, files))
-        source = f"read_ndjson([{listed}], columns = {{{spooled}}}, hive_partitioning = false) as line"
-        self._insert(table.name, f"select {stored} from {source}", part)
+        self._insert(table.name, spooled_rows(table, files), part)
         for file in files:
             file.unlink()
 

@@ -4,13 +4,14 @@ from collections.abc import Collection
 
 from tallybook.snapshot.counters import join_counters
 from tallybook.snapshot.deduplicate import count_once
-from tallybook.snapshot.draft import KEPT, Draft, StoredSnapshot
+from tallybook.snapshot.draft import KEPT, Draft
 from tallybook.snapshot.honcho_runs import drop_duplicate_runs
-from tallybook.snapshot.schema import BY_SESSION, COUNTERS, DATED, GIT, TABLES
+from tallybook.snapshot.schema import BY_SESSION, COUNTERS, EVENTS, TABLES
+from tallybook.snapshot.stored import StoredSnapshot
 from tallybook_collectors.common.sql import one_of, within
 from tallybook_collectors.registry import FINAL_AGENTS
 
-EVERYTHING = dict.fromkeys((*BY_SESSION, *GIT), "true")
+EVERYTHING = {name: "true" for name, table in TABLES.items() if table.union != "replace"}
 
 
 def sessions_within(earlier: StoredSnapshot, window: range, places: Collection[str] | None = None) -> dict[str, str]:
@@ -22,7 +23,7 @@ def sessions_within(earlier: StoredSnapshot, window: range, places: Collection[s
         chosen += f" and session_id in ({held})"
     return (
         dict.fromkeys(BY_SESSION, chosen)
-        | dict.fromkeys(DATED, f"{chosen} and {within('occurred_at', window)}")
+        | dict.fromkeys(EVENTS, f"{chosen} and {within('occurred_at', window)}")
         | {"token_counters": f"{chosen} and coalesce(epoch_us(first_seen_at), 0) < {window.stop}"}
     )
 
@@ -44,7 +45,7 @@ def carry_over(draft: Draft, earlier: StoredSnapshot, conditions: dict[str, str]
             (select count(*) from repositories where not {KEPT})""")
     if forks:
         period = within("occurred_at", earlier.manifest.window)
-        draft.remove({name: f"rowid in (select {name}.rowid from {name} {_COPIES} and {period})" for name in DATED})
+        draft.remove({name: f"rowid in (select {name}.rowid from {name} {_COPIES} and {period})" for name in EVENTS})
     if finals:
         join_counters(draft, earlier, window)
     if earlier.manifest.window.stop > window.stop:

@@ -11,9 +11,9 @@ import msgspec
 from msgspec import Struct
 
 from tallybook.snapshot.fingerprint import sha256, snapshot_fingerprint
-from tallybook.snapshot.schema import TABLES, Table
+from tallybook.snapshot.schema import TABLES
 from tallybook_collectors.base import InputError, instant
-from tallybook_collectors.common.sql import read_parquet
+from tallybook_collectors.common.skips import skip_code
 
 FORMAT_VERSION = 1
 MANIFEST = "datapackage.json"
@@ -59,6 +59,10 @@ class SkippedRecords(Struct):
     source: str
     reason: str
     records: int
+    code: str = ""
+
+    def __post_init__(self) -> None:
+        self.code = self.code or skip_code(self.reason)
 
     def __str__(self) -> str:
         return f"Skipped {self.records:,} in {self.source}: {self.reason}."
@@ -182,15 +186,6 @@ def require_known_columns(folder: Path, manifest: Manifest) -> None:
     known = {(table.name, column.name) for table in TABLES.values() for column in table.columns}
     if any((one.name, field.name) not in known for one in manifest.resources for field in one.schema.fields):
         raise InputError(f"{folder}: holds columns that this release would lose.\nUpgrade Tallybook.")
-
-
-def stored_rows(folder: Path, manifest: Manifest, table: Table) -> str:
-    """SQL that reads a table. A table or column that the snapshot lacks reads as not collected."""
-    columns = manifest.stored_columns(table.name)
-    stored = columns or set()
-    cells = (f'{f"stored.{c.name}" if c.name in stored else "null"}::{c.type.sql} as "{c.name}"' for c in table.columns)
-    source = f"from {read_parquet(folder.resolve() / table.file)} as stored" if columns is not None else "where false"
-    return f"select {', '.join(cells)} {source}"
 
 
 def _checksum(content: dict[str, Any]) -> str:

@@ -43,6 +43,9 @@ class Table(NamedTuple):
     description: str
     columns: tuple[Column, ...]
     unique: tuple[str, ...]
+    union: str
+    prefer: str
+    dated_by: str | None
     pinned: bool
 
     @property
@@ -62,12 +65,13 @@ def _table(record: type[Record]) -> Table:
         Column(name, _column_type(hints[name]), hints[name].__metadata__[-1], spooled_name)
         for name, spooled_name in zip(record.__struct_fields__, record.__struct_encode_fields__, strict=True)
     )
-    return Table(record.table, record.__doc__ or "", tuple(columns), record.unique, record.pinned)
+    rules = record.unique, record.union, record.prefer, record.dated_by, record.pinned
+    return Table(record.table, record.__doc__ or "", tuple(columns), *rules)
 
 
 TABLES = {record.table: _table(record) for record in RECORD_TYPES}
-DATED = ("messages", "extra_rows", "tool_calls", "observations", "model_usage", "runs", "scores")
-DATED_BY = {"sessions": "started_at", **dict.fromkeys(DATED, "occurred_at"), "commits": "committed_at"}
+EVENTS = tuple(name for name, table in TABLES.items() if table.union == "once")
+DATED_BY = {name: table.dated_by for name, table in TABLES.items() if table.dated_by and table.pinned}
 COUNTERS = ("message_counters", "token_counters")
-GIT = ("commits", "commit_states", "other_commits", "repositories")
 BY_SESSION = tuple(name for name, table in TABLES.items() if any(c.name == "session_id" for c in table.columns))
+GIT = tuple(name for name, table in TABLES.items() if table.union == "keep" and name not in BY_SESSION)

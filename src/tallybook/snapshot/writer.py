@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from tallybook.snapshot.draft import Draft, StoredSnapshot
+from tallybook.snapshot.draft import Draft
 from tallybook.snapshot.fingerprint import RowSums, table_fingerprint
 from tallybook.snapshot.manifest import MANIFEST, Field, Manifest, Resource, Schema, encode_manifest, file_hash
 from tallybook.snapshot.schema import TABLES, Table
+from tallybook.snapshot.stored import StoredSnapshot
 from tallybook_collectors.base import InputError
 from tallybook_collectors.common.sql import literal
 

@@ -8,8 +8,9 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from tallybook_collectors.agents.claude_code.conversation import Conversation
 from tallybook_collectors.agents.claude_code.shapes import BOOKKEEPING, LINES, Body, Line
 from tallybook_collectors.common.names import safe_name
+from tallybook_collectors.common.skips import UNKNOWN_TYPE
 from tallybook_collectors.records import Instant
-from tallybook_collectors.transcripts.reading import INCOMPLETE, UNKNOWN_TYPE, Reading, Thread
+from tallybook_collectors.transcripts.reading import INCOMPLETE, Reading, Thread
 from tallybook_collectors.transcripts.values import EARLIEST
 
 _READ = frozenset(("assistant", "user", "system", "api-request"))

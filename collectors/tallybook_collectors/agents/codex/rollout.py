@@ -11,8 +11,9 @@ import msgspec
 from tallybook_collectors.agents.codex.conversation import TOOL_CALLS, Conversation
 from tallybook_collectors.agents.codex.shapes import LINES, Item, Line, Payload
 from tallybook_collectors.common.names import safe_name
+from tallybook_collectors.common.skips import UNKNOWN_TYPE
 from tallybook_collectors.records import Instant
-from tallybook_collectors.transcripts.reading import INCOMPLETE, UNKNOWN_TYPE, Reading, Thread
+from tallybook_collectors.transcripts.reading import INCOMPLETE, Reading, Thread
 from tallybook_collectors.transcripts.values import Time, instant_of
 
 DAMAGED = "compressed file that is damaged, from that point on"

@@ -10,13 +10,14 @@ from msgspec import Raw
 from tallybook_collectors.agents.gemini_cli.projects import project_folder
 from tallybook_collectors.agents.gemini_cli.shapes import LINES, Line, Part, Tokens, Tool
 from tallybook_collectors.common.names import safe_name
+from tallybook_collectors.common.skips import UNKNOWN_TYPE
 from tallybook_collectors.measures.replies import read_reply
 from tallybook_collectors.measures.texts import strings_in
 from tallybook_collectors.measures.tools import read_use, with_checksum
 from tallybook_collectors.measures.watch import Watch
 from tallybook_collectors.records import ExtraRow, Instant, Message, ToolCall, Usage
 from tallybook_collectors.transcripts.lines import MAX_LINE_BYTES, TOO_LONG
-from tallybook_collectors.transcripts.reading import INCOMPLETE, UNKNOWN_TYPE, Reading, Thread
+from tallybook_collectors.transcripts.reading import INCOMPLETE, Reading, Thread
 from tallybook_collectors.transcripts.values import instant_of
 
 _INJECTED = ("<session_context>", "<hook_context>")

@@ -10,11 +10,12 @@ from msgspec import Raw, Struct, field, structs
 from tallybook_collectors.agents.opencode.shapes import Data, Part, Times, Tokens
 from tallybook_collectors.common.errors import error_kind
 from tallybook_collectors.common.names import safe_name
+from tallybook_collectors.common.skips import UNKNOWN_TYPE
 from tallybook_collectors.measures.replies import Sign, read_reply
 from tallybook_collectors.measures.texts import stored_text
 from tallybook_collectors.measures.tools import ToolUse, read_use, with_checksum
 from tallybook_collectors.records import Instant
-from tallybook_collectors.transcripts.reading import INCOMPLETE, UNKNOWN_TYPE
+from tallybook_collectors.transcripts.reading import INCOMPLETE
 
 _FORK_TITLE = re.compile(r"\(fork #\d+\)$")
 _TELLING = re.compile(rb'"(?:name|type|message|status|statusCode)":\s*("[^"]*|\d+)')  # not the headers of an error

@@ -11,8 +11,6 @@ from tallybook.query.book import Book
 from tallybook.topics.rules.verdict import Verdict, decide
 from tallybook.topics.usage import sentences as usage
 from tallybook_collectors.registry import CALLERS
-from tallybook_collectors.transcripts.lines import WRONG_FIELD
-from tallybook_collectors.transcripts.reading import UNKNOWN_TYPE
 
 _DATED = re.compile(r"[-@]\d{4}-?\d\d-?\d\d$")
 
@@ -69,9 +67,7 @@ def _model_doubts(book: Book, used: Sequence[tuple[Any, ...]]) -> list[str]:
         template = "For {sessions}, Hermes was too old to record auxiliary calls or a switch of model."
         doubts.append(say(template, sessions=counted(old, "session")))
     agents = {agent.name for agent in CALLERS}
-    unread = (
-        one for one in book.manifest.skipped if one.source in agents and one.reason not in (UNKNOWN_TYPE, WRONG_FIELD)
-    )
+    unread = (one for one in book.manifest.skipped if one.source in agents and one.code == "unreadable")
     if records := sum(one.records for one in unread):
         doubts.append(
             say("A call may be hidden in {records} that could not be read.", records=counted(records, "record"))

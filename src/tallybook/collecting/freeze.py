@@ -1,0 +1,58 @@
+"""Turn a finished draft into a snapshot, with the rates and the zone's rules that its rows need."""
+
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+from typing import Any
+
+from tallybook.basics.zones import freeze_offsets
+from tallybook.collecting.prices import ModelUse
+from tallybook.snapshot.draft import Draft
+from tallybook.snapshot.history import drop_orphans
+from tallybook.snapshot.manifest import Manifest
+from tallybook.snapshot.schema import DATED_BY
+from tallybook.snapshot.stored import StoredSnapshot
+from tallybook.snapshot.writer import write_manifest, write_tables
+from tallybook_collectors.base import Context, moment
+from tallybook_collectors.records import Instant, Price
+
+
+def write_snapshot(
+    draft: Draft,
+    context: Context,
+    prices: Callable[[list[ModelUse]], Iterable[Price]],
+    replaced: StoredSnapshot | None = None,
+    **facts: Any,
+) -> Manifest:
+    """Freeze the rates and the zone's rules, and write the tables and a manifest with these `facts`."""
+    drop_orphans(draft)
+    uses, first = _models_in_use(draft), _first_instant(draft, context)
+    draft.add(list(prices(uses)))
+    draft.add(freeze_offsets(context.zone, first, context.cutoff))
+    manifest = Manifest(
+        created=datetime.now(UTC),
+        cutoff=moment(context.cutoff).astimezone(context.zone),
+        since=None if context.since is None else moment(context.since).astimezone(context.zone),
+        timezone=context.zone.key,
+        resources=write_tables(draft, replaced),
+        **facts,
+    )
+    write_manifest(draft, manifest)
+    return manifest
+
+
+def _models_in_use(draft: Draft) -> list[ModelUse]:
+    query = """
+        select provider, model, service_tier, epoch_us(min(occurred_at)), epoch_us(max(occurred_at))
+        from model_usage
+        where model is not null and output_tokens is not null
+        group by all
+        order by all"""
+    return [ModelUse(*row) for row in draft.query(query)]
+
+
+def _first_instant(draft: Draft, context: Context) -> Instant:
+    if context.since is not None:
+        return context.since
+    columns = DATED_BY | dict.fromkeys(("billing", "bill_tokens"), "period_start")
+    firsts = " union all ".join(f"select epoch_us(min({column})) from {table}" for table, column in columns.items())
+    return min(int(first) for (first,) in [(context.cutoff,), *draft.query(firsts)] if first is not None)
