@@ -57,6 +57,15 @@ class StoreSessions(NamedTuple):
     session_ids: Sequence[str] = ()
 
 
+class HostedRun(NamedTuple):
+    """A turn that another agent, its host, had this one run. The host's store has it too, and leaves its tokens out."""
+
+    host: str
+    folder: str | None
+    start: Instant
+    end: Instant
+
+
 class TypedScore(NamedTuple):
     """A typed score or label, for the run of that id or for those that began in the span. `where` is never stored."""
 
@@ -68,7 +77,7 @@ class TypedScore(NamedTuple):
     score: Decimal | None
 
 
-Batch = Sequence[Record] | SpoolFile | Skipped | Note | ProjectFolders | StoreSessions | TypedScore
+Batch = Sequence[Record] | SpoolFile | Skipped | Note | ProjectFolders | StoreSessions | HostedRun | TypedScore
 """A sequence holds records of one type."""
 
 Progress = Callable[[str, int, int], None]
@@ -107,6 +116,8 @@ class Context:
     memory: Memory = field(default_factory=Memory)
     is_discovered: bool = False
     """Whether the paths were found rather than named."""
+    hosted_runs: Sequence[HostedRun] = ()
+    """Those that this source had the agents of its `also_stores` run."""
     spool: Path | None = None
     """The folder for `SpoolFile` files, which whoever takes them deletes. By default, the temporary one."""
 

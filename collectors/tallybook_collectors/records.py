@@ -56,6 +56,7 @@ class Session(Record):
     project: Annotated[str | None, "The last part of its folder; `~` for a home folder."]
     started_at: Annotated[Instant, "When it began."]
     is_measured: Annotated[bool | None, "Whether its replies and tool calls were read for `observations`."] = None
+    checkout: Annotated[int | None, "Numbers its working tree among those of its project."] = None
 
 
 class Message(Record):
@@ -172,6 +173,11 @@ class Usage(Record):
     thinking_budget_tokens: Annotated[int | None, "The tokens allowed for thinking; 0 where it was off."] = None
     level: Annotated[str | None, "The service's own level of work, such as Honcho's `minimal` to `max`."] = None
     agent: Annotated[str | None, "The agent that made the call."] = None  # filled in for the collector
+    region: Annotated[str | None, "Where inference was kept, if that has its own rates: `us`."] = None
+    web_searches: Annotated[int | None, "Searches that the provider ran for it, and charges for."] = None
+    missing_output_tokens: Annotated[
+        int | None, "Where the stored output is a placeholder, how much more its text suggests; else null."
+    ] = None
 
 
 class Run(Record):

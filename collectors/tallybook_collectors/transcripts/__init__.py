@@ -5,19 +5,11 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from tallybook_collectors.base import Batch, Context, InputError, Note, SpoolFile, StoreSessions
+from tallybook_collectors.base import Batch, Context, InputError, Note
 from tallybook_collectors.memory import Stamp
-from tallybook_collectors.transcripts.files import error_batches, read_error_text, skip_reason, walk
-from tallybook_collectors.transcripts.reading import (
-    FileState,
-    Reading,
-    SpoolWriter,
-    require_recognised,
-    skips_and_folders,
-)
-from tallybook_collectors.transcripts.workers import in_parallel
-
-_SMALLEST_TASK, _LARGEST_TASK = 8 << 20, 64 << 20
+from tallybook_collectors.transcripts.files import error_batches, read_error_text, walk
+from tallybook_collectors.transcripts.reading import Reading
+from tallybook_collectors.transcripts.units import Listing, Reader, collect_units
 
 
 class Format(NamedTuple):
@@ -39,42 +31,20 @@ class Format(NamedTuple):
         return f"Give --{self.agent} the agent's folder, such as {self.home}, or a session file in it."
 
 
-class _Outcome(NamedTuple):
-    state: FileState
-    is_lasting: bool
-    note: str | None
-
-
 def collect_files(form: Format, paths: Sequence[Path], context: Context) -> Iterator[Batch]:
-    """Read the files that `context.memory` does not know. Raises InputError for a store with nothing usable."""
+    """Raises InputError for a store with nothing usable."""
     errors: list[OSError] = []
-    stores = {path: _find(form, path, errors.append) for path in paths}
+    listings = [Listing(path, _place(form, path), _find(form, path, errors.append)) for path in paths]
     yield from error_batches(errors)
-    yield from (Note(f"{path} holds no sessions yet.") for path, files in stores.items() if not files)
-    stamps = {
-        file: stamp + form.depends_on(file) if form.depends_on else stamp
-        for files in stores.values()
-        for file, stamp in files.items()
-    }
-    states: dict[str, FileState] = {file: context.memory.recall(file, stamp) for file, stamp in stamps.items()}
-    sizes = {file: stamps[file][0] for file, state in states.items() if state is None}
-    tasks, total, done = _tasks(sizes), sum(sizes.values()), 0
-    work = partial(_read, form, SpoolWriter.of(form.agent, context))
-    for files, (rows, outcomes) in zip(tasks, in_parallel(work, tasks), strict=True):
-        yield from rows
-        for file, outcome in zip(files, outcomes, strict=True):
-            states[file] = outcome.state
-            if outcome.is_lasting:
-                context.memory.keep(file, stamps[file], outcome.state)
-            if outcome.note:
-                yield Note(outcome.note)
-        done += sum(sizes[file] for file in files)
-        context.progress(form.title, done, total)
-    for path, files_there in stores.items():
-        require_recognised(path, (states[file] for file in files_there), form.title, form.remedy)
-        read = {key for file in files_there if file in sizes for key in states[file].session_ids}
-        yield StoreSessions(_place(form, path), sorted(read))
-    yield from skips_and_folders(states.values())
+    yield from (Note(f"{listing.named} holds no sessions yet.") for listing in listings if not listing.units)
+    for units in (listing.units for listing in listings):
+        if form.depends_on:
+            units.update({file: stamp + form.depends_on(file) for file, stamp in units.items()})
+    yield from collect_units(Reader(form.agent, form.title, form.remedy, partial(_read, form)), listings, context)
+
+
+def _read(form: Format, file: str, reading: Reading) -> None:
+    form.read(Path(file), reading)
 
 
 def _place(form: Format, named: Path) -> Path:
@@ -103,33 +73,3 @@ def _find(form: Format, named: Path, on_error: Callable[[OSError], None]) -> dic
     for error in errors:
         on_error(error)
     return files
-
-
-def _tasks(sizes: dict[str, int]) -> list[list[str]]:
-    """Large ones cost least, and smaller ones towards the end let the workers finish together."""
-    tasks: list[list[str]] = []
-    room, left = 0, sum(sizes.values())
-    for file, size in sizes.items():
-        if room <= 0:
-            tasks.append([])
-            room = min(max(left // 4, _SMALLEST_TASK), _LARGEST_TASK)
-        tasks[-1].append(file)
-        room, left = room - size, left - size
-    return tasks
-
-
-def _read(form: Format, writer: SpoolWriter, files: list[str]) -> tuple[list[SpoolFile], list[_Outcome]]:
-    endings: list[tuple[bool, str | None]] = []
-
-    def read(file: str) -> Reading:
-        reading, note = Reading(writer.window.stop), None
-        try:
-            form.read(Path(file), reading)
-        except OSError as error:
-            reading, note = Reading(writer.window.stop, is_pending=True), read_error_text(file, error)
-            reading.skipped[skip_reason(error)] += 1
-        endings.append((not reading.is_pending, note))
-        return reading
-
-    rows, states = writer.pack(map(read, files))
-    return rows, [_Outcome(state, *ending) for state, ending in zip(states, endings, strict=True)]

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, cast
 
 import msgspec
 
-from tallybook_collectors.base import Batch, Context, InputError, ProjectFolders, Skipped, SpoolFile
+from tallybook_collectors.base import Batch, Context, HostedRun, InputError, ProjectFolders, Skipped, SpoolFile
 from tallybook_collectors.common.names import project_name
 from tallybook_collectors.measures.watch import Watch
 from tallybook_collectors.records import ExtraRow, Instant, Message, Record, Session, ToolCall, Usage
@@ -51,6 +51,9 @@ UNKNOWN_TOKENS = (None, None, None, None, None)
 class Reading:
     cutoff: Instant
     threads: list[Thread] = field(default_factory=list)
+    records: list[Sequence[Record]] = field(default_factory=list)
+    """Finished rows that belong to no thread, a list for each table, from a collector that settles its own copies."""
+    hosted_runs: list[HostedRun] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)
     is_recognised: bool = False
     is_pending: bool = False
@@ -69,6 +72,7 @@ class FileState(NamedTuple):
     worked: set[tuple[str | None, str]]
     is_recognised: bool
     session_ids: Sequence[str] = ()
+    hosted_runs: Sequence[HostedRun] = ()
 
 
 @dataclass
@@ -90,13 +94,20 @@ class SpoolWriter:
             files: dict[str, IO[bytes]] = {}
             for reading in readings:
                 worked: set[tuple[str | None, str]] = set()
-                for rows in (rows for thread in reading.threads for rows in self._tables(thread, worked) if rows):
+                tables = [rows for thread in reading.threads for rows in self._tables(thread, worked)]
+                for rows in filter(None, [*tables, *reading.records]):
+                    for call in cast(Sequence[Usage], rows) if isinstance(rows[0], Usage) else ():
+                        call.agent = self.agent
                     if (table := rows[0].table) not in files:
                         files[table] = stack.enter_context(NamedTemporaryFile(dir=self.spool, delete=False))
                     for start in range(0, len(rows), _SLICE):
                         files[table].write(encode(rows[start : start + _SLICE]))
                 ids = [thread.id for thread in reading.threads]
-                states.append(FileState(dict(+reading.skipped), worked, reading.is_recognised, ids))
+                finished = (rows for rows in reading.records if rows and isinstance(rows[0], Session | Usage))
+                ids += dict.fromkeys(row.session_id for rows in finished for row in cast(Sequence[Session], rows))
+                states.append(
+                    FileState(dict(+reading.skipped), worked, reading.is_recognised, ids, reading.hosted_runs)
+                )
             return [SpoolFile(table, file.name, file.tell()) for table, file in files.items()], states
 
     def _tables(self, thread: Thread, worked: set[tuple[str | None, str]]) -> list[Sequence[Record]]:
@@ -109,8 +120,6 @@ class SpoolWriter:
         if any(at in self.window for at in times):
             worked.update((project, folder) for folder in (thread.folder, *thread.other_folders) if folder)
         session = Session(thread.id, self.agent, thread.kind, thread.parent, project, started_at)
-        for call in thread.usage:
-            call.agent = self.agent
         observations = []
         if thread.watch:
             session.is_measured, observations = True, thread.watch.observations(thread.folder, thread.id)
@@ -133,6 +142,7 @@ def skips_and_folders(states: Iterable[FileState]) -> Iterator[Batch]:
     folders: dict[str | None, set[str]] = defaultdict(set)
     for state in states:
         yield from (Skipped(*pair) for pair in state.skipped.items())
+        yield from state.hosted_runs
         for project, folder in state.worked:
             folders[project].add(folder)
     yield from (ProjectFolders(project, frozenset(paths)) for project, paths in folders.items())

@@ -14,7 +14,16 @@ from tallybook.collecting.discovery import find_repositories
 from tallybook.collecting.prices import load_library
 from tallybook.snapshot.draft import Draft
 from tallybook.snapshot.manifest import SourceKind
-from tallybook_collectors.base import Context, Note, ProjectFolders, Skipped, SpoolFile, StoreSessions, TypedScore
+from tallybook_collectors.base import (
+    Context,
+    HostedRun,
+    Note,
+    ProjectFolders,
+    Skipped,
+    SpoolFile,
+    StoreSessions,
+    TypedScore,
+)
 from tallybook_collectors.records import ExchangeRate, SessionSource, TurnCap, Usage
 from tallybook_collectors.registry import SOURCES, Source
 
@@ -57,6 +66,7 @@ class SourceReader:
     skipped: Counter[tuple[str, str]] = field(default_factory=Counter)
     worked: set[ProjectFolders] = field(default_factory=set)
     grades: list[TypedScore] = field(default_factory=list)
+    hosted_runs: list[HostedRun] = field(default_factory=list)
     tables: set[str] = field(default_factory=set)
 
     @property
@@ -68,7 +78,7 @@ class SourceReader:
         ]
 
     def read(self, request: Request, context: Context) -> None:
-        for source in SOURCES:
+        for source in sorted(SOURCES, key=lambda source: bool(source.also_stores)):
             if paths := request.sources.get(source.name):
                 self.run(source, paths, context)
                 if source.holds == "money":
@@ -82,13 +92,16 @@ class SourceReader:
 
     def run(self, source: Source, paths: Sequence[Path], context: Context) -> None:
         self.paths[source.name] = paths
-        for batch in source.collector()(paths, replace(context, spool=self.draft.scratch)):
+        hosted = [run for run in self.hosted_runs if run.host == source.name]
+        for batch in source.collector()(paths, replace(context, hosted_runs=hosted, spool=self.draft.scratch)):
             if isinstance(batch, Note):
                 self.notify(batch.text)
             elif isinstance(batch, Skipped):
                 self.skipped[source.name, batch.reason] += batch.records
             elif isinstance(batch, ProjectFolders):
                 self.worked.add(batch)
+            elif isinstance(batch, HostedRun):
+                self.hosted_runs.append(batch)
             elif isinstance(batch, TypedScore):
                 self.grades.append(batch)
             elif isinstance(batch, StoreSessions):

@@ -101,7 +101,8 @@ def _settled(period: range, window: str) -> str:
             coalesce(parent_session_id, origin),
             project,
             if(started_at <= last_at, first_at, started_at),
-            nullif(session_id in (select session_id from sessions where is_measured), false)
+            nullif(session_id in (select session_id from sessions where is_measured), false),
+            checkout
         from standing
         left join copies using (session_id)
         left join own using (session_id)
