@@ -4,7 +4,7 @@ from tallybook.basics import text
 from tallybook.display.plain import plain
 from tallybook.display.table import Table
 from tallybook.query.book import Book
-from tallybook.query.views import PUBLIC_VIEWS, grain
+from tallybook.query.views import grain, user_views
 from tallybook.snapshot.schema import TABLES
 
 _MAX_ROWS = 200
@@ -53,4 +53,4 @@ def contents(book: Book) -> Table:
 
 
 def views() -> Table:
-    return Table(["View", "Holds"], [[name, grain(name)] for name in PUBLIC_VIEWS], [False, False])
+    return Table(["View", "Holds"], [[name, grain(name)] for name in user_views()], [False, False])

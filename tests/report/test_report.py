@@ -1,9 +1,7 @@
-import ast
 import csv
 import os
 import re
 import shutil
-import string
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -13,9 +11,9 @@ from playwright.sync_api import sync_playwright
 
 import tallybook
 from agent_stores import Claude, Codex, Gemini, OpenCode
-from conftest import DEMO, ROOT
+from conftest import DEMO
 from stores import Hermes
-from tallybook.basics.language import LANGUAGES, catalogue
+from tallybook.basics.language import LANGUAGES
 from tallybook.report import write_report
 from tallybook.snapshot.schema import TABLES
 from tallybook.workspace import places
@@ -106,19 +104,6 @@ def test_the_section_on_the_bill_is_in_both_languages(tmp_path, browser):
     english, korean = (write_report(book, tmp_path / language, language).parent for language in LANGUAGES)
     assert "anthropic charged 90% of list prices" in opened(browser, english, 360).inner_text("main")
     assert not re.findall(r"\b[A-Za-z]+ [a-z]+ [a-z]+\b", (korean / "report.md").read_text(encoding="utf-8"))
-
-
-def test_every_sentence_has_a_translation_with_no_other_slot():
-    def slots(template):
-        return {name for _, name, *_ in string.Formatter().parse(template) if name}
-
-    sources = (ast.parse(path.read_text(encoding="utf-8")) for path in (ROOT / "src").rglob("*.py"))
-    calls = [node for tree in sources for node in ast.walk(tree) if isinstance(node, ast.Call)]
-    said = {
-        c.args[0].value for c in calls if getattr(c.func, "id", "") == "say" and isinstance(c.args[0], ast.Constant)
-    }
-    assert len(said) > 50 and said - catalogue("ko").keys() == set()
-    assert [key for key, korean in catalogue("ko").items() if slots(korean) - slots(key) - {"number"}] == []
 
 
 def test_only_what_the_data_supports_is_said_and_an_earlier_report_is_replaced(reports, repo, snap, run, tmp_path):

@@ -8,7 +8,7 @@ import pytest
 import tallybook
 from conftest import ROOT
 from stores import totals, values
-from tallybook.query.views import PUBLIC_VIEWS
+from tallybook.query.views import user_views
 from telemetry import when
 
 
@@ -83,6 +83,6 @@ def test_discovery_says_nothing_of_services(run):
 def test_every_view_opens_on_a_snapshot_from_before_there_were_runs(run):
     old = ROOT / "tests" / "data" / "format-1"
     book = tallybook.open(old)
-    sizes = {view: len(book.rows(f"from {view}").values) for view in PUBLIC_VIEWS}
+    sizes = {view: len(book.rows(f"from {view}").values) for view in user_views()}
     assert sizes["trials"] == 0 < sizes["cost_by_purpose"]
     assert "--otel or --honcho" in run("trials", old).stdout

@@ -1,4 +1,4 @@
-"""Sentences in the reader's language. The English template is the key to its translation, in `languages/`."""
+"""Sentences in the reader's language. The English template is the msgid of a gettext catalogue in `languages/`."""
 
 import re
 from collections.abc import Iterator
@@ -11,7 +11,6 @@ from tallybook_collectors.base import InputError
 
 LANGUAGES = ("en", "ko")
 _language = ContextVar("language", default="en")
-_SLOT = re.compile(r"\\\{(\w+)\\\}")
 
 
 @contextmanager
@@ -34,26 +33,16 @@ def say(template: str, /, **values: object) -> str:
 
 
 def translated(text: str) -> str:
-    """For English that a view or a collector has already put together. What has no translation stays as it is."""
-    if current_language() == "en":
-        return text
-    return " ".join(map(_sentence, re.split(r"(?<=\.) (?=[A-Z0-9])", text)))
+    """For a label, or fixed sentences such as a snapshot's credit. What has no translation stays as it is."""
+    known = catalogue(current_language())
+    return " ".join(known.get(sentence, sentence) for sentence in re.split(r"(?<=\.) (?=[A-Z0-9])", text))
 
 
 @cache
 def catalogue(language: str) -> dict[str, str]:
     if language == "en":
         return {}
-    import tomllib
+    from babel.messages.pofile import read_po
 
-    return tomllib.loads((Path(__file__).parent / "languages" / f"{language}.toml").read_text(encoding="utf-8"))
-
-
-def _sentence(sentence: str) -> str:
-    known = catalogue(current_language())
-    if sentence in known:
-        return known[sentence]
-    for template in sorted((template for template in known if template.endswith(".")), key=len, reverse=True):
-        if match := re.fullmatch(_SLOT.sub(r"(?P<\1>.+?)", re.escape(template)), sentence):
-            return known[template].format(**match.groupdict())
-    return sentence
+    with (Path(__file__).parent / "languages" / f"{language}.po").open("rb") as file:
+        return {str(one.id): str(one.string) for one in read_po(file, abort_invalid=True) if one.id and one.string}

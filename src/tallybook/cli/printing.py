@@ -55,12 +55,12 @@ def cache(snapshot: Path | None, form: str, **flags: Any) -> None:
 @format_option
 def show(view: str, snapshot: Path | None, form: str) -> None:
     """Print a view, such as totals, models or reconciliation, or a table."""
-    from tallybook.query.views import PUBLIC_VIEWS
+    from tallybook.query.views import user_views
     from tallybook.snapshot.schema import TABLES
 
     name = view.lower().replace("-", "_")
-    if name not in (*PUBLIC_VIEWS, *TABLES):
-        raise InputError(f'There is no view "{view}".\nViews: {", ".join(PUBLIC_VIEWS)}. Tables: {", ".join(TABLES)}.')
+    if name not in (*user_views(), *TABLES):
+        raise InputError(f'There is no view "{view}".\nViews: {", ".join(user_views())}. Tables: {", ".join(TABLES)}.')
     _print(snapshot, lambda book: view_text(book, name, form))
 
 

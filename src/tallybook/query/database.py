@@ -19,7 +19,6 @@ from tallybook_collectors.common.sql import confine, connect, literal, one_of
 _READING = (duckdb.StatementType.SELECT, duckdb.StatementType.CREATE)
 _A_QUERY = re.compile(r"\s*(pivot|select|with|from)\b", re.IGNORECASE)
 _ASKS_FOR_CATALOG = re.compile(r"\b(show|information_schema|duckdb_\w+|sqlite_master|query\w*)\b", re.IGNORECASE)
-_PER_CALL = ("priced_usage", "stg_calls")
 _LOGGING_AGENT = "hermes"  # the one whose calls are still known when their session has been deleted
 
 
@@ -47,6 +46,8 @@ class Database:
             is_pivot = kinds == [duckdb.StatementType.MULTI] and _A_QUERY.match(query)
             if not is_pivot and (not kinds or any(kind not in _READING for kind in kinds)):
                 raise InputError("query: a snapshot can only be read.\nWrite a select, as in: select * from daily")
+            if query.lower().replace(";", " ").split() == ["show", "tables"]:
+                query = "from (show tables) where not starts_with(name, 'stg_')"
             words = set(re.findall(r"\w+", query.lower()))
             named = [name for name in views.definitions() if name in words or _ASKS_FOR_CATALOG.search(query)]
             self._prepare([name for name in views.needed_for(named) if name not in self._ready])
@@ -60,10 +61,8 @@ class Database:
             for read in views.reads(name):
                 if read in names:
                     jobs[read].result()
-            # Each small view is worked out once. One with a row per call stays a view, to save memory.
-            kind = "view" if name in _PER_CALL else "table"
             with closing(self._db.cursor()) as db:
-                db.execute(f"create {kind} {name} as\n{views.definitions()[name]}")
+                db.execute(f"create {views.kind(name)} {name} as\n{views.definitions()[name]}")
             self._ready.add(name)
 
         with ThreadPoolExecutor(max(len(names), 1)) as pool:

@@ -1,4 +1,4 @@
-"""The views in `sql/`, one to a file, and the order in which they rest on each other."""
+"""The views in `sql/`, one to a file: what each says of itself, and the order in which they rest on each other."""
 
 import re
 from collections.abc import Iterable
@@ -6,16 +6,9 @@ from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
 
-PUBLIC_VIEWS = (
-    *("daily", "daily_money", "cache_split", "totals", "reconciliation"),
-    *("agents", "models", "projects", "tools", "hours_of_day", "session_totals", "priced_usage"),
-    *("findings", "session_health", "commit_sessions", "finding_rates", "concurrency", "errors_by_concurrency"),
-    *("unattended_spend", "cards", "cards_by_day"),
-    *("bill_by_day", "bill_by_model", "bill_by_kind", "bill_by_tokens", "flat_plans"),
-    *("session_allocations", "unit_costs"),
-    *("run_totals", "trials", "trial_latency", "trial_comparisons", "cache_health", "caps", "cap_ladder"),
-    *("setting_changes", "cost_by_purpose"),
-)
+from tallybook.basics.reasons import REASONS
+from tallybook_collectors.common.sql import literal
+
 _FOLDER = Path(__file__).parents[1] / "sql"
 
 
@@ -24,14 +17,32 @@ def definitions() -> dict[str, str]:
     return {file.stem: file.read_text(encoding="utf-8") for file in sorted(_FOLDER.glob("*/*.sql"))}
 
 
+def user_views() -> list[str]:
+    return sorted(name for name in definitions() if not name.startswith("stg_"))
+
+
+def kind(name: str) -> str:
+    """A view is worked out once, into a table, unless its file says otherwise."""
+    return "view" if "/* Stays a view" in definitions()[name] else "table"
+
+
 def macros() -> str:
-    return (_FOLDER / "_macros.sql").read_text(encoding="utf-8").strip().removesuffix(";")
+    cases = " ".join(f"when '{code}' then {literal(words)}" for code, words in REASONS.items())
+    shared = (_FOLDER / "_macros.sql").read_text(encoding="utf-8").strip().removesuffix(";")
+    return f"create macro reason_template(code) as case code {cases} end;\n{shared}"
 
 
 def grain(name: str) -> str:
     """The comment that opens a view's file."""
     opening = re.match(r"(--.*\n)+", definitions()[name])
     return " ".join(opening[0].replace("--", "").split()) if opening else ""
+
+
+def meanings(name: str) -> dict[str, str]:
+    """The comment beside each column of a view's last select, or on the line above it."""
+    columns = definitions()[name].rpartition("\nselect")[2].partition("\nfrom ")[0]
+    found = re.findall(r"^(?: +-- (.+)\n)?.*?(\w+),?(?:  -- (.+))?$", columns, re.MULTILINE)
+    return {column: above or beside for above, column, beside in found if above or beside}
 
 
 @cache

@@ -60,3 +60,8 @@ create macro changed(name, earlier, later) as if(
     format('{} {} → {}', name, coalesce(earlier::varchar, 'unset'), coalesce(later::varchar, 'unset')),
     null
 );
+
+-- Reason codes, separated by spaces, as English sentences. Their templates are in basics/reasons.py.
+create macro in_words(codes, how_many, listed) as nullif(replace(replace(
+    array_to_string([reason_template(one) for one in string_split(codes, ' ')], ' '),
+    '{count}', coalesce(format('{:,}', how_many), '')), '{names}', coalesce(listed, '')), '');

@@ -45,15 +45,16 @@ pairs as (
 )
 
 select
-    day,
-    provider,
-    status,
-    timezone as billed_timezone,
-    currency as billed_currency,
-    billed_cost,
+    day,  -- The bill's date, or else the local day.
+    provider,  -- The provider, as the agent names it.
+    status,  -- `billed`; `no activity`; `no bill`; `flat plan`; or `unclear`, where the bill names no provider.
+    timezone as billed_timezone,  -- The zone of the bill's day, where it is not the local day; else null.
+    currency as billed_currency,  -- The bill's currency.
+    billed_cost,  -- The bill for usage.
     estimated_cost,
+    -- Billed minus estimated; null unless both are in USD.
     if(currency = 'USD', billed_cost - estimated_cost, null) as gap_cost,
-    tokens::bigint as recorded_tokens,
-    coalesce(unpriced_tokens, 0)::bigint as unpriced_tokens
+    tokens::bigint as recorded_tokens,  -- Tokens that the agents recorded.
+    coalesce(unpriced_tokens, 0)::bigint as unpriced_tokens  -- Tokens that the estimate leaves out.
 from pairs
 order by day, provider, status, currency

@@ -50,15 +50,18 @@ seen as (
 )
 
 select
-    nullif(owner, '') as provider,
-    min(model) as model,
-    kind,
-    currency as billed_currency,
-    sum(amount) as billed_cost,
+    nullif(owner, '') as provider,  -- The provider, as the agent names it.
+    min(model) as model,  -- The model, as the agent names it.
+    kind,  -- A kind of `cache_split`, or `all`.
+    currency as billed_currency,  -- The bill's currency.
+    sum(amount) as billed_cost,  -- The bill for usage.
     if(bool_or(is_unknown), null, sum(cost)) as estimated_cost,
+    -- Tokens that the provider's export gives, if it has them for every billed day.
     if(count(seen.tokens) = count(*), sum(seen.tokens), null)::bigint as provider_tokens,
-    if(bool_or(is_unknown), null, sum(recorded.tokens))::bigint as recorded_tokens,
+    if(bool_or(is_unknown), null, sum(recorded.tokens))::bigint as recorded_tokens,  -- Tokens that the agents recorded.
+    -- The bill per million of the provider's tokens, or else of the recorded ones.
     1e6 * billed_cost / nullif(coalesce(provider_tokens, recorded_tokens), 0) as billed_rate,
+    -- The estimate per million recorded tokens.
     if(sum(unpriced_tokens) = 0, 1e6 * estimated_cost / nullif(recorded_tokens, 0), null) as list_rate
 from billed
 left join recorded using (day, owner, model_key, kind)

@@ -20,13 +20,14 @@ covered as (
 )
 
 select
-    nullif(owner, '') as provider,
-    coalesce(covered.model, billed.model) as model,
-    currency as billed_currency,
-    billed_cost,
+    nullif(owner, '') as provider,  -- The provider, as the agent names it.
+    coalesce(covered.model, billed.model) as model,  -- The model, as the agent names it.
+    currency as billed_currency,  -- The bill's currency.
+    billed_cost,  -- The bill for usage.
     estimated_cost,
+    -- Billed minus estimated; null unless both are in USD.
     if(currency = 'USD', billed_cost - estimated_cost, null) as gap_cost,
-    tokens as recorded_tokens
+    tokens as recorded_tokens  -- Tokens that the agents recorded.
 from billed
 full join covered using (owner, model_key)
 where billed_cost <> 0 or tokens > 0

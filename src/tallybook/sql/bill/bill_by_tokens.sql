@@ -35,14 +35,17 @@ recorded as (
 )
 
 select
-    day,
-    provider,
-    coalesce(recorded.model, seen.model) as model,
-    coalesce(seen.input_tokens, 0)::bigint as provider_input_tokens,
+    day,  -- The export's date.
+    provider,  -- The provider, as the agent names it.
+    coalesce(recorded.model, seen.model) as model,  -- The model, as the agent names it.
+    coalesce(seen.input_tokens, 0)::bigint as provider_input_tokens,  -- All input, as the export has it.
+    -- All input, as the agents recorded it.
     coalesce(recorded.input_tokens, quiet.usage)::bigint as recorded_input_tokens,
-    coalesce(seen.cache_read_tokens, 0)::bigint as provider_cache_read_tokens,
+    coalesce(seen.cache_read_tokens, 0)::bigint as provider_cache_read_tokens,  -- Cache reads, as the export has it.
+    -- Cache reads, as the agents recorded it.
     if(has_unsplit, null, coalesce(recorded.cache_read_tokens, quiet.usage))::bigint as recorded_cache_read_tokens,
-    coalesce(seen.output_tokens, 0)::bigint as provider_output_tokens,
+    coalesce(seen.output_tokens, 0)::bigint as provider_output_tokens,  -- Output, as the export has it.
+    -- Output, as the agents recorded it.
     coalesce(recorded.output_tokens, quiet.usage)::bigint as recorded_output_tokens
 from seen
 full join recorded using (day, provider, model_key)

@@ -19,13 +19,13 @@ estimated as (
 
 select
     billed.day,
-    billed.currency as billed_currency,
-    billed.billed_cost,
-    billed.billed_is_spread,
+    billed.currency as billed_currency,  -- The bill's currency.
+    billed.billed_cost,  -- What the bill says, every kind of charge included.
+    billed.billed_is_spread,  -- Whether any of it is a share of a charge for a range of days.
     if(billed.currency = 'USD', estimated.estimated_cost, null) as estimated_cost,
-    billed.billed_timezone,
-    billed.billed_is_partial,
-    billed.billed_is_converted
+    billed.billed_timezone,  -- The zone of the bill's day, where it is not the local day; else null.
+    billed.billed_is_partial,  -- Whether such a day reaches past the cutoff.
+    billed.billed_is_converted  -- Whether any of it was converted to USD at the user's rate.
 from billed
 left join estimated on billed.day = estimated.day
 order by billed.day, billed.currency

@@ -27,13 +27,13 @@ metered as (
 )
 
 select
-    nullif(coalesce(any_value(owner), named), '') as provider,
-    min(day) as first_day,
-    max(day) as last_day,
-    currency as billed_currency,
-    sum(amount) as billed_cost,
+    nullif(coalesce(any_value(owner), named), '') as provider,  -- The provider, as the agent names it.
+    min(day) as first_day,  -- The first day of the period that it is for.
+    max(day) as last_day,  -- The last.
+    currency as billed_currency,  -- The bill's currency.
+    sum(amount) as billed_cost,  -- What was paid for those days.
     any_value(estimated_cost) as estimated_cost,
-    any_value(unpriced_tokens) as unpriced_tokens
+    any_value(unpriced_tokens) as unpriced_tokens  -- Tokens that the estimate leaves out.
 from lines
 left join metered using (named, currency)
 group by named, currency

@@ -54,7 +54,11 @@ parts as (
     window whole as (partition by bill_day, owner, currency)
 )
 
-select session_id, any_value(project) as project, currency as billed_currency, sum(amount) as allocated_cost
+select
+    session_id,
+    any_value(project) as project,
+    currency as billed_currency,  -- The bill's currency.
+    sum(amount) as allocated_cost  -- A share of the bill for usage.
 from parts
 left join sessions using (session_id)
 group by session_id, currency

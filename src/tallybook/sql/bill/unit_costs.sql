@@ -15,10 +15,10 @@ committed as (
 select
     billed_currency,
     allocated_cost,
-    sessions,
+    sessions,  -- Sessions that have a share.
     commits,
-    (allocated_cost / sessions)::decimal(28, 10) as cost_per_session,
-    (allocated_cost / nullif(commits, 0))::decimal(28, 10) as cost_per_commit
+    (allocated_cost / sessions)::decimal(28, 10) as cost_per_session,  -- The allocated cost divided by those.
+    (allocated_cost / nullif(commits, 0))::decimal(28, 10) as cost_per_commit  -- The same, divided by the commits.
 from allocated
 left join committed using (billed_currency)
 order by billed_currency

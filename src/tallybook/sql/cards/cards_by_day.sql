@@ -14,8 +14,9 @@ with states as (
 select
     day,
     sum(cards)::bigint as cards,
-    sum(done)::bigint as cards_done,
+    sum(done)::bigint as cards_done,  -- Those that are ticked.
     any_value(sessions) as sessions,
+    -- Sessions started up to and on that day.
     (sum(any_value(sessions)) over (order by day))::bigint as sessions_so_far
 from daily
 left join states using (day)

@@ -1,5 +1,10 @@
 -- One row per commit, with the session that made it where that can be told.
-select repo, sha, committed_at, session_id, evidence
+select
+    repo,  -- The repository's folder name.
+    sha,
+    committed_at,  -- Committer time.
+    session_id,  -- The session that made it; null if none can be told.
+    evidence  -- `sha` (its id is in a tool's output) or `command` (one ran at that moment).
 from stg_commit_links
 where is_counted
 order by committed_at, sha

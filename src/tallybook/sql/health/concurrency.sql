@@ -21,10 +21,11 @@ calls as (
 )
 
 select
-    hour_at,
-    max(sessions) as peak_sessions,
+    hour_at,  -- The start of the hour.
+    max(sessions) as peak_sessions,  -- The most sessions at work at one moment.
     coalesce(any_value(calls), 0)::bigint as calls,
     coalesce(any_value(failed_calls), 0)::bigint as failed_calls,
+    -- Failed calls that met a rate limit; null if the kind of any failure is unknown.
     if(any_value(has_unknown_errors), null, coalesce(any_value(rate_limits), 0))::bigint as rate_limited_calls
 from hours
 left join calls using (hour_at)

@@ -16,15 +16,17 @@ calls as (
 )
 
 select
-    sessions as sessions_at_once,
-    round(seconds)::bigint as active_seconds,
+    sessions as sessions_at_once,  -- Sessions at work at the same moment.
+    round(seconds)::bigint as active_seconds,  -- For how long that was so.
     coalesce(calls.calls, 0)::bigint as calls,
     coalesce(calls.failed_calls, 0)::bigint as failed_calls,
+    -- Failed calls that met a rate limit; null if the kind of any failure is unknown.
     if(has_unknown_errors, null, coalesce(rate_limits, 0))::bigint as rate_limited_calls,
+    -- Failed calls as a share of all.
     calls.failed_calls / nullif(calls.calls + calls.failed_calls, 0) as failed_share,
-    wilson(failed_share, calls.calls + calls.failed_calls, -1) as low_share,
-    wilson(failed_share, calls.calls + calls.failed_calls, 1) as high_share,
-    coalesce(calls.calls + calls.failed_calls, 0) >= 100 as has_enough_data
+    wilson(failed_share, calls.calls + calls.failed_calls, -1) as low_share,  -- The lower end of its 95% interval.
+    wilson(failed_share, calls.calls + calls.failed_calls, 1) as high_share,  -- The upper end.
+    coalesce(calls.calls + calls.failed_calls, 0) >= 100 as has_enough_data  -- Whether it has 100 calls.
 from spans
 left join calls using (sessions)
 order by sessions

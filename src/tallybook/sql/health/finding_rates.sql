@@ -77,15 +77,16 @@ pooled as (
 )
 
 select
-    measure,
-    at_least::bigint as at_least,
-    at_most::bigint as at_most,
-    coalesce(sessions, 0) as sessions,
-    coalesce(all_replies, 0)::bigint as replies,
-    coalesce(all_found, 0)::bigint as replies_with_findings,
-    share as finding_share,
-    wilson(share, worth, -1) as low_share,
-    wilson(share, worth, 1) as high_share,
+    measure,  -- `messages` or `compactions`.
+    at_least::bigint as at_least,  -- The start of the band.
+    at_most::bigint as at_most,  -- Its end; null for none.
+    coalesce(sessions, 0) as sessions,  -- Sessions with a reply in it.
+    coalesce(all_replies, 0)::bigint as replies,  -- Those replies.
+    coalesce(all_found, 0)::bigint as replies_with_findings,  -- Those with a finding, collisions apart.
+    share as finding_share,  -- Their share.
+    wilson(share, worth, -1) as low_share,  -- The lower end of its 95% interval.
+    wilson(share, worth, 1) as high_share,  -- The upper end.
+    -- Whether it has 100 replies of 5 sessions.
     coalesce(sessions >= 5 and all_replies >= 100, false) as has_enough_data
 from bands
 left join pooled using (measure, at_least)

@@ -27,7 +27,15 @@ replies as (
     group by message_id
 )
 
-select session_id, occurred_at, kind, score::bigint as score, message_id, detail, other_session_id, reply_cost
+select
+    session_id,  -- The agent's id for the session.
+    occurred_at,  -- The time of the reply, or of the tool's result.
+    kind,  -- `repetition_loop`, `false_commit_claim`, `pseudo_tool_call` or `edit_collision`.
+    score::bigint as score,  -- Repeats; imitated calls; turns that wrote the file; 1 for a claim.
+    message_id,  -- The reply, as in `messages`.
+    detail,  -- The rule that matched, why a claim is false, or the hash of the file.
+    other_session_id,  -- For a collision, the session that had written the file first.
+    reply_cost  -- The estimate for the call that gave the reply; null where that cannot be told.
 from found
 left join replies using (message_id)
 order by occurred_at, session_id, kind, message_id, detail, other_session_id

@@ -44,19 +44,23 @@ select
     session_totals.project,
     session_totals.started_at,
     messages,
-    coalesce(compactions, 0) as compactions,
-    peak_context_tokens,
+    coalesce(compactions, 0) as compactions,  -- Times that its history was summarised.
+    peak_context_tokens,  -- The largest input of one call.
+    -- Time between messages and calls that are up to five minutes apart.
     round(coalesce(active_seconds, 0))::bigint as active_seconds,
     tool_calls,
-    coalesce(tool_failures, 0) as tool_failures,
-    tool_failures / nullif(finished, 0) as tool_failure_share,
+    coalesce(tool_failures, 0) as tool_failures,  -- Tool calls whose result is an error.
+    tool_failures / nullif(finished, 0) as tool_failure_share,  -- Those as a share of the calls with a result.
+    -- Its rows in `findings`; null if its text was not measured.
     if(is_measured, coalesce(findings, 0), null) as findings,
-    if(is_measured, coalesce(loops, 0), null) as repetition_loops,
-    if(is_measured, coalesce(claims, 0), null) as false_commit_claims,
-    if(is_measured, coalesce(imitations, 0), null) as pseudo_tool_calls,
-    if(is_measured, coalesce(collisions, 0), null) as edit_collisions,
+    if(is_measured, coalesce(loops, 0), null) as repetition_loops,  -- Those of that kind.
+    if(is_measured, coalesce(claims, 0), null) as false_commit_claims,  -- Those of that kind.
+    if(is_measured, coalesce(imitations, 0), null) as pseudo_tool_calls,  -- Those of that kind.
+    if(is_measured, coalesce(collisions, 0), null) as edit_collisions,  -- Those of that kind.
     estimated_cost,
+    -- Commits traced to it; null without a repository or measures.
     if(is_measured and has_commits, coalesce(commits, 0), null) as commits,
+    -- Those whose id is in a tool's output.
     if(is_measured and has_commits, coalesce(by_sha, 0), null) as commits_by_sha
 from session_totals
 inner join sessions using (session_id)

@@ -45,21 +45,22 @@ timed as (
 )
 
 select
-    kind,
+    kind,  -- `scheduled`, by the agent's own record, or `periodic`.
     agent,
     min(project) as project,
-    if(kind = 'scheduled', nullif(series, ''), null) as job,
+    if(kind = 'scheduled', nullif(series, ''), null) as job,  -- The agent's id for a scheduled job.
+    -- The time between runs; for a scheduled job, the median to a minute.
     round(coalesce(any_value(period), 60 * round(median(gap) / 60)))::bigint as period_seconds,
-    count(*) as runs,
-    min(started_at) as first_run_at,
-    max(started_at) as last_run_at,
+    count(*) as runs,  -- Its sessions.
+    min(started_at) as first_run_at,  -- When the first began.
+    max(started_at) as last_run_at,  -- When the last began.
     sum(cost) as estimated_cost,
     sum(unpriced_tokens)::bigint as unpriced_tokens,
-    any_value(last_prompt_at) as last_prompt_at,
-    count(*) filter (is_after) as runs_after_people,
-    if(runs_after_people = 0, 0, sum(cost) filter (is_after)) as cost_after_people,
+    any_value(last_prompt_at) as last_prompt_at,  -- The last prompt in the snapshot that a person typed.
+    count(*) filter (is_after) as runs_after_people,  -- Runs that began after that.
+    if(runs_after_people = 0, 0, sum(cost) filter (is_after)) as cost_after_people,  -- Their estimate.
     runs_after_people >= 2
-        or coalesce(epoch(last_run_at) - epoch(any_value(last_prompt_at)) >= 86400, false) as outlived_people
+        or coalesce(epoch(last_run_at) - epoch(any_value(last_prompt_at)) >= 86400, false) as outlived_people  -- Whether there are two such runs, or one a day or more later.
 from timed
 group by kind, agent, series
 order by first_run_at, kind, series

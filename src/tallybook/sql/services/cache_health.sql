@@ -92,21 +92,25 @@ select
         when repeats >= 5 and hits < repeats / 5 then 'few reads'
         when hits >= repeats / 5 or (repeats is null and cache_read_tokens > 0) then 'working'
         else 'too few repeats'
-    end as status,
+    end as status,  -- `working`, `no reads`, `few reads`, `writes never read`, `too few repeats` or `unknown`.
+    -- Whether that is a fault; null where it cannot be told.
     if(status in ('unknown', 'too few repeats'), null, status <> 'working') as is_broken,
     calls::bigint as calls,
-    input_tokens::bigint as input_tokens,
+    input_tokens::bigint as input_tokens,  -- All input, cache reads and writes included.
     unsplit_input_tokens::bigint as unsplit_input_tokens,
     cache_read_tokens::bigint as cache_read_tokens,
-    cache_write_tokens::bigint as cache_write_tokens,
+    cache_write_tokens::bigint as cache_write_tokens,  -- Input written to the cache.
+    -- Cache reads as a share of the input whose cached part is known.
     cache_read_tokens / nullif(input_tokens - unsplit_input_tokens, 0) as cached_input_share,
-    coalesce(repeats, 0 * cache_read_tokens)::bigint as repeats,
-    coalesce(hits, 0 * cache_read_tokens)::bigint as hits,
-    hits / tested.repeats as hit_share,
+    coalesce(repeats, 0 * cache_read_tokens)::bigint as repeats,  -- Calls that repeated a large input.
+    coalesce(hits, 0 * cache_read_tokens)::bigint as hits,  -- Those that read the cache.
+    hits / tested.repeats as hit_share,  -- Hits as a share of repeats.
+    -- The most that the other repeats could have read.
     coalesce(missed_tokens, 0 * cache_read_tokens)::bigint as missed_tokens,
-    coalesce(missed, 0 * premium)::decimal(28, 10) as missed_read_cost,
+    coalesce(missed, 0 * premium)::decimal(28, 10) as missed_read_cost,  -- What reading those would have saved.
+    -- Where nothing was read, what the writes cost above the uncached rate.
     if(cache_read_tokens = 0, premium, 0 * premium)::decimal(28, 10) as unread_write_cost,
-    missed_read_cost + unread_write_cost as lost_cost
+    missed_read_cost + unread_write_cost as lost_cost  -- The sum of the two, which is an upper bound.
 from used
 left join tested on used.provider is not distinct from tested.provider and used.model is not distinct from tested.model
 order by is_broken desc nulls last, lost_cost desc nulls last, input_tokens desc nulls last, used.model, used.provider

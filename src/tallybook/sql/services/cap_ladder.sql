@@ -31,13 +31,15 @@ compared as (
 )
 
 select
-    purpose,
-    level,
-    coalesce(runs, 0) as runs,
-    turn_cap,
+    purpose,  -- `main`, or the agent's name for a side task, such as `compression`.
+    level,  -- The service's own level of work, such as Honcho's `minimal` to `max`.
+    coalesce(runs, 0) as runs,  -- Runs, failed ones included.
+    turn_cap,  -- The turn cap from `tallybook.toml`; null without one.
     max_output_tokens,
+    -- A lower level that has a higher turn cap.
     if(rank is not null and turn_cap < lower_turn_cap, most_turns, null) as more_turns_at,
+    -- A lower level that has a higher output cap.
     if(rank is not null and max_output_tokens < lower_output_cap, most_output, null) as more_output_at,
-    coalesce(more_turns_at, more_output_at) is not null as is_inverted
+    coalesce(more_turns_at, more_output_at) is not null as is_inverted  -- Whether there is either.
 from compared
 order by purpose, rank, level

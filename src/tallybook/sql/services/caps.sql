@@ -58,19 +58,22 @@ select
     level,
     joined.max_output_tokens,
     coalesce(calls, 0) as calls,
-    median_output_tokens,
-    largest_output_tokens,
+    median_output_tokens,  -- The median reply.
+    largest_output_tokens,  -- The longest.
+    -- The median reply as a share of the cap.
     median_output_tokens / nullif(joined.max_output_tokens, 0) as output_cap_share,
+    -- Replies that the cap cut; null with neither caps nor stop reasons recorded.
     if(joined.calls is null, 0, cut_replies) as cut_replies,
-    joined.cut_replies / joined.calls as cut_share,
+    joined.cut_replies / joined.calls as cut_share,  -- Those as a share of the calls.
+    -- The estimate for those calls, input included; null if any is unknown.
     if(joined.calls is null, 0, if(knows_cost and joined.cut_replies is not null, cut_cost, null)) as cut_cost,
     joined.runs,
     joined.turn_cap,
-    median_turns,
-    most_turns,
-    runs_at_turn_cap,
-    turn_cap_hits,
-    turn_cap_hits / joined.runs as turn_cap_share,
+    median_turns,  -- The median run's turns.
+    most_turns,  -- The most that a run took.
+    runs_at_turn_cap,  -- Runs that used every turn that they had.
+    turn_cap_hits,  -- Those of them that wanted more.
+    turn_cap_hits / joined.runs as turn_cap_share,  -- Hits as a share of the runs.
     more_turns_at,
     more_output_at,
     coalesce(is_inverted, false) as is_inverted

@@ -29,10 +29,17 @@ summed as (
 )
 
 select
-    * exclude (cost, unpriced_tokens),
-    if(plan = 'metered', cost, null) as estimated_cost,
-    cost as metered_equivalent_cost,
-    cost / nullif(sum(cost) over (), 0) as equivalent_share,
-    unpriced_tokens
+    purpose,
+    plan,  -- `metered`, or `flat` or `local` where `prices.csv` says so.
+    models,  -- The models in use.
+    sessions,  -- Sessions with such calls.
+    calls,
+    failed_calls,
+    input_tokens,
+    output_tokens,
+    if(plan = 'metered', cost, null) as estimated_cost,  -- The estimate for metered models; null for another plan.
+    cost as metered_equivalent_cost,  -- The tokens at the frozen rates, whatever the plan.
+    cost / nullif(sum(cost) over (), 0) as equivalent_share,  -- Its share of all such cost.
+    unpriced_tokens  -- Tokens that the estimate leaves out.
 from summed
 order by sum(cost) over (partition by purpose) desc nulls last, purpose, plan desc

@@ -88,41 +88,44 @@ scored as (
 )
 
 select
-    session_id,
-    conversation_id,
+    session_id,  -- The agent's id for the session.
+    conversation_id,  -- The application's id for the run, which several may share.
     trace_id,
     agent,
     project,
-    trial,
-    label,
-    purpose,
-    level,
-    model,
-    served_model,
+    trial,  -- The trial's name: its label, or its model and what tells it from that model's other trials.
+    label,  -- The label that was typed, or that the spans carry.
+    purpose,  -- `main`, or the agent's name for a side task, such as `compression`.
+    level,  -- The service's own level of work, such as Honcho's `minimal` to `max`.
+    model,  -- The model that was asked for.
+    served_model,  -- The model that answered.
     effort,
     thinking_budget_tokens,
     max_output_tokens,
     started_at,
+    -- How long the whole run took.
     if(timing = 'none', null, (epoch_us(ended_at) - epoch_us(started_at)) / 1000) as latency_ms,
-    error,
-    is_cut,
-    coalesce(is_fallback, false) as is_fallback,
-    turns::bigint as turns,
+    error,  -- How the run failed; null if it was answered, also after a retry.
+    is_cut,  -- Whether an output cap cut its last reply.
+    coalesce(is_fallback, false) as is_fallback,  -- Whether another model answered after the first had failed.
+    turns::bigint as turns,  -- Its own answered calls, or the service's count; null where only totals are known.
     coalesce(calls, 0)::bigint as calls,
     coalesce(failed_calls, 0)::bigint as failed_calls,
+    -- Calls that timed out, retried ones included.
     greatest(timed_out_calls, coalesce(error = 'timeout', false)::bigint) as timeouts,
-    largest_input_tokens,
-    input_tokens::bigint as input_tokens,
+    largest_input_tokens,  -- The input of its largest call.
+    input_tokens::bigint as input_tokens,  -- All input, cache reads and writes included.
     cache_read_tokens::bigint as cache_read_tokens,
     coalesce(unsplit_input_tokens, 0)::bigint as unsplit_input_tokens,
-    output_tokens::bigint as output_tokens,
+    output_tokens::bigint as output_tokens,  -- Output, reasoning included.
+    -- Its answered calls at the frozen rates; null if any has no rate or no counts.
     if(calls is null, 0, estimated_cost) as estimated_cost,
-    score_name,
-    coalesce(score, if(has_scores and error is not null, 0, null)) as score,
+    score_name,  -- The evaluation that gives the score, or `typed`.
+    coalesce(score, if(has_scores and error is not null, 0, null)) as score,  -- Its score.
     case
         when tried.score is null then if(has_scores and error is not null, 0, null)
         when is_share or is_labelled then correct
-    end as correct
+    end as correct  -- 1 for a pass and 0 for a fail; without such a label, a score that is a share.
 from tried
 inner join scales using (purpose)
 left join scored using (trial)

@@ -27,13 +27,13 @@ compared as (
 )
 
 select
-    started_at as changed_at,
+    started_at as changed_at,  -- The time of the first call with the new settings.
     agent,
     project,
     purpose,
     level,
     session_id,
-    trial,
+    trial,  -- The labelled trial that it ran in.
     concat_ws(
         ', ',
         changed('model', earlier.model, model),
@@ -41,17 +41,18 @@ select
         changed('effort', earlier.effort, effort),
         changed('thinking', earlier.budget, thinking_budget_tokens),
         changed('cap', earlier.cap, max_output_tokens)
-    ) as change,
-    was_seen as is_revert,
+    ) as change,  -- What changed, in words.
+    was_seen as is_revert,  -- Whether these settings had been in use before.
+    -- Whether an earlier run of its labelled trial had others.
     trial is not null and in_trial is not null as is_inside_trial,
-    earlier.model as previous_model,
+    earlier.model as previous_model,  -- The one before.
     model,
     served_model,
-    earlier.effort as previous_effort,
+    earlier.effort as previous_effort,  -- The one before.
     effort,
-    earlier.budget as previous_thinking_budget_tokens,
+    earlier.budget as previous_thinking_budget_tokens,  -- The one before.
     thinking_budget_tokens,
-    earlier.cap as previous_max_output_tokens,
+    earlier.cap as previous_max_output_tokens,  -- The one before.
     max_output_tokens
 from compared
 where earlier is not null and earlier is distinct from settings

@@ -1,5 +1,6 @@
 -- One row per row of priced_usage, with the model that was asked for, its start, and whether a cap cut its reply.
 -- A share of an agent's counter tells nothing of any one call, and is left out.
+/* Stays a view: a table with a row per call would take too much memory. */
 select
     priced_usage.*,
     runs.session_id is not null as is_traced,

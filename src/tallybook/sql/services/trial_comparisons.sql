@@ -23,15 +23,17 @@ pairs as (
 )
 
 select
-    trial_a,
-    trial_b,
-    differs_in,
-    a.measure,
-    a.value as value_a,
-    b.value as value_b,
-    b.value - a.value as difference,
+    trial_a,  -- The first trial.
+    trial_b,  -- The second.
+    differs_in,  -- The settings in which they differ.
+    a.measure,  -- `score`, `timeout_share`, `median_latency_ms` or `cost_per_run`.
+    a.value as value_a,  -- The first trial's.
+    b.value as value_b,  -- The second's.
+    b.value - a.value as difference,  -- The second minus the first.
+    -- The lower end of its interval.
     difference - sqrt((b.value - b.low) ** 2 + (a.high - a.value) ** 2) as difference_low,
-    difference + sqrt((b.high - b.value) ** 2 + (a.value - a.low) ** 2) as difference_high,
+    difference + sqrt((b.high - b.value) ** 2 + (a.value - a.low) ** 2) as difference_high,  -- The upper end.
+    -- Whether both have ten runs and the interval leaves out zero.
     not too_few and coalesce(difference_low > 0 or difference_high < 0, false) as is_clear,
     too_few
 from pairs

@@ -97,46 +97,51 @@ select
     label,
     purpose,
     usual.level,
-    usual.model,
+    usual.model,  -- The model that most of its runs asked for, with the settings that follow.
     usual.effort,
     usual.thinking_budget_tokens,
     usual.max_output_tokens,
-    coalesce(usual.is_mixed, false) as is_mixed,
-    fronts.runs,
-    too_few,
-    scored_runs,
+    coalesce(usual.is_mixed, false) as is_mixed,  -- Whether some runs had other settings.
+    fronts.runs,  -- Runs, failed ones included.
+    too_few,  -- Whether there are fewer than ten runs.
+    scored_runs,  -- Those with a score, and beside any such the failed ones.
     score_name,
-    score,
+    score,  -- Their mean score. Its interval is Wilson's for scores from 0 to 1, and otherwise Student's.
+    -- The lower end of its interval.
     if(has_shares, wilson(score, scored_runs, -1), score - score_margin) as score_low,
-    if(has_shares, wilson(score, scored_runs, 1), score + score_margin) as score_high,
-    correct_answers,
+    if(has_shares, wilson(score, scored_runs, 1), score + score_margin) as score_high,  -- The upper end.
+    correct_answers,  -- The sum of the runs' `correct`.
     timeouts,
-    errors,
-    failed_runs,
-    timed_out_runs,
-    timed_out_runs / fronts.runs as timeout_share,
-    wilson(timeout_share, fronts.runs, -1) as timeout_share_low,
-    wilson(timeout_share, fronts.runs, 1) as timeout_share_high,
-    cut_runs,
-    fallback_runs,
-    median_latency_ms,
-    latencies[k] as median_latency_low_ms,
-    latencies[-k] as median_latency_high_ms,
-    p95_latency_ms,
-    mean_turns,
-    median_input_tokens,
-    cached_input_share,
+    errors,  -- Calls that failed otherwise, retried ones included.
+    failed_runs,  -- Runs that ended in a timeout or an error.
+    timed_out_runs,  -- Runs that ended in a timeout.
+    timed_out_runs / fronts.runs as timeout_share,  -- Those as a share of all runs. Its interval is Wilson's.
+    wilson(timeout_share, fronts.runs, -1) as timeout_share_low,  -- The lower end of its interval.
+    wilson(timeout_share, fronts.runs, 1) as timeout_share_high,  -- The upper end.
+    cut_runs,  -- Runs whose last reply was cut.
+    fallback_runs,  -- Runs that another model answered.
+    median_latency_ms,  -- The median time of a whole run. Its interval is from the ranks, and takes six runs.
+    latencies[k] as median_latency_low_ms,  -- The lower end of its interval.
+    latencies[-k] as median_latency_high_ms,  -- The upper end.
+    p95_latency_ms,  -- The 95th percentile, interpolated linearly.
+    mean_turns,  -- Turns per run.
+    median_input_tokens,  -- The median of the runs' largest inputs.
+    cached_input_share,  -- Cache reads as a share of the input whose cached part is known.
     unsplit_input_tokens,
-    priced_runs,
-    estimated_cost,
-    cost_per_run,
+    priced_runs,  -- Runs whose cost is known.
+    estimated_cost,  -- Their cost.
+    cost_per_run,  -- Its mean. Its interval is Student's.
+    -- The lower end of its interval.
     if(cost_margin > cost_per_run, 0, cost_per_run - cost_margin) as cost_per_run_low,
-    cost_per_run + cost_margin as cost_per_run_high,
+    cost_per_run + cost_margin as cost_per_run_high,  -- The upper end.
+    -- The cost per run, divided by the share of correct answers.
     (cost_per_run * scored_runs / nullif(correct_answers, 0))::decimal(28, 10) as cost_per_correct_answer,
+    -- Whether no trial of its purpose is as good in score and cost, and better in one.
     coalesce(by_cost = best_for_cost and cost_per_run = least_cost, false) as on_cost_frontier,
+    -- The same for score and median latency.
     coalesce(by_latency = best_for_latency and median_latency_ms = least_latency, false) as on_latency_frontier,
-    fronts.first_at,
-    last_at
+    fronts.first_at,  -- When its first run began.
+    last_at  -- When its last run began.
 from fronts
 left join usual using (trial)
 order by

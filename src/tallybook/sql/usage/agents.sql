@@ -1,7 +1,7 @@
 -- One row per agent, the one with the most tokens first.
 select
     agent,
-    sessions,
+    sessions,  -- Sessions started, subagents included.
     prompts,
     messages,
     tool_calls,

@@ -13,38 +13,33 @@ with kinds as (
         sum(unpriced_tokens)::bigint as unpriced_tokens,
         bool_or(is_by_list) as is_by_list
     from stg_split_costs
+),
+
+noted as (
+    select * replace (concat_ws(
+        ' ',
+        reasons,
+        if(is_by_list, 'no_uncached_rate', null),
+        if(coalesce(sum(tokens) over (), 0) < all_tokens, 'uncovered_tokens', null),
+        if(unpriced_tokens > 0, if(basis = 'allocated', 'unpriced_in_allocation', 'unpriced'), null)
+    ) as reasons)
+    from kinds
+    cross join stg_split_basis
+    cross join (select sum(input_tokens + output_tokens) as all_tokens from stg_usage_days)
 )
 
 select
-    kind,
-    tokens,
-    cost,
-    cost / nullif(sum(cost) over (), 0) as cost_share,
-    basis,
-    currency,
-    tokens / nullif(sum(tokens) over (), 0) as token_share,
-    nullif(
-        concat_ws(
-            ' ',
-            reason,
-            if(is_by_list, 'The bill implies no usable uncached rate, so the cost without a cache follows list prices.', null),
-            if(
-                coalesce(sum(tokens) over (), 0) < (select sum(input_tokens + output_tokens) from stg_usage_days),
-                'Tokens that the bill does not cover are left out.',
-                null
-            ),
-            if(
-                unpriced_tokens > 0,
-                format(
-                    '{:,} tokens have no price and {}.',
-                    unpriced_tokens,
-                    if(basis = 'allocated', 'play no part in dividing it', 'are not in the cost')
-                ),
-                null
-            )
-        ),
-        ''
-    ) as note
-from kinds
-cross join stg_split_basis
+    kind,  -- `uncached_input`, `cached_input`, `cache_write`, `output` or `other`.
+    tokens,  -- Tokens of that kind.
+    cost,  -- Their cost.
+    cost / nullif(sum(cost) over (), 0) as cost_share,  -- Its share of the split's cost.
+    basis,  -- `billed`, `allocated` or `estimated`.
+    currency,  -- The currency of the cost.
+    tokens / nullif(sum(tokens) over (), 0) as token_share,  -- Their share of the split's tokens.
+    -- Why the basis is not a better one, and what it leaves out.
+    in_words(reasons, unpriced_tokens, providers) as note,
+    nullif(reasons, '') as note_codes,  -- The note's sentences as codes, separated by spaces.
+    unpriced_tokens,  -- The split's tokens that have no price, of all kinds together.
+    providers  -- The providers in use.
+from noted
 order by place

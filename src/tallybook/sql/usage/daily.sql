@@ -2,16 +2,16 @@
 -- Zero means that nothing happened; null, that the source was not collected or cannot tell.
 select
     day,
-    sessions,
-    messages,
-    message_rows,
-    tool_calls,
-    commits,
-    unpushed_commits,
+    sessions,  -- Sessions started, subagents included.
+    messages,  -- Distinct messages.
+    message_rows,  -- Rows as stored, copies and summaries included.
+    tool_calls,  -- Distinct tool calls.
+    commits,  -- Commits, by committer time.
+    unpushed_commits,  -- Those on no remote-tracking branch when collected; null if any is unknown.
     billed_cost,
     billed_currency,
     estimated_cost,
-    partial,
+    partial,  -- Whether the cutoff or `since` falls inside the day.
     calls,
     uncached_input_tokens,
     cache_read_tokens,
@@ -19,7 +19,7 @@ select
     cache_write_1h_tokens,
     output_tokens,
     reasoning_tokens,
-    unpriced_tokens,
+    unpriced_tokens,  -- Tokens that the estimate leaves out.
     billed_timezone,
     unsplit_input_tokens
 from stg_periods

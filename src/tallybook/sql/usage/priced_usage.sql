@@ -1,6 +1,7 @@
 -- One row per row of model_usage, with its cost in USD at the frozen rates; null where it has no rate.
 -- The tier goes by one call's whole input, so a row for several calls is placed by their mean.
 -- Input whose cached part is unknown takes the uncached rate.
+/* Stays a view: a table with a row per call would take too much memory. */
 with usage_rows as (
     select
         *,
@@ -35,30 +36,33 @@ select
     usage_rows.usage_id,
     usage_rows.session_id,
     usage_rows.occurred_at,
-    local_day(usage_rows.occurred_at) as day,
+    local_day(usage_rows.occurred_at) as day,  -- The local calendar day.
     usage_rows.provider,
     usage_rows.model,
     usage_rows.purpose,
     usage_rows.basis,
     usage_rows.calls,
     usage_rows.failed_calls,
-    usage_rows.input_tokens,
+    usage_rows.input_tokens,  -- All input, cache reads and writes included.
     usage_rows.uncached_input_tokens,
     usage_rows.cache_read_tokens,
     usage_rows.cache_write_5m_tokens,
     usage_rows.cache_write_1h_tokens,
     usage_rows.output_tokens,
     usage_rows.reasoning_tokens,
-    uncached_input_tokens * input_rate as uncached_input_cost,
-    cache_read_tokens * read_rate as cached_input_cost,
+    uncached_input_tokens * input_rate as uncached_input_cost,  -- The estimate for uncached input.
+    cache_read_tokens * read_rate as cached_input_cost,  -- The estimate for cache reads.
+    -- The estimate for cache writes.
     cache_write_5m_tokens * write_5m_rate + cache_write_1h_tokens * write_1h_rate as cache_write_cost,
-    output_tokens * output_rate as output_cost,
+    output_tokens * output_rate as output_cost,  -- The estimate for output.
     coalesce(uncached_input_cost + cached_input_cost + cache_write_cost, unsplit_input_tokens * input_rate)
-        + output_cost as estimated_cost,
+        + output_cost as estimated_cost,  -- The tokens at the frozen rates, without those that have none.
+    -- The same, with cache reads and writes at the uncached rate.
     input_tokens * input_rate + output_cost as cost_without_cache,
+    -- The estimate with all input at the rate of cache reads.
     input_tokens * read_rate + output_cost as cost_if_all_cached,
     usage_rows.unsplit_input_tokens,
-    unsplit_input_tokens * input_rate as unsplit_input_cost,
+    unsplit_input_tokens * input_rate as unsplit_input_cost,  -- The estimate for that input, at the uncached rate.
     usage_rows.latency_ms,
     usage_rows.stop_reason,
     usage_rows.error,

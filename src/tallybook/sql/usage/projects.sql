@@ -8,11 +8,11 @@ with committed as (
 
 select
     project,
-    coalesce(sessions, quiet.activity) as sessions,
+    coalesce(sessions, quiet.activity) as sessions,  -- Sessions started, subagents included.
     coalesce(prompts, quiet.activity) as prompts,
     coalesce(messages, quiet.activity) as messages,
     coalesce(tool_calls, quiet.activity) as tool_calls,
-    committed.commits,
+    committed.commits,  -- Commits, by committer time.
     coalesce(calls, quiet.usage) as calls,
     input_tokens,
     output_tokens,

@@ -36,123 +36,80 @@ active_days as (
     where messages > 0 or calls > 0 or output_tokens > 0
 ),
 
-pairs (place, name, left_value, right_value, unit, explanation) as (
+pairs (place, name, left_value, right_value, unit, reason_code) as (
     select
-        1,
-        'counters_vs_rows',
-        sum(message_count - rows_outside),
-        (select count(*) from stored_rows semi join message_counters using (session_id)),
-        'messages',
-        'The sessions'' own counters, less their rows outside the period, against the rows stored. '
-        || 'Counters are reset by compaction, so rows are what is counted.'
+        1, 'counters_vs_rows', sum(message_count - rows_outside),
+        (select count(*) from stored_rows semi join message_counters using (session_id)), 'messages', null
     from message_counters
     having count(*) > 0
 
     union all
-    select
-        2,
-        'rows_vs_messages',
-        message_rows,
-        messages,
-        'messages',
-        'Rows stored against distinct messages. The gap is copies from compaction and branching, '
-        || 'summaries and bookkeeping rows.'
-    from totals
-    where messages is not null
+    select 2, 'rows_vs_messages', message_rows, messages, 'messages', null from totals where messages is not null
 
     union all
-    select
-        3,
-        'tokens_vs_logged',
-        input_tokens + output_tokens,
-        input_tokens + output_tokens - apportioned_tokens,
-        'tokens',
-        'All tokens against those dated call by call. The gap comes from counters, and its days are apportioned.'
+    select 3, 'tokens_vs_logged', input_tokens + output_tokens as tokens, tokens - apportioned_tokens, 'tokens', null
     from totals
     where input_tokens is not null
 
     union all
-    select
-        4,
-        'tokens_vs_pinned',
-        input_tokens + output_tokens,
-        input_tokens + output_tokens - unpinned_tokens,
-        'tokens',
-        'All tokens against those fixed by the cutoff. The gap is a share of counters that kept growing, '
-        || 'and may differ in a later collection.'
+    select 4, 'tokens_vs_pinned', input_tokens + output_tokens as tokens, tokens - unpinned_tokens, 'tokens', null
     from totals
     where input_tokens is not null
 
     union all
-    select
-        5,
-        'bill_days_vs_categories',
-        days,
-        categories,
-        currency,
-        'The bill''s days against the categories that break them down. '
-        || if(overruns, 'A category covers days outside the period, and is cut to it evenly.', 'Rounding leaves cents; more is a missing row or a slip.')
+    select 5, 'bill_days_vs_categories', days, categories, currency, if(overruns, 'category_cut', 'rounding')
     from bill_parts
 
     union all
     select
-        6,
-        'billed_vs_estimated',
-        bill.amount,
-        if(bill.currency = 'USD', covered.estimated_cost, null),
-        bill.currency,
-        'The bill for usage against the same provider''s tokens on the billed days, at list prices. '
-        || case
-            when bill.currency <> 'USD' then 'Estimates are in USD, so they cannot be compared.'
-            when covered.estimated_cost is null then 'No priced call is known to belong to this bill.'
-            when covered.unpriced_tokens > 0
-                then format('{:,} tokens have no price and are left out.', covered.unpriced_tokens::bigint)
-            else 'Discounts lower a bill; calls that the agent does not record raise it.'
+        6, 'billed_vs_estimated', bill.amount, if(bill.currency = 'USD', covered.estimated_cost, null), bill.currency,
+        case
+            when bill.currency <> 'USD' then 'other_currency'
+            when covered.estimated_cost is null then 'no_priced_call'
+            when covered.unpriced_tokens > 0 then 'unpriced_left_out'
+            else 'discounts_or_unrecorded'
         end
     from bill
     cross join covered
 
     union all
     select
-        7,
-        'active_days_vs_billed',
-        count(*),
-        count(*) filter (is_billed),
-        'days',
-        'Days with agent activity against those of them on which all of it has a bill.'
-        || coalesce(
-            ' No bill for ' || array_to_string((list(day order by day) filter (not is_billed))[:7], ', ')
-            || if(count(*) filter (not is_billed) > 7, ' and later days.', '.'),
-            ''
-        )
+        7, 'active_days_vs_billed', count(*) as days, count(*) filter (is_billed) as billed, 'days',
+        case when days - billed > 7 then 'many_unbilled_days' when days > billed then 'unbilled_days' end
     from active_days
     having count(*) > 0
 
     union all
     select
-        8,
-        'commits_now_vs_cutoff',
-        (select count(*) from commits) + sum(merged_later),
-        (select count(*) from commits),
-        'commits',
-        'Commits of the period that HEAD reaches now against those that it reached at the cutoff. '
-        || 'The gap was merged later and is not counted.'
-        || if(bool_or(is_shallow), ' A clone is shallow, so older commits are missing from both.', '')
+        8, 'commits_now_vs_cutoff', (select count(*) from commits) + sum(merged_later), (select count(*) from commits),
+        'commits', if(bool_or(is_shallow), 'shallow_clone', null)
     from repositories
     having count(*) > 0
 
     union all
+    select 9, 'skipped_records', skipped_records, 0, 'records', null from stg_snapshot where skipped_records > 0
+),
+
+details as (
     select
-        9,
-        'skipped_records',
-        skipped_records,
-        0,
-        'records',
-        'Malformed records, which are in no figure. The manifest gives the reasons.'
-    from stg_snapshot
-    where skipped_records > 0
+        (select unpriced_tokens::bigint from covered) as unpriced,
+        array_to_string((list(day order by day) filter (not is_billed))[:7], ', ') as unbilled
+    from active_days
 )
 
-select name, left_value, right_value, left_value - right_value as gap, unit, explanation
+select
+    name,  -- The pair, as `left_vs_right`.
+    left_value,  -- The first figure.
+    right_value,  -- The second.
+    left_value - right_value as gap,  -- Left minus right.
+    unit,  -- What they count, or their currency.
+    -- What the figures are, and what a gap means.
+    in_words(concat_ws(' ', name, reason_code), unpriced, unbilled) as explanation,
+    reason_code,  -- A code for what the explanation adds about this snapshot; null for nothing.
+    -- Tokens that the pair's estimate leaves out.
+    if(reason_code = 'unpriced_left_out', unpriced, null) as unpriced_tokens,
+    -- The first seven active days that lack a bill.
+    if(name = 'active_days_vs_billed', unbilled, null) as unbilled_days
 from pairs
+cross join details
 order by place, unit

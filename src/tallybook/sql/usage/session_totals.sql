@@ -26,14 +26,14 @@ select
     any_value(kind) as kind,
     any_value(project) as project,
     any_value(started_at) as started_at,
-    coalesce(sum(prompts), 0)::bigint as prompts,
-    coalesce(sum(messages), 0)::bigint as messages,
-    coalesce(sum(tool_calls), 0)::bigint as tool_calls,
+    coalesce(sum(prompts), 0)::bigint as prompts,  -- Messages that a person typed.
+    coalesce(sum(messages), 0)::bigint as messages,  -- Distinct messages.
+    coalesce(sum(tool_calls), 0)::bigint as tool_calls,  -- Distinct tool calls.
     coalesce(sum(calls), 0)::bigint as calls,
     sum(input_tokens)::bigint as input_tokens,
     sum(output_tokens)::bigint as output_tokens,
     sum(estimated_cost) as estimated_cost,
-    coalesce(sum(unpriced_tokens), 0)::bigint as unpriced_tokens
+    coalesce(sum(unpriced_tokens), 0)::bigint as unpriced_tokens  -- Tokens that the estimate leaves out.
 from sessions
 full join facts using (session_id)
 group by session_id

@@ -30,6 +30,9 @@ select
     'estimated' as basis,
     'USD' as currency,
     tokens / nullif(sum(tokens) over (partition by part), 0) as token_share,
-    if(unpriced_tokens > 0, format('{:,} tokens have no price and are not in the cost.', unpriced_tokens), null) as note
+    if(unpriced_tokens > 0, in_words('unpriced', unpriced_tokens, null), null) as note,
+    if(unpriced_tokens > 0, 'unpriced', null) as note_codes,
+    unpriced_tokens,
+    null::varchar as providers
 from kinds
 order by size desc nulls last, part, place

@@ -31,16 +31,15 @@ obstacles as (
     select
         *,
         case
-            when (select hides_bill from stg_snapshot) then 'A bill is per key, and has no split by agent, model or project.'
-            when not has_bill then 'There is no bill for usage.'
-            when mixes_currencies then 'The bill is in several currencies.'
-            when has_rivals then 'It is unclear whose bill it is: name one of ' || names || ' in a provider column.'
-            when has_strangers and has_tokens and not is_exported
-                then 'The bill names a provider or model with no calls on its days; the providers in use are ' || names || '.'
+            when (select hides_bill from stg_snapshot) then 'bill_is_per_key'
+            when not has_bill then 'no_bill'
+            when mixes_currencies then 'several_currencies'
+            when has_rivals then 'unclear_owner'
+            when has_strangers and has_tokens and not is_exported then 'bill_without_calls'
         end as against_any,
         case
-            when not has_categories then 'The bill has no token categories.'
-            when categories_overrun then 'A category of the bill covers days outside the period.'
+            when not has_categories then 'no_categories'
+            when categories_overrun then 'category_overruns'
         end as against_billed
     from bill
     cross join accounts
@@ -55,8 +54,9 @@ select
     end as basis,
     if(basis = 'estimated', 'USD', currency) as currency,
     case basis
-        when 'billed' then if(is_part, 'Only the days that have categories are covered.', null)
+        when 'billed' then if(is_part, 'some_days_only', null)
         when 'allocated' then against_billed
-        else coalesce(against_any, against_billed || ' The calls that it covers have no list price to divide it by.')
-    end as reason
+        else coalesce(against_any, against_billed || ' no_list_price')
+    end as reasons,
+    names as providers
 from obstacles

@@ -2,10 +2,10 @@
 select
     agent,
     tool,
-    count(*) as tool_calls,
-    count(failed) as finished,
-    count(*) filter (failed) as failures,
-    failures / nullif(finished, 0) as failure_share
+    count(*) as tool_calls,  -- Distinct tool calls.
+    count(failed) as finished,  -- Those with a result by the cutoff.
+    count(*) filter (failed) as failures,  -- Those whose result is an error.
+    failures / nullif(finished, 0) as failure_share  -- Failures as a share of the finished calls.
 from tool_calls
 left join sessions using (session_id)
 group by agent, tool

@@ -13,28 +13,28 @@ with split as (
 )
 
 select
-    sessions,
-    messages,
-    message_rows,
-    tool_calls,
-    commits,
-    unpushed_commits,
+    sessions,  -- Sessions started, subagents included.
+    messages,  -- Distinct messages.
+    message_rows,  -- Rows as stored, copies and summaries included.
+    tool_calls,  -- Distinct tool calls.
+    commits,  -- Commits, by committer time.
+    unpushed_commits,  -- Those on no remote-tracking branch when collected; null if any is unknown.
     billed_cost,
     billed_currency,
     estimated_cost,
     calls,
     input_tokens,
     output_tokens,
-    cached_input_share,
-    split.cached_cost_share,
-    split.cost as cost_with_cache,
+    cached_input_share,  -- Cache reads as a share of the input whose cached part is known.
+    split.cached_cost_share,  -- Cached input's share of the split's cost.
+    split.cost as cost_with_cache,  -- The split's cost.
     split.without_cache as cost_without_cache,
-    split.without_cache / nullif(split.cost, 0) as no_cache_multiple,
-    split.basis as split_basis,
-    split.currency as split_currency,
-    apportioned_tokens,
-    unpinned_tokens,
-    unpriced_tokens,
+    split.without_cache / nullif(split.cost, 0) as no_cache_multiple,  -- The second divided by the first.
+    split.basis as split_basis,  -- The basis of the split.
+    split.currency as split_currency,  -- Its currency.
+    apportioned_tokens,  -- Tokens whose time is apportioned from a counter.
+    unpinned_tokens,  -- Those of them whose counter kept growing after the cutoff.
+    unpriced_tokens,  -- Tokens that the estimate leaves out.
     unsplit_input_tokens
 from stg_sums
 cross join split

@@ -5,6 +5,7 @@ from itertools import accumulate
 
 from tallybook.basics import text
 from tallybook.basics.language import say, translated
+from tallybook.basics.reasons import in_words
 from tallybook.basics.text import count, counted, listed, money, percent
 from tallybook.query.book import Book, Rows
 from tallybook.snapshot.manifest import Manifest
@@ -134,9 +135,10 @@ def kept_rows(manifest: Manifest) -> list[str]:
 
 
 def split_basis(book: Book) -> list[str]:
-    row = book.row("select basis, note, sum(cost) over () as cost from cache_split limit 1")
+    row = book.row("select * replace (sum(cost) over () as cost) from cache_split limit 1")
     basis = "unknown" if row["cost"] is None else text.BASIS_LABELS[row["basis"]]
-    return [translated(" ".join(filter(None, [f"Costs are {basis}.", row["note"]])))]
+    note = in_words(row["note_codes"] or "", count=count(row["unpriced_tokens"]), names=row["providers"])
+    return [" ".join(filter(None, [say(f"Costs are {basis}."), note]))]
 
 
 def cache_effect(book: Book) -> list[str]:
@@ -170,8 +172,8 @@ def cache_cost(book: Book) -> list[str]:
 
 def cache_scope(book: Book) -> list[str]:
     """On a bill's basis, the cache's cost and saving may be those of a part of the work."""
-    row = book.row("select basis, note from cache_split limit 1")
-    is_part = row["basis"] != "estimated" and "does not cover" in (row["note"] or "")
+    row = book.row("select basis, note_codes from cache_split limit 1")
+    is_part = row["basis"] != "estimated" and "uncovered_tokens" in (row["note_codes"] or "").split()
     return [say("These cache costs are for the calls that the bill covers, which are not all.")] if is_part else []
 
 

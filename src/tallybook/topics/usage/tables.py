@@ -5,6 +5,7 @@ from typing import Any
 
 from tallybook.basics import text
 from tallybook.basics.language import say, translated
+from tallybook.basics.reasons import in_words
 from tallybook.display.table import Table
 from tallybook.query.book import Book
 from tallybook.topics.usage import sentences as usage
@@ -114,5 +115,10 @@ def reconciliation(book: Book, gaps_only: bool = False) -> Table:
     body = [
         [text.pair_label(row["name"]), *(text.in_unit(row[name], row["unit"]) for name in figures)] for row in pairs
     ]
-    notes = [f"{text.pair_label(row['name'])}: {translated(row['explanation'])}" for row in pairs if row["gap"] != 0]
+    notes = [f"{text.pair_label(row['name'])}: {_explanation(row)}" for row in pairs if row["gap"] != 0]
     return _headline(["Ought to agree", "Left", "Right", "Gap"], body, [], notes)
+
+
+def _explanation(pair: dict[str, Any]) -> str:
+    codes = f"{pair['name']} {pair['reason_code'] or ''}"
+    return in_words(codes, count=text.count(pair["unpriced_tokens"]), names=pair["unbilled_days"])
