@@ -17,7 +17,11 @@ pairs as (
             if(a.effort is distinct from b.effort, 'effort', null),
             if(a.thinking_budget_tokens is distinct from b.thinking_budget_tokens, 'thinking budget', null),
             if(a.max_output_tokens is distinct from b.max_output_tokens, 'output cap', null)
-        ) as differs_in
+        ) as differs_in,
+        (a.purpose, a.level, a.model, a.max_output_tokens) is not distinct from
+            (b.purpose, b.level, b.model, b.max_output_tokens)
+            and (a.effort, a.thinking_budget_tokens) is distinct from (b.effort, b.thinking_budget_tokens)
+            as only_thinking_differs
     from largest as a
     inner join largest as b on a.trial <> b.trial
 )
@@ -35,7 +39,8 @@ select
     difference + sqrt((b.high - b.value) ** 2 + (a.value - a.low) ** 2) as difference_high,  -- The upper end.
     -- Whether both have ten runs and the interval leaves out zero.
     not too_few and coalesce(difference_low > 0 or difference_high < 0, false) as is_clear,
-    too_few
+    too_few,
+    only_thinking_differs  -- Whether they differ in effort or thinking budget, and in no other setting.
 from pairs
 inner join stg_trial_measures as a on trial_a = a.trial
 inner join stg_trial_measures as b on trial_b = b.trial and a.place = b.place

@@ -31,7 +31,7 @@ def thinking_pairs(book: Book, most: int = 3) -> list[tuple[str, str]]:
         inner join trials as a on trial_a = a.trial
         inner join trials as b on trial_b = b.trial
         where measure = 'score'
-            and differs_in in ('effort', 'thinking budget', 'effort, thinking budget')
+            and only_thinking_differs
             and not (a.is_mixed or b.is_mixed)
             and (coalesce(a.thinking_budget_tokens, -1), coalesce(level_rank(a.effort), 0), a.trial)
                 < (coalesce(b.thinking_budget_tokens, -1), coalesce(level_rank(b.effort), 0), b.trial)
