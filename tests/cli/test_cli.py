@@ -72,7 +72,7 @@ def test_bad_input_gives_one_message_and_no_snapshot(home, run, tmp_path, argume
         (["daily"], "tallybook demo"),
         (["cache", "nowhere"], "no such folder"),
         (["daily", "."], "not a snapshot"),
-        (["show", "dialy", DEMO], "Views: daily"),
+        (["show", "dialy", DEMO], "Views: agents"),
         (["init", DEMO / "messages.parquet"], "messages.parquet"),
     ],
 )
