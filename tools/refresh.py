@@ -1,4 +1,4 @@
-"""Regenerate what is committed but derived: the demos' snapshots, the notebooks' outputs and two doc files."""
+"""Regenerate what is derived: the demos' snapshots, the notebooks' outputs and versions, two doc files."""
 
 import os
 import shutil
@@ -12,6 +12,7 @@ import tallybook
 from tallybook import figures
 from tallybook.demo import build_demo
 from tallybook.report.dictionary import data_dictionary
+from tallybook.workspace.notebooks import VERSIONS, shipped_notebooks, version
 from tallybook.workspace.places import DEMOS, SNAPSHOT_VARIABLE
 from tallybook_collectors.base import no_progress
 
@@ -38,7 +39,14 @@ def refresh_notebook(path: Path) -> None:
     nbformat.write(notebook, path)  # type: ignore[no-untyped-call]
 
 
+def record_versions() -> None:
+    """Earlier lines stay, since they are how `lab` and `init` know an unedited copy."""
+    lines = {*VERSIONS.read_text(encoding="utf-8").splitlines(), *map(version, shipped_notebooks())}
+    VERSIONS.write_text("".join(f"{line}\n" for line in sorted(lines)), encoding="utf-8")
+
+
 def main() -> None:
+    record_versions()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["HOME"] = scratch
         os.environ.pop(SNAPSHOT_VARIABLE, None)

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+from importlib import import_module
 
 import duckdb
 import pytest
@@ -13,8 +14,11 @@ import pytest
 from conftest import DEMO, ROOT
 from tallybook.figures import Chart
 from tallybook.snapshot.manifest import encode_manifest, file_hash, read_manifest
+from tallybook.workspace.notebooks import VERSIONS, version
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+RELEASED = json.loads((ROOT / "tests" / "data" / "notebooks-0.3.0.json").read_text(encoding="utf-8"))
+PUBLIC_MODULES = ("figures", "findings", "tables", "notebook")
 
 
 def code_cells(notebook):
@@ -72,3 +76,43 @@ def test_nbval_fails_when_one_number_in_the_snapshot_changes(tmp_path):
     assert result.returncode == 1
     assert "Cell 1: Cell outputs differ" in result.stdout and "Cell 2: Cell outputs differ" in result.stdout
     assert "Cell execution caused an exception" not in result.stdout
+
+
+@pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda path: path.stem)
+def test_today_s_version_is_recorded_so_that_a_later_release_can_update_its_copies(notebook):
+    assert version(notebook) in VERSIONS.read_text(encoding="utf-8").splitlines(), "run make refresh"
+
+
+def test_the_versions_of_a_release_stay_recorded(tmp_path):
+    for name, cells in RELEASED.items():
+        (tmp_path / name).write_text(json.dumps({"cells": cells}))
+        assert version(tmp_path / name) in VERSIONS.read_text(encoding="utf-8").splitlines()
+
+
+def private_names(cells):
+    """What the code takes from Tallybook beyond its public surface."""
+    public = {"tallybook", "tallybook.open", "tallybook.InputError"}
+    for name in PUBLIC_MODULES:
+        module = import_module(f"tallybook.{name}")
+        own = [key for key, value in vars(module).items() if getattr(value, "__module__", "") == module.__name__]
+        public |= {module.__name__, *(f"{module.__name__}.{key}" for key in getattr(module, "__all__", own))}
+    used = set()
+    for node in ast.walk(ast.parse("\n".join("".join(cell["source"]) for cell in cells))):
+        match node:
+            case ast.Import(names):
+                used |= {alias.name for alias in names}
+            case ast.ImportFrom(module, names):
+                used |= {f"{module}.{alias.name}" for alias in names}
+            case ast.Attribute(ast.Name(name), attribute) if name in ("tallybook", *PUBLIC_MODULES):
+                used.add(f"tallybook.{name}.{attribute}".replace("tallybook.tallybook", "tallybook"))
+    return {name for name in used - public if name.startswith("tallybook")}
+
+
+@pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda path: path.stem)
+def test_a_notebook_uses_only_the_public_surface(notebook):
+    assert private_names(code_cells(notebook)) == set()
+
+
+@pytest.mark.parametrize("name", RELEASED)
+def test_the_first_five_notebooks_of_0_3_0_need_no_change(name):
+    assert bool(private_names(cell for cell in RELEASED[name] if cell["cell_type"] == "code")) == (name > "06")

@@ -18,12 +18,15 @@ from tallybook_collectors.base import InputError
 def init(folder: Path) -> None:
     """Make a workspace: settings, a bill, prices and the notebooks.
 
-    Files that exist are kept.
+    Files that exist are kept, but unedited notebooks are brought up to date.
     """
+    from tallybook.workspace.notebooks import import_advice
     from tallybook.workspace.scaffold import init_workspace
 
-    for path, is_new in init_workspace(folder).items():
-        notify(f"{'wrote' if is_new else 'kept '} {path}")
+    for path, action in init_workspace(folder).items():
+        notify(f"{action:5} {path}")
+    for line in import_advice(folder / "notebooks"):
+        notify(line)
     notify(f"Look over {folder / places.CONFIG} and type in the bill. Then, in that folder: tallybook collect")
 
 
@@ -33,7 +36,7 @@ def lab(snapshot: Path | None) -> None:
     """Open the notebooks in JupyterLab."""
     from importlib.util import find_spec
 
-    from tallybook.workspace.scaffold import copy_notebooks
+    from tallybook.workspace.notebooks import import_advice, update_notebooks
 
     if find_spec("jupyterlab") is None:
         raise InputError("JupyterLab is not installed.\nInstall Tallybook's lab extra, or run: pip install jupyterlab")
@@ -42,8 +45,9 @@ def lab(snapshot: Path | None) -> None:
     if snapshot := snapshot or (None if workspace else places.newest_snapshot(places.snapshots_folder())):
         os.environ[places.SNAPSHOT_VARIABLE] = str(open_book(snapshot).path.resolve())
     folder = (workspace or places.data_folder()) / "notebooks"
-    if not workspace or not any(folder.glob("*.ipynb")):
-        copy_notebooks(folder)
+    actions = update_notebooks(folder, add_missing=not workspace or not any(folder.glob("*.ipynb")))
+    for line in (*(f"updated {path}" for path in actions if actions[path] == "updated"), *import_advice(folder)):
+        notify(line)
     notify(f"The notebooks are in {folder}. Their saved outputs may be of a demo: choose Run > Run All Cells.")
     os.chdir(workspace or folder)
     start = ["--LabApp.default_url=/lab/tree/notebooks"] if workspace else []

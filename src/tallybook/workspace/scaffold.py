@@ -1,22 +1,23 @@
 """The files that a new workspace begins with."""
 
-import shutil
 from pathlib import Path
 
-from tallybook.workspace.places import CONFIG, shipped
+from tallybook.workspace.notebooks import update_notebooks
+from tallybook.workspace.places import CONFIG
+from tallybook_collectors.registry import AGENTS, Machine
 
+_PLACES = "\n".join(f'# {one.name} = ["{one.places(Machine(Path("~"), {}))[0].as_posix()}"]' for one in AGENTS)
 _FILES = {
-    CONFIG: """\
+    CONFIG: f"""\
 # Each key stands in for the flag of the same name; a flag that is given wins.
 # Paths are relative to this file. Remove the # before the lines that you need.
 
 # The agents and their repositories are found by themselves. To keep only some of the work:
-# agent = ["claude-code", "codex"]
+# agent = ["{AGENTS[0].name}", "{AGENTS[1].name}"]
 # project = ["my-project"]
 
 # Or name the sources, which turns the finding off:
-# claude-code = ["~/.claude"]
-# hermes = ["~/.hermes"]
+{_PLACES}
 # git = ["~/code/my-project"]
 # author = ["me@example.com"]
 
@@ -52,21 +53,11 @@ prices = "prices.csv"
 }
 
 
-def init_workspace(folder: Path) -> dict[Path, bool]:
-    """Each file of a workspace, and whether it was written. One that exists is kept."""
+def init_workspace(folder: Path) -> dict[Path, str]:
+    """Each file of a workspace, and what was done with it. One that exists is kept, but for an outdated notebook."""
     folder.mkdir(parents=True, exist_ok=True)
-    written = {folder / name: not (folder / name).exists() for name in _FILES}
-    for path, is_new in written.items():
-        if is_new:
+    actions = {folder / name: "kept" if (folder / name).exists() else "wrote" for name in _FILES}
+    for path, action in actions.items():
+        if action == "wrote":
             path.write_text(_FILES[path.name], encoding="utf-8")
-    return written | copy_notebooks(folder / "notebooks")
-
-
-def copy_notebooks(folder: Path) -> dict[Path, bool]:
-    folder.mkdir(parents=True, exist_ok=True)
-    written = {}
-    for notebook in sorted(shipped("notebooks").glob("[0-9]*.ipynb")):
-        written[folder / notebook.name] = is_new = not (folder / notebook.name).exists()
-        if is_new:
-            shutil.copyfile(notebook, folder / notebook.name)
-    return written
+    return actions | update_notebooks(folder / "notebooks")

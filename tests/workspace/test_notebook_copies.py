@@ -1,0 +1,101 @@
+"""`lab` and `init` bring unedited notebooks up to date, and say what to change in the others."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from conftest import ROOT
+from tallybook import findings, tables
+
+RELEASED = json.loads((ROOT / "tests" / "data" / "notebooks-0.3.0.json").read_text(encoding="utf-8"))
+NAMES = sorted(RELEASED)
+IMPORT = "from tallybook import findings, tables"
+
+
+def code(source):
+    return {"cell_type": "code", "source": source}
+
+
+def save(name, cells):
+    """As Jupyter leaves one that was run to its end."""
+    ran = [
+        cell | {"source": cell["source"].splitlines(True), "execution_count": 41, "outputs": ["mine"]}
+        for cell in [*cells, code("")]
+    ]
+    (path := Path("notebooks", name).resolve()).write_text(json.dumps({"cells": ran, "metadata": {"mine": 1}}))
+    return path
+
+
+@pytest.fixture(params=["init", "lab"])
+def update(request, run, monkeypatch):
+    Path("notebooks").mkdir()
+    Path("tallybook.toml").touch()
+    monkeypatch.setattr("importlib.util.find_spec", lambda name: True)
+    monkeypatch.setattr("os.execv", lambda *_: None)
+
+    def updated():
+        result = run(request.param)
+        assert result.exit_code == 0, result.stderr
+        return result.stderr
+
+    return updated
+
+
+def test_unedited_copies_are_updated_once(update):
+    paths = [save(name, RELEASED[name]) for name in NAMES[5:]]
+    said = update()
+    assert said.count("updated ") == 4 and IMPORT not in said
+    assert all(path.read_bytes() == (ROOT / "notebooks" / path.name).read_bytes() for path in paths)
+    assert "updated " not in update()
+
+
+def test_a_current_copy_keeps_its_outputs(update):
+    cells = json.loads((ROOT / "notebooks" / NAMES[5]).read_bytes())["cells"]
+    path = save(NAMES[5], [cell | {"source": "".join(cell["source"])} for cell in cells])
+    before = path.read_bytes()
+    assert "updated " not in update() and path.read_bytes() == before
+
+
+@pytest.mark.parametrize("name", NAMES[5:])
+def test_an_edited_copy_is_kept_and_the_advice_is_enough(update, name):
+    path = save(name, [*RELEASED[name], {"cell_type": "markdown", "source": "My note"}])
+    before, said = path.read_bytes(), update()
+    assert path.read_bytes() == before and f"{name} was left as it is" in said and IMPORT in said
+    source = "\n".join(cell["source"] for cell in RELEASED[name] if cell["cell_type"] == "code")
+    for old, new in re.findall(r"(?m)^  (\S+)  ->  (\S+)$", said):
+        source = source.replace(f"{old}(", f"{new}(")
+    calls = re.findall(r"(\w*(?:findings|tables))\.(\w+)\(", source)
+    assert calls and all(call in {"findings": findings, "tables": tables}[module].__all__ for module, call in calls)
+    assert "findings.leaders(" not in source
+
+
+@pytest.mark.parametrize(
+    ("source", "is_gone"),
+    [
+        ("%matplotlib inline\nfrom tallybook import (\n    figures,  # (mine)\n    health_tables as t,\n)", True),
+        ("from tallybook.bill_findings import gaps", True),
+        ("import tallybook.services.tables", True),
+        ("# from tallybook import bill_findings\nfrom tallybook import findings\nservices = 1", False),
+    ],
+)
+def test_a_notebook_of_one_s_own_gets_advice_too(update, source, is_gone):
+    save("mine.ipynb", [code(source)])
+    assert (IMPORT in update()) == is_gone
+
+
+def test_broken_notebooks_are_left_alone(update):
+    broken = [b"", b"\xff\x00\xfe", b'{"cells": [', b"[]", b'{"cells": [1]}', b'{"cells": [{"source": null}]}', b"{}"]
+    files = {Path("notebooks", name): content for name, content in zip(NAMES, broken, strict=False)}
+    for path, content in files.items():
+        path.write_bytes(content)
+    Path("notebooks", NAMES[-1]).mkdir()
+    update()
+    assert {path: path.read_bytes() for path in files} == files
+
+
+def test_only_init_brings_back_a_deleted_notebook(update, request):
+    save(NAMES[0], RELEASED[NAMES[0]])
+    update()
+    assert Path("notebooks", NAMES[1]).exists() == (request.node.callspec.id == "init")
