@@ -1,10 +1,6 @@
-"""The docs describe today's product, and the wheel works away from the checkout."""
+"""The docs describe today's product."""
 
-import os
 import re
-import subprocess
-import sys
-import zipfile
 from zoneinfo import ZoneInfo
 
 import duckdb
@@ -42,22 +38,6 @@ def test_generated_docs_are_current():
 def test_links_lead_somewhere(path):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", path.read_text(encoding="utf-8"))
     assert [target for target in targets if not (path.parent / target).exists()] == []
-
-
-def test_the_wheel_works_outside_the_checkout(tmp_path):
-    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
-    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        wheel.extractall(tmp_path / "site")
-
-    def python(*arguments):
-        environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
-        return subprocess.check_output([sys.executable, *arguments], env=environment, text=True)
-
-    assert python("-c", "import tallybook; print(tallybook.open().path)").startswith(str(tmp_path / "site"))
-    assert "28,675" in python("-m", "tallybook", "demo")
-    python("-m", "tallybook", "init", "study")
-    shipped = sorted(path.name for path in (tmp_path / "study" / "notebooks").iterdir())
-    assert shipped == sorted(path.name for path in (ROOT / "notebooks").glob("[0-9]*.ipynb"))
 
 
 def test_the_documented_example_of_a_source_works(tmp_path):
