@@ -146,6 +146,7 @@ def test_keys_and_addresses_reach_neither_the_snapshot_nor_a_message(snap):
         (f"{OPENAI}1000000000,4000000000,3,usd,,,", "ten years"),
         (f"{OPENAI}{DAY},3,dollars,,,", "not a currency"),
         (f"{CURSOR}2026-09-14T10:00:00Z,u,Novel,m,,,1", "whether the cost was charged"),
+        (f"{CURSOR}2026-09-14T10:00:00Z,u,Included,m,22.000,1,1", '"22.000" is not a count'),
     ],
 )
 def test_bad_rows_of_an_export(snap, text, message):
@@ -302,3 +303,53 @@ def test_an_export_is_by_the_hour_only_if_it_has_other_times_than_midnight(snap,
         tmp_path / "costs.xlsx", [ANTHROPIC.strip().split(","), [date(2026, 9, 14), "m", "w", "k", "output", 0.1]]
     )
     assert days(snap(billing=sheet)) == {"2026-09-14": Decimal("0.1")}
+
+
+FOCUS = "BilledCost,BillingCurrency,ChargePeriodStart,ChargePeriodEnd\n"
+REQUESTS = {
+    OPENROUTER: "gen-{0},2026-09-1{0} 10:00:00,{1},5,5,m,k",
+    CURSOR: '"2026-09-1{0}T10:00:00Z","u","On-Demand","m","5","5","{1}"',
+}
+ROWS = REQUESTS | {
+    FOCUS: "{1},USD,2026-09-1{0}T00:00:00Z,2026-09-1{0}T01:00:00Z",
+    ANTHROPIC: "2026-09-1{0},m,Default,k,output,{1}",
+}
+
+
+@pytest.mark.parametrize("header", ROWS)
+@pytest.mark.parametrize(
+    "ends", [("\n", "\r\n", "\r", "\n"), ("\r\n", "\n", "\r\r\n", ""), ("\n", "\n  \n", "\n", "\n")]
+)
+def test_mixed_line_ends(snap, header, ends):
+    lines = [header.strip(), *(ROWS[header].format(day, cost) for day, cost in enumerate((1, 2, "$-")))]
+    assert days(snap(billing="".join(map(str.__add__, lines, ends)))) == {"2026-09-10": 1, "2026-09-11": 2}
+
+
+@pytest.mark.parametrize("header", REQUESTS)
+def test_a_request_with_a_blank_cost_is_named_and_keeps_its_tokens(snap, header):
+    book = snap(billing=header + "\n".join(REQUESTS[header].format(*row) for row in ((0, 2), (1, ""))))
+    assert values(book, "select amount from billing") == [2]
+    assert values(book, "select sum(output_tokens) from bill_tokens") == [10]
+    assert any("blank in 1 of its lines" in note for note in book.notes)
+
+
+def test_a_blank_cost_that_a_later_download_fills_is_not_named(snap):
+    book = snap(billing=[OPENROUTER + REQUESTS[OPENROUTER].format(0, cost) for cost in ("", 2)])
+    assert totals(book, "billed_cost") == 2 and not any("blank" in note for note in book.notes)
+
+
+@pytest.mark.parametrize("text", [FOCUS + ROWS[FOCUS].format(0, ""), f'{OPENAI}{DAY},,,"m, input",org,'])
+def test_a_charge_with_a_blank_cost_is_refused(snap, text):
+    with pytest.raises(InputError, match="an empty cell is not an amount"):
+        snap(billing=text)
+
+
+def test_cursors_export_with_only_a_total_of_tokens(snap):
+    rows = ("Included in Pro,No,auto,900,Included", "Usage-based,No,m,900,$0.25", '"Errored, Not Charged",No,m,0,-')
+    text = "Date,User,Kind,Max Mode,Model,Tokens,Cost ($)\n" + "".join(f"2026-09-14T09:00:00Z,You,{r}\n" for r in rows)
+    assert days(snap(billing=text)) == {"2026-09-14": Decimal("0.25")}
+
+
+def test_a_heading_in_full_width_forms(snap):
+    book = snap(billing=CURSOR.replace("Output T", "Output\u3000T") + REQUESTS[CURSOR].format(0, 1))
+    assert values(book, "select output_tokens from bill_tokens") == [5]

@@ -25,6 +25,7 @@ _AMOUNT = re.compile(
     rf"(?P<digits>[0-9.,]*[0-9](?:[0-9.,' ]*[0-9])?)(?P<power>[eE][-+]?[0-9]{{1,2}})?"
     rf"\)? ?(?P<after>{_MONEY})?(?P<trailing>-)?"
 )
+_DASH = re.compile(rf"'?(?:{_MONEY})? *(?P<dash>[-−–—]{{1,2}}(?:[.,]--)?) *(?:{_MONEY})?")
 _FORMS = {
     mark: re.compile(
         rf"(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{group}' ][0-9]{{2,3}})*[{group}' ][0-9]{{3}})(?:[{mark}][0-9]+)?"
@@ -57,6 +58,11 @@ def currency_in(unit: str) -> str:
     """The currency that a header's unit names, if it names one."""
     words = re.findall(rf"(?<![A-Za-z])(?:{_MONEY})(?![A-Za-z])", unit)
     return next((word for word in words if word not in ("VAT", "NET", "TAX", "GST")), "")
+
+
+def dash_as_zero(cell: str) -> str:
+    """An accounting format writes zero as a dash, with or without its currency."""
+    return cell.replace(match["dash"], "0") if (match := _DASH.fullmatch(cell[:60])) else cell
 
 
 class AmountReader:

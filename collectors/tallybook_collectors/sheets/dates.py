@@ -8,6 +8,8 @@ from functools import cache, cached_property
 
 from dateutil import parser
 
+from tallybook_collectors.sheets.files import MonthStart
+from tallybook_collectors.sheets.months import Month, last_day, read_month
 from tallybook_collectors.sheets.table import quoted
 from tallybook_collectors.sheets.years import MonthDay, latest_years
 
@@ -24,7 +26,8 @@ _DEFAULTS = (datetime.combine(date(2000, 1, 1), time.min), datetime.combine(date
 class DateReader:
     """Reads the days of one file, given all of them. `last` is the day by which a missing year is chosen."""
 
-    def __init__(self, cells: Iterable[str], last: date) -> None:
+    def __init__(self, cells: Iterable[str], last: date, are_months: bool = False) -> None:
+        self._are_months = are_months
         self._parts = {_plain(part) for cell in set(cells) for part in _RANGE.split(cell[:100])}
         self._last, self._read = last, cache(self._parsed)
         numeric = [match for match in map(_NUMERIC.match, self._parts) if match]
@@ -34,22 +37,30 @@ class DateReader:
         day_first = sum(first > 12 >= second for first, second in pairs)
         month_first = sum(second > 12 >= first for first, second in pairs)
         self._day_first = None if day_first == month_first == 0 else day_first > month_first
+        if are_months and self._day_first is None and pairs:  # a spreadsheet saves a month as its first day
+            firsts, seconds = ({pair[place] for pair in pairs} == {1} for place in (0, 1))
+            self._day_first = firsts if firsts != seconds else None
         self.assumed_years: set[int] = set()
 
     def period(self, cell: str) -> tuple[datetime, datetime]:
-        """The first and last day of `2026-09-07..2026-09-17`, or one day or time twice."""
+        """The first and last day of `2026-09-07..2026-09-17` or of `2026-09`, or one day or time twice."""
         parts = _RANGE.split(cell[:100])
         if len(parts) > 2 or not all(parts):
             raise _not_a_date(cell)
-        (first, has_first), (last, has_last) = (self._read(_plain(part), part) for part in (parts[0], parts[-1]))
+        (first, has_first), (last, has_last) = (self._start(part) for part in (parts[0], parts[-1]))
         wraps = (last.month, last.day) < (first.month, first.day)
         if not has_first:
-            first = _in_year(first, last.year - wraps, cell) if has_last else self.moment(parts[0])
+            first = _in_year(first, last.year - wraps, cell) if has_last else self._in_assumed_year(first, parts[0])
         if not has_last:
             last = _in_year(last, first.year + wraps, cell)
+        if self._month(parts[-1]) or isinstance(cell, MonthStart):
+            last = last.replace(day=last_day(last))
+        elif len(parts) == 1 and self._has_days_for_months:
+            first, last = first.replace(day=1), last.replace(day=last_day(last))
         if len(parts) == 2 and any(end.time() != time.min for end in (first, last)):
             raise ValueError(f"{quoted(cell)} has a time of day, but a range is for whole days. Leave the times out.")
-        if last.date() < first.date() or (not has_first and not has_last and (last.date() - first.date()).days > 300):
+        is_yearless_days = not (has_first or has_last or self._month(parts[-1]))
+        if last.date() < first.date() or (is_yearless_days and (last.date() - first.date()).days > 300):
             raise ValueError(f"{quoted(cell)} ends before it starts. Put the earlier day first, with its year.")
         if (last.date() - first.date()).days >= MAX_RANGE_DAYS:
             raise ValueError(f"{quoted(cell)} is over the limit of ten years. Check the years.")
@@ -57,8 +68,31 @@ class DateReader:
 
     def moment(self, cell: str) -> datetime:
         when, has_year = self._read(_plain(cell), cell)
-        if has_year:
-            return when
+        return when if has_year else self._in_assumed_year(when, cell)
+
+    def _month(self, cell: str) -> Month | None:
+        return read_month(cell, self._are_months)
+
+    def _start(self, cell: str) -> tuple[datetime, bool]:
+        if month := self._month(cell):
+            return _DEFAULTS[0].replace(year=month.year or _DEFAULTS[0].year, month=month.number), bool(month.year)
+        return self._read(_plain(cell), cell)
+
+    @cached_property
+    def _starts(self) -> list[tuple[datetime, bool]]:
+        starts = []
+        for part in self._parts:
+            with suppress(ValueError):
+                starts.append(self._start(part))
+        return starts
+
+    @cached_property
+    def _has_days_for_months(self) -> bool:
+        return self._are_months and all(
+            when.day in (1, last_day(when)) and when.time() == time.min for when, _ in self._starts
+        )
+
+    def _in_assumed_year(self, when: datetime, cell: str) -> datetime:
         written, assumed = self._years
         if written and assumed[when.month, when.day] not in written:
             raise ValueError(f"{quoted(cell)} lacks its year, and other rows are in {max(written)}. Add the year.")
@@ -68,12 +102,8 @@ class DateReader:
     @cached_property
     def _years(self) -> tuple[set[int], dict[MonthDay, int]]:
         """Those that the file gives, and the one for each date that has none."""
-        read = []
-        for part in self._parts:
-            with suppress(ValueError):
-                read.append(self._read(part, part))
-        yearless = ((when.month, when.day) for when, has_year in read if not has_year)
-        return {when.year for when, has_year in read if has_year}, latest_years(yearless, self._last)
+        yearless = ((when.month, when.day) for when, has_year in self._starts if not has_year)
+        return {when.year for when, has_year in self._starts if has_year}, latest_years(yearless, self._last)
 
     def _parsed(self, text: str, cell: str) -> tuple[datetime, bool]:
         """The time, and whether it has a year of its own."""

@@ -23,6 +23,10 @@ class Number(str):
     """A workbook's number. Its decimal mark is a point, whatever the text cells beside it use."""
 
 
+class MonthStart(str):
+    """A workbook's first of a month, in a format that shows no day."""
+
+
 def read_text(path: Path) -> str:
     try:
         with path.open("rb") as stream:
@@ -83,7 +87,9 @@ def _text(cell: Any, formula: Any) -> str:
     if value is None:
         return f"{formula.value}" if formula.data_type == "f" and cell.data_type != "str" else ""
     if isinstance(value, date):
-        return value.isoformat()
+        shown = re.sub(r'\[.*?\]|".*?"', "", cell.number_format or "").casefold()
+        is_month = value.day == 1 and "m" in shown and not re.search("[dhs]", shown)
+        return MonthStart(value.isoformat()) if is_month else value.isoformat()
     if type(value) not in (int, float):
         return str(value)
     signs = ("".join(found) for found in _FORMAT_SIGN.findall(cell.number_format or ""))

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from tallybook_collectors.base import InputError
-from tallybook_collectors.sheets.files import Number, is_workbook, read_sheets, read_text
+from tallybook_collectors.sheets.files import MonthStart, Number, is_workbook, read_sheets, read_text
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 50
@@ -124,7 +124,7 @@ def read_table(path: Path, layout: Layout) -> Table:
 
 def _clean(cell: str) -> str:
     """Without full-width forms, odd spaces or invisible marks."""
-    if isinstance(cell, Number):
+    if isinstance(cell, Number | MonthStart):
         return cell
     if not cell.isascii():
         cell = "".join(char for char in unicodedata.normalize("NFKC", cell) if unicodedata.category(char) != "Cf")

@@ -61,6 +61,13 @@ class Downloads:
             yield Note(
                 f"{once - kept:,} of the exports' {once:,} lines are for times outside the period, and are left out."
             )
+        for number, count in self.db.execute(f"""
+            select file, count(*) from exported
+            where has_money and amount is null and category is null and {inside} and rowid not in ({_REPEATED_REQUESTS})
+            group by file order by file""").fetchall():
+            yield Note(
+                f"{self._files[number].name}: the cost is blank in {count:,} of its lines, so the bill may be too low."
+            )
         for file in (file for file in self._files if file.layout.amount is None):
             yield Note(f"{file.name} holds no money. Its tokens are compared with those that the agents recorded.")
         period = "make_timestamptz(started), make_timestamptz(ended), zone"

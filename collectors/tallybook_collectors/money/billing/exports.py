@@ -29,8 +29,12 @@ SETUP = f"""
         when regexp_matches(cell, '([0-9Z]|UTC)$') then try_cast(cell as timestamp)
     end));
     create macro as_seconds(cell) as in_time(try_cast(cell as uinteger)::bigint * 1000000);
-    create macro as_amount(cell) as try_cast(replace(cell, '$', '') as decimal(22, 10))::decimal(28, 10);
-    create macro as_count(cell) as try_cast(try_cast(cell as decimal(15, 0)) as ubigint)::bigint;
+    create macro as_amount(cell) as coalesce(
+        try_cast(replace(cell, '$', '') as decimal(22, 10)), if(replace(cell, ' ', '') = '$-', 0, null)
+    )::decimal(28, 10);
+    create macro as_count(cell) as if(  -- 22.000 may be grouped in thousands
+        cell like '%.___' and strlen(cell) < 8, null, try_cast(try_cast(cell as decimal(15, 0)) as ubigint)::bigint
+    );
     create macro or_zero(cell) as coalesce(as_count(cell), 0);
     create table exported (
         file integer, source varchar, identity ubigint[], started bigint, ended bigint, zone varchar, provider varchar,

@@ -1,6 +1,7 @@
 """Tell the files that were named apart: typed bills, and exports, which may lie in an archive or a workbook."""
 
 import csv
+import unicodedata
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -29,26 +30,30 @@ class ExportFile(NamedTuple):
 
 def classify_files(path: Path, scratch: Path) -> Iterator[ExportFile | Path]:
     if is_workbook(path):
-        sheets = [_export(f"{path}, sheet {name}", _as_csv(rows, scratch)) for name, rows in read_sheets(path).items()]
+        sheets = [
+            _export(f"{path}, sheet {name}", _as_csv(rows, scratch), scratch)
+            for name, rows in read_sheets(path).items()
+        ]
         yield from filter(None, sheets) if any(sheets) else [path]
     elif path.suffix.lower() == ".zip":
         yield from _members(path, scratch)
     else:
-        yield (path.is_file() and _export(str(path), path)) or path
+        yield (path.is_file() and _export(str(path), path, scratch)) or path
 
 
-def _export(name: str, path: Path) -> ExportFile | None:
+def _export(name: str, path: Path, scratch: Path) -> ExportFile | None:
     try:
         with path.open("rb") as stream:
             lines = stream.read(_HEAD_BYTES).decode("utf-8-sig", errors="replace").replace("\0", "").splitlines()
     except OSError:
         return None  # the reader of typed bills names the cause
     for number, line in enumerate(lines[:HEADER_WITHIN], 1):
+        plain = unicodedata.normalize("NFKC", line)[:_HEAD_BYTES]
         for separator in SEPARATORS:
-            header = [cell.strip(' "').casefold() for cell in next(csv.reader([line], delimiter=separator), [])]
+            header = [cell.strip(' "').casefold() for cell in next(csv.reader([plain], delimiter=separator), [])]
             if layout := next((layout for layout in EXPORTS if layout.marks.issubset(header)), None):
                 _require_size(name, path.stat().st_size, "is")
-                return ExportFile(name, path, layout, header, number, separator)
+                return ExportFile(name, _with_plain_line_ends(path, scratch), layout, header, number, separator)
     return None
 
 
@@ -66,7 +71,7 @@ def _members(path: Path, scratch: Path) -> list[ExportFile]:
                 raise InputError(f"{path}: holds {len(members):,} CSV files.\nName an archive of 1 to {_MAX_MEMBERS}.")
             for member in members:
                 name, member.filename = f"{path}, file {member.filename}", f"{len(list(scratch.iterdir()))}.csv"
-                if not (export := _export(name, Path(archive.extract(member, scratch)))):
+                if not (export := _export(name, Path(archive.extract(member, scratch)), scratch)):
                     raise InputError(
                         f"{name}: is not a provider's export.\nUnpack the archive, and name the bills in it."
                     )
@@ -79,6 +84,14 @@ def _members(path: Path, scratch: Path) -> list[ExportFile]:
 def _require_size(name: str, size: int, verb: str) -> None:
     if size > MAX_EXPORT_BYTES:
         raise InputError(f"{name}: {verb} over the limit of {MAX_EXPORT_BYTES // 10**9} GB.\nDownload it in parts.")
+
+
+def _with_plain_line_ends(path: Path, scratch: Path) -> Path:
+    """A copy, as DuckDB reads neither mixed line ends nor a line of spaces. Latin-1 keeps every other byte."""
+    handle, name = mkstemp(dir=scratch)
+    with path.open(encoding="latin-1") as source, open(handle, "w", encoding="latin-1", newline="") as copy:  # noqa: PTH123
+        copy.writelines("\n" if line.isspace() else line for line in source)
+    return Path(name)
 
 
 def _as_csv(rows: list[list[str]], scratch: Path) -> Path:

@@ -83,7 +83,9 @@ _OPENAI = Export(
     currency="if({amount_value} is null, null, coalesce({amount_currency}, 'USD'))",
     category=_OPENAI_KIND,
     tokens=_by_kind(_OPENAI_KIND, "if({quantity_unit} = 'tokens', as_count({quantity}), null)"),
-    faults={"amount_value": ("{amount_value} is null and {amount_currency} is not null", _NO_AMOUNT)},
+    faults={
+        "amount_value": ("{amount_value} is null and coalesce({amount_currency}, {line_item}) is not null", _NO_AMOUNT)
+    },
 )
 _OPENAI_WRITES = [f"input_cache_write_{life}tokens" for life in ("", "30m_", "12h_")]
 _OPENAI_WRITTEN = " + ".join(f"or_zero({{{name}}})" for name in _OPENAI_WRITES)
@@ -107,10 +109,31 @@ _DEEPSEEK = Export(
 )
 
 _CURSOR_COUNTS = ("input (w/o cache write)", "cache read", "input (w/ cache write)", "output tokens")
-_CURSOR_COST = "coalesce({cost}, {cost to you})"
+_CURSOR_COST = "coalesce({cost}, {cost to you}, {cost ($)})"
 _CURSOR_CHARGED = "coalesce(regexp_matches({kind}, '(?i)^(on.demand|usage.based)'), true)"
 _CURSOR_FREE = "'(?i)included|free|no charge|not charged|api key|^-$'"
+_CURSOR_WAIVED = f"coalesce(regexp_matches({_CURSOR_COST}, {_CURSOR_FREE}), false)"
 _CURSOR_COVERED = f"regexp_matches({{kind}}, {_CURSOR_FREE})"
+_CURSOR = Export(
+    source="cursor",
+    marks=frozenset(("date", "input (w/ cache write)")),
+    start="as_time({date})",
+    end="started + 1",
+    checks={"date": "time", **dict.fromkeys(_CURSOR_COUNTS, "count")},
+    identity=("{user}", "{model}"),
+    amount=f"if({_CURSOR_CHARGED} and not {_CURSOR_WAIVED}, as_amount({_CURSOR_COST}), 0)",
+    tokens=tuple(f"as_count({{{name}}})" for name in _CURSOR_COUNTS),  # type: ignore[arg-type]
+    faults={
+        "cost": (
+            f"as_amount({_CURSOR_COST}) is null and not regexp_matches({_CURSOR_COST}, {_CURSOR_FREE})",
+            _NO_AMOUNT,
+        ),
+        "kind": (
+            f"as_amount({_CURSOR_COST}) <> 0 and not ({_CURSOR_CHARGED} or {_CURSOR_COVERED})",
+            "does not tell whether the cost was charged",
+        ),
+    },
+)
 
 EXPORTS = (
     _ANTHROPIC,
@@ -160,26 +183,8 @@ EXPORTS = (
             "as_count({tokens_completion})",
         ),
     ),
-    Export(
-        source="cursor",
-        marks=frozenset(("date", "input (w/ cache write)")),
-        start="as_time({date})",
-        end="started + 1",
-        checks={"date": "time", **dict.fromkeys(_CURSOR_COUNTS, "count")},
-        identity=("{user}", "{model}"),
-        amount=f"if({_CURSOR_CHARGED}, coalesce(as_amount({_CURSOR_COST}), 0), 0)",
-        tokens=tuple(f"as_count({{{name}}})" for name in _CURSOR_COUNTS),  # type: ignore[arg-type]
-        faults={
-            "cost": (
-                f"as_amount({_CURSOR_COST}) is null and not regexp_matches({_CURSOR_COST}, {_CURSOR_FREE})",
-                _NO_AMOUNT,
-            ),
-            "kind": (
-                f"as_amount({_CURSOR_COST}) <> 0 and not ({_CURSOR_CHARGED} or {_CURSOR_COVERED})",
-                "does not tell whether the cost was charged",
-            ),
-        },
-    ),
+    _CURSOR,
+    _CURSOR._replace(marks=frozenset(("date", "kind", "max mode", "model"))),  # with only a total of tokens
     _DEEPSEEK,
     _DEEPSEEK._replace(
         marks=frozenset(("user_id", "type", "price", "amount")),

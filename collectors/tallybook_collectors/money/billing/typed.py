@@ -23,7 +23,7 @@ from tallybook_collectors.money.billing.categories import (
 )
 from tallybook_collectors.money.billing.wide import ignore_counts, parts_of
 from tallybook_collectors.records import Instant
-from tallybook_collectors.sheets.amounts import AmountReader, currency_in, currency_of
+from tallybook_collectors.sheets.amounts import AmountReader, currency_in, currency_of, dash_as_zero
 from tallybook_collectors.sheets.dates import DateReader
 from tallybook_collectors.sheets.table import Layout, Line, Table, quoted, read_table
 
@@ -45,6 +45,8 @@ LAYOUT = Layout(
             "기간",
             "사용일",
         ),
+        "month": ("months", "monthly", "billing month", "usage month", "year month", "월", "연월", "년월", "청구월"),
+        "year": ("years", "yearly", "연도", "년"),
         "cost": (
             "amount",
             "billed cost",
@@ -70,7 +72,7 @@ LAYOUT = Layout(
             for name, aliases in _PARTS.items()
         },
     },
-    lambda names: "date" in names and not names.isdisjoint(_MONEY),
+    lambda names: not names.isdisjoint(("date", "month")) and not names.isdisjoint(_MONEY),
     "date,cost",
 )
 
@@ -100,7 +102,12 @@ def read_bill(path: Path, zone: ZoneInfo, last: date) -> tuple[list[Charge], lis
     """The charges in order, and what to tell the user. Raises InputError, listing every bad row."""
     table = read_table(path, LAYOUT)
     ignore_counts(table)
-    dates = DateReader(table.column("date"), last)
+    are_months = "date" not in table.units
+    if are_months:
+        _months_as_dates(table)
+    else:
+        table.ignore([name for name in ("month", "year") if name in table.units])
+    dates = DateReader(table.column("date"), last, are_months)
     charges = sorted(_charges(table, dates, zone), key=Charge.order)
     notes = [f"{path}: these columns are not read: {', '.join(table.ignored)}."] if table.ignored else []
     if dates.assumed_years:
@@ -108,6 +115,13 @@ def read_bill(path: Path, zone: ZoneInfo, last: date) -> tuple[list[Charge], lis
             f"{path}: dates without a year are taken to be in {' and '.join(map(str, sorted(dates.assumed_years)))}."
         )
     return charges, notes
+
+
+def _months_as_dates(table: Table) -> None:
+    for line in table.lines:
+        year, month = line.cells.pop("year", ""), line.cells.pop("month", "")
+        if when := month if year in month else f"{year} {month}".strip():
+            line.cells["date"] = when
 
 
 def _charges(table: Table, dates: DateReader, zone: ZoneInfo) -> list[Charge]:
@@ -120,17 +134,19 @@ def _charges(table: Table, dates: DateReader, zone: ZoneInfo) -> list[Charge]:
 
     def money(line: Line, column: str, cell: str) -> _Money:
         named, heading = line.cells.get("currency", ""), currency_in(table.units[column]) or unit
-        value, sign = amount(cell, named)
+        value, sign = amount(dash_as_zero(cell), named)
         return value, currency_of([sign, named, heading]) if sign or named or heading else ""
 
     rows, totals = [], []
     for line in table.lines:
-        filled = [name for name in columns if name in line.cells and (name not in _PARTS or line.cells[name] != "-")]
+        written = [name for name in columns if name in line.cells]
+        filled = [name for name in written if name not in _PARTS or line.cells[name] != "-"]
         label = _sum_label(line)
         if label and any(line.cells[name].startswith("=") for name in filled):
             continue  # a formula that was never worked out, and a total is only checked
         if not filled and (label or line.cells.keys() <= {"note"}):
             continue
+        filled = filled or written
         days = None if label else table.read(line, "date", period)
         if spilled := table.separator == "," and _spilled(line):
             what = f"{quoted(spilled)} may be one amount, split at its comma."
@@ -155,7 +171,10 @@ def _charges(table: Table, dates: DateReader, zone: ZoneInfo) -> list[Charge]:
         if len(currencies) > 1:
             table.fault(line.number, None, "has amounts in several currencies. Give each a row of its own.")
         elif not currencies and named and "currency" not in table.units:
-            table.fault(line.number, columns[0], f"names no currency, while other rows are in {min(named)}. Add one.")
+            currencies = {min(named)}
+            if any(value for value, _ in cells.values()):
+                what = f"names no currency, while other rows are in {min(named)}."
+                table.fault(line.number, columns[0], f"{what} Add one.")
         provider, model = safe_name(line.cells.get("provider")), safe_name(line.cells.get("model"))
         span, currency = _span(*days, zone, is_timed and ":" in line.cells["date"]), min(currencies, default="USD")
         for part, value in parts_of(table, line, kind, {name: value for name, (value, _) in cells.items()}):
@@ -185,7 +204,8 @@ def _span(first: datetime, last: datetime, zone: ZoneInfo, is_timed: bool) -> tu
 def _spilled(line: Line) -> str | None:
     """An unquoted `1,211.18` or `11,91` leaves its tail in the next column, where a word should be."""
     for (column, cell), (following, tail) in pairwise(line.cells.items()):
-        if column in _MONEY and following not in _MONEY and _SPLIT_AMOUNT.fullmatch(joined := f"{cell},{tail}"):
+        is_text = following not in (*_MONEY, "date")
+        if column in _MONEY and is_text and _SPLIT_AMOUNT.fullmatch(joined := f"{cell},{tail}"):
             return joined
     return None
 
