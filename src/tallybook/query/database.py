@@ -20,7 +20,6 @@ from tallybook_collectors.common.sql import confine, connect, literal, one_of
 _READING = (duckdb.StatementType.SELECT, duckdb.StatementType.CREATE)
 _A_QUERY = re.compile(r"\s*(pivot|select|with|from)\b", re.IGNORECASE)
 _ASKS_FOR_CATALOG = re.compile(r"\b(show|information_schema|duckdb_\w+|sqlite_master|query\w*)\b", re.IGNORECASE)
-_LOGGING_AGENT = "hermes"  # the one whose calls are still known when their session has been deleted
 
 
 class Database:
@@ -98,12 +97,14 @@ class Database:
         owner = (
             f"(select name from (select session_id as id, {by} as name from {self._stored['sessions']}) where id = key)"
         )
-        part = {None: "null", "model": "used", "project": owner, "agent": f"coalesce({owner}, '{_LOGGING_AGENT}')"}[by]
+        part = owner if by in ("agent", "project") else "null"
+        part_of_call = {"agent": "caller", "model": "used"}.get(by or "", part)
         has_bill = any(one.rows for one in self._manifest.resources if one.name in ("billing", "bill_tokens"))
         first_day = f"date_trunc('{every}', day)::date" if every in ("week", "month") else "day"
         return [
             views.macros(),
-            f"create macro part_of(key, used) as {part}::varchar",
+            f"create macro part_of(key) as {part}::varchar",
+            f"create macro part_of_call(key, caller, used) as {part_of_call}::varchar",
             f"create macro part_of_repo(repo) as {'repo' if by == 'project' else 'null::varchar'}",
             f"create macro hour_of(moment) as {'hour_start(moment)' if every == 'hour' else 'null::timestamptz'}",
             f"create macro first_day_of(day) as {first_day}",
@@ -118,23 +119,21 @@ class Database:
             for name, column in ((name, DATED_BY[name]) for name in (*EVENTS, "commits")):
                 filters[name].append(f"epoch_us({column}) between {since or 0} and {cutoff - 1}")
             filters["sessions"].append(f"epoch_us(started_at) < {cutoff}")
-        owned = []
         if scope.agents:
             collected = (source.kind for source in self._manifest.sources if source.holds == "sessions")
             agents = match_names("agent", scope.agents, collected)
             is_chosen = one_of("agent", agents)
-            if _LOGGING_AGENT in agents:
-                owned.append(f"session_id not in (select session_id from {sessions} where not {is_chosen})")
-            else:
-                owned.append(f"session_id in (select session_id from {sessions} where {is_chosen})")
+            of_session = f"session_id in (select session_id from {sessions} where {is_chosen})"
+            for name in BY_SESSION:
+                filters[name].append(is_chosen if name in ("sessions", "model_usage") else of_session)
         if scope.projects:
             known = [*self._names("project", "sessions"), *self._names("repo", "repositories")]
             projects = match_names("project", scope.projects, known)
-            owned.append(f"session_id in (select session_id from {sessions} where {one_of('project', projects)})")
+            of_session = f"session_id in (select session_id from {sessions} where {one_of('project', projects)})"
+            for name in BY_SESSION:
+                filters[name].append(of_session)
             filters["commits"].append(one_of("repo", projects))
             filters["repositories"].append(one_of("repo", projects))
-        for name in BY_SESSION:
-            filters[name] += owned
         if scope.models:
             models = match_names("model", scope.models, self._names("model", "model_usage"))
             filters["model_usage"].append(one_of("model", models))

@@ -70,7 +70,8 @@ select
     usage_rows.max_output_tokens,
     usage_rows.effort,
     usage_rows.thinking_budget_tokens,
-    usage_rows.level
+    usage_rows.level,
+    usage_rows.agent
 from usage_rows
 left join per_token
     on usage_rows.provider is not distinct from per_token.provider

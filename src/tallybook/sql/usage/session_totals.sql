@@ -1,5 +1,5 @@
 -- One row per session, with its own work: a subagent's is not added to its parent's.
--- Calls that Hermes logged for a session that it has since deleted have a row with no kind or start.
+-- Calls that an agent logged for a session that it has since deleted have a row with no kind or start.
 with facts as (
     select session_id, count(*) filter (is_prompt) as prompts, count(*) as messages
     from messages
@@ -11,6 +11,7 @@ with facts as (
     union all by name
     select
         session_id,
+        any_value(agent) as caller,
         sum(calls) as calls,
         sum(input_tokens) as input_tokens,
         sum(output_tokens) as output_tokens,
@@ -22,7 +23,7 @@ with facts as (
 
 select
     session_id,
-    coalesce(any_value(agent), 'hermes') as agent,
+    coalesce(any_value(agent), any_value(caller)) as agent,
     any_value(kind) as kind,
     any_value(project) as project,
     any_value(started_at) as started_at,

@@ -14,7 +14,7 @@ facts as (
     select
         local_day(occurred_at) as day,
         hour_of(occurred_at) as hour,
-        part_of(session_id, null) as part,
+        part_of(session_id) as part,
         count(*) filter (kind = 'session') as sessions,
         count(*) filter (kind = 'message') as messages,
         count(*) filter (kind = 'extra') as extra_rows,

@@ -60,13 +60,12 @@ def only_models(book: Book, allowed: Sequence[str]) -> Verdict:
 def _model_doubts(book: Book, used: Sequence[tuple[Any, ...]]) -> list[str]:
     doubts = [] if used else [say("The snapshot holds no model call.")]
     doubts += (say("No model is named for {calls}.", calls=counted(row[1], "call")) for row in used if not row[0])
-    [(old,)] = book.rows("""
-        select count(distinct session_id) from token_counters
-        where first_seen_at is null and (calls > 0 or output_tokens > 0)""").values
-    if old:
-        template = "For {sessions}, Hermes was too old to record auxiliary calls or a switch of model."
-        doubts.append(say(template, sessions=counted(old, "session")))
-    agents = {agent.name for agent in CALLERS}
+    agents = {agent.name: agent.title for agent in CALLERS}
+    for agent, old in book.rows("""
+        select agent, count(distinct session_id) from token_counters inner join sessions using (session_id)
+        where first_seen_at is null and (calls > 0 or output_tokens > 0) group by agent order by agent""").values:
+        template = "For {sessions}, {agent} was too old to record auxiliary calls or a switch of model."
+        doubts.append(say(template, sessions=counted(old, "session"), agent=agents.get(agent, agent)))
     unread = (one for one in book.manifest.skipped if one.source in agents and one.code == "unreadable")
     if records := sum(one.records for one in unread):
         doubts.append(
