@@ -13,9 +13,10 @@ from tallybook import tables
 from tallybook.cli import cli
 from tallybook.report.dictionary import data_dictionary
 from tallybook_collectors.base import Context
+from tallybook_collectors.registry import AGENTS, agent_variables
 from tallybook_collectors.transcripts.lines import WRONG_TYPE
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "benchmarks" / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def page(name):
@@ -56,3 +57,17 @@ def test_the_documented_query_reads_a_snapshot_with_duckdb_alone(monkeypatch):
     monkeypatch.chdir(folder)
     ours = tallybook.open(folder).rows("select day, calls, estimated_cost from daily where calls > 0").values
     assert duckdb.connect().execute(query).fetchall() == ours != []
+
+
+def test_no_code_outside_an_agents_package_names_it():
+    files = [
+        path for top in ("src", "collectors") for kind in ("py", "sql") for path in (ROOT / top).rglob(f"*.{kind}")
+    ]
+    outside = [path for path in files if not {"agents", "demo", "registry.py"} & set(path.relative_to(ROOT).parts)]
+    named = re.compile(rf"""["'-]({"|".join(agent.name for agent in AGENTS)})["' ]""")
+    found = {(path.name, name) for path in outside for name in named.findall(path.read_text(encoding="utf-8"))}
+    assert outside and found == set()
+
+
+def test_the_variables_to_clear_come_from_the_registry():
+    assert {"CLAUDE_CONFIG_DIR", "CODEX_HOME", "HERMES_HOME", "OPENCODE_DB", "LOCALAPPDATA"} <= agent_variables()
