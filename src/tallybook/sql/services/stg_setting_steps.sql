@@ -6,7 +6,7 @@ with firsts as (
         session_id,
         stg_calls.purpose,
         stg_calls.started_at,
-        agent,
+        run.agent,
         project,
         if(label is null, null, trial) as trial,
         stg_calls.purpose = run.purpose as is_own,
@@ -19,7 +19,7 @@ with firsts as (
     from stg_calls
     inner join run_totals as run using (session_id)
     where is_traced and asked_model is not null
-        and not (agent = 'honcho' and run.purpose = 'recall' and run.level is null and run.error is not null)
+        and not (run.agent = 'honcho' and run.purpose = 'recall' and run.level is null and run.error is not null)
     order by stg_calls.started_at, usage_id
 ),
 
@@ -30,7 +30,7 @@ steps as (
         session_id,
         purpose,
         occurred_at as started_at,
-        agent,
+        sessions.agent,
         project,
         asked_model as model,
         -- An agent may record a setting on only some calls, so a null is no change.

@@ -18,7 +18,6 @@ with grouped as (
         epoch_us(min(used.started_at)) as first_at,
         epoch_us(max(used.started_at)) as last_at
     from stg_calls as used
-    left join (select session_id, agent from sessions) using (session_id)
     left join (select session_id, purpose, level, knows_effort from stg_runs) as run using (session_id)
     group by all
 )
