@@ -1,7 +1,7 @@
 """The record types, which are also the snapshot's schema and its data dictionary."""
 
 from decimal import Decimal
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 from zlib import crc32
 
 from msgspec import Struct
@@ -34,11 +34,22 @@ class Record(Struct, gc=False, omit_defaults=True, rename=_spooled_name):
     counts where it first happened. `keep`: an earlier row stays until its source gives it anew. `replace`: given anew
     with each collection, and never kept."""
     prefer: ClassVar[str] = ""
-    """SQL that puts the best row of a key first. Where a `replace` table has none, merged snapshots must agree."""
+    """SQL that puts the best row of a key first in a merge. Where a `replace` table has none, the rows must agree."""
     dated_by: ClassVar[str | None] = None
     """The column by which a row is in a period or not."""
     pinned: ClassVar[bool] = True
     """False for facts that hold only at collection time, which stay outside the fingerprint."""
+
+
+class Event(Record):
+    """Something that happened in a session."""
+
+    union = "once"
+    dated_by = "occurred_at"
+
+    def rank(self, standing: object, is_kept: bool) -> tuple[Any, ...]:
+        """The lowest of a key stays: that of the original session, and there the one that was read last."""
+        return standing, is_kept, self.occurred_at  # type: ignore[attr-defined]
 
 
 class Session(Record):
@@ -59,14 +70,11 @@ class Session(Record):
     checkout: Annotated[int | None, "Numbers its working tree among those of its project."] = None
 
 
-class Message(Record):
+class Message(Event):
     """One row per user turn, model reply or tool result. No copies or compaction summaries."""
 
     table = "messages"
     unique = ("message_id",)
-    union = "once"
-    prefer = "place, is_stale, occurred_at"
-    dated_by = "occurred_at"
 
     message_id: Annotated[str, "The agent's id for it, or one made from its session and time."]
     session_id: SessionId
@@ -75,14 +83,11 @@ class Message(Record):
     is_prompt: Annotated[bool, "Whether a person typed it."]
 
 
-class ExtraRow(Record):
+class ExtraRow(Event):
     """One row per stored row that is not a message. With `messages`, these make up `message_rows`."""
 
     table = "extra_rows"
     unique = ("row_id",)
-    union = "once"
-    prefer = "place, is_stale, occurred_at"
-    dated_by = "occurred_at"
 
     row_id: Annotated[str, "The agent's id for it, or one made from its session and time."]
     session_id: SessionId
@@ -90,14 +95,11 @@ class ExtraRow(Record):
     kind: Annotated[str, "`copy`, `summary` (of a compaction) or `other` (the agent's bookkeeping)."]
 
 
-class ToolCall(Record):
+class ToolCall(Event):
     """One row per tool call."""
 
     table = "tool_calls"
     unique = ("tool_call_id",)
-    union = "once"
-    prefer = "place, failed is null, is_stale, occurred_at"
-    dated_by = "occurred_at"
 
     tool_call_id: Annotated[str, "The agent's id for it, or the reply's `message_id` and its place there."]
     session_id: SessionId
@@ -105,15 +107,15 @@ class ToolCall(Record):
     tool: Annotated[str | None, "The tool's name."]
     failed: Annotated[bool | None, "Whether its result is an error; null with no result by the cutoff."]
 
+    def rank(self, standing: object, is_kept: bool) -> tuple[Any, ...]:
+        return standing, self.failed is None, is_kept, self.occurred_at
 
-class Observation(Record):
+
+class Observation(Event):
     """One row per thing measured in a reply or a tool call while collecting. `findings` is worked out from these."""
 
     table = "observations"
     unique = ("observation_id",)
-    union = "once"
-    prefer = "place, is_stale, occurred_at"
-    dated_by = "occurred_at"
 
     observation_id: Annotated[str, "The id of the reply or the tool call, and the kind."]
     session_id: SessionId
@@ -133,15 +135,11 @@ class Observation(Record):
     began_at: Annotated[Instant | None, "The earliest that a commit command can have run."] = None
 
 
-class Usage(Record):
+class Usage(Event):
     """One row per model call, or per part of a counter that no logged call explains."""
 
     table = "model_usage"
     unique = ("usage_id",)
-    union = "once"
-    prefer = """output_tokens desc nulls last, place, unsplit_input_tokens is not null, model is null, level is null,
-        effort is null and thinking_budget_tokens is null, is_stale, occurred_at"""
-    dated_by = "occurred_at"
 
     usage_id: Annotated[str, "The id of the reply, or one made from the session, the time and the route."]
     session_id: Annotated[str, "The session that made the call; the agent may since have deleted it."]
@@ -179,16 +177,17 @@ class Usage(Record):
         int | None, "Where the stored output is a placeholder, how much more its text suggests; else null."
     ] = None
 
+    def rank(self, standing: object, is_kept: bool) -> tuple[Any, ...]:
+        gaps = self.model is None, self.level is None, self.effort is None and self.thinking_budget_tokens is None
+        output = -1 if self.output_tokens is None else self.output_tokens
+        return -output, standing, self.unsplit_input_tokens is not None, gaps, is_kept, self.occurred_at
 
-class Run(Record):
+
+class Run(Event):
     """One row per run of a service that was traced. A run is a session, which has its start."""
 
     table = "runs"
     unique = ("session_id",)
-    union = "once"
-    prefer = """purpose = 'embedding', timing = 'whole' desc, timing, knows_effort desc, level is null,
-        occurred_at desc, is_stale, trace_id"""
-    dated_by = "occurred_at"
 
     session_id: Annotated[str, "Its session."]
     occurred_at: Annotated[Instant, "When it ended."]
@@ -205,15 +204,17 @@ class Run(Record):
     input_tokens: Annotated[int | None, "Honcho's own total, by which its outputs are joined."] = None
     output_tokens: Annotated[int | None, "Likewise."] = None
 
+    def rank(self, standing: object, is_kept: bool) -> tuple[Any, ...]:
+        timing, effort = (self.timing != "whole", self.timing), (self.knows_effort is None, not self.knows_effort)
+        gaps = self.purpose == "embedding", timing, effort, self.level is None
+        return gaps, -self.occurred_at, is_kept, self.trace_id is None, self.trace_id
 
-class Score(Record):
+
+class Score(Event):
     """One row per evaluation event, and one per run that was given a typed score or label."""
 
     table = "scores"
     unique = ("score_id",)
-    union = "once"
-    prefer = "is_stale, score, is_correct"
-    dated_by = "occurred_at"
 
     score_id: Annotated[str, "Made from its run, its name and its time."]
     session_id: Annotated[str, "The run that was judged."]
@@ -223,6 +224,9 @@ class Score(Record):
     score: Annotated[Decimal | None, "The score; a pass alone is 1, and a fail 0."] = None
     is_correct: Annotated[bool | None, "Whether an event's label is a pass or a fail."] = None
     trial: Annotated[str | None, "The label that was typed."] = None
+
+    def rank(self, standing: object, is_kept: bool) -> tuple[Any, ...]:
+        return is_kept, self.score is None, self.score, self.is_correct is None, self.is_correct
 
 
 class TurnCap(Record):
@@ -478,4 +482,8 @@ class Repository(Record):
     merged_later: Annotated[int, "Commits made in the period that joined HEAD only after the cutoff."]
 
 
-RECORD_TYPES: tuple[type[Record], ...] = tuple(Record.__subclasses__())
+RECORD_TYPES: tuple[type[Record], ...] = (
+    Session,
+    *Event.__subclasses__(),
+    *(record for record in Record.__subclasses__() if record not in (Session, Event)),
+)

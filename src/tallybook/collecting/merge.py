@@ -54,7 +54,7 @@ def merge(
     projects = sorted({name for one in manifests for name in one.projects or ()})
     with new_draft(destination) as draft:
         for part in parts:
-            carry_over(draft, part, sessions_within(part, context.window), context.window)
+            carry_over(draft, part, sessions_within(part, context.window), context.window, is_from_sources=False)
         for name in (*GIT, *_GIVEN):
             _merge_table(draft, parts, TABLES[name], context.window)
         _merge_cards(draft, parts, context.window)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections import defaultdict, deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from itertools import count
@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tallybook.snapshot.fingerprint import RowSums, added, row_digest, sums_of, sums_query
-from tallybook.snapshot.loading import Spool, spooled_rows
+from tallybook.snapshot.loading import Spool, record_cells, spooled_rows
 from tallybook.snapshot.schema import EVENTS, TABLES, Table
 from tallybook.snapshot.stored import StoredSnapshot
 from tallybook_collectors.base import SpoolFile
@@ -95,6 +95,23 @@ class Draft:
         """On everything that has been added."""
         self._wait()
         return self._connection().execute(sql).fetchall()
+
+    def stream(self, sql: str) -> Iterator[tuple[Any, ...]]:
+        self._wait()
+        with self.cursor() as db:
+            db.execute(sql)
+            while rows := db.fetchmany(_SLICE):
+                yield from rows
+
+    def records(self, name: str, source: str = "") -> list[Any]:
+        """A table's rows, or those of a `source` that has its columns."""
+        table = TABLES[name]
+        return [table.record(*row) for row in self.query(f"select {record_cells(table)} from {source or name}")]
+
+    def has_rows(self, name: str) -> bool:
+        """False only if it has none."""
+        self._wait()
+        return name in self._filled
 
     def insert(self, name: str, rows: str) -> None:
         self._wait()

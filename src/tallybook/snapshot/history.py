@@ -9,7 +9,7 @@ from tallybook.snapshot.honcho_runs import drop_duplicate_runs
 from tallybook.snapshot.schema import BY_SESSION, COUNTERS, EVENTS, TABLES
 from tallybook.snapshot.stored import StoredSnapshot
 from tallybook_collectors.common.sql import one_of, within
-from tallybook_collectors.registry import FINAL_AGENTS
+from tallybook_collectors.registry import AGENTS, FINAL_AGENTS
 
 EVERYTHING = {name: "true" for name, table in TABLES.items() if table.union != "replace"}
 
@@ -28,8 +28,13 @@ def sessions_within(earlier: StoredSnapshot, window: range, places: Collection[s
     )
 
 
-def carry_over(draft: Draft, earlier: StoredSnapshot, conditions: dict[str, str], window: range) -> None:
-    """Afterwards each row is there once. Where nothing was lost since, the draft is as it was."""
+def carry_over(
+    draft: Draft, earlier: StoredSnapshot, conditions: dict[str, str], window: range, is_from_sources: bool = True
+) -> None:
+    """Afterwards each row is there once. Where nothing was lost since, the draft is as it was.
+
+    A draft that was read from the sources has the say on the rows that it has. One of other snapshots does not.
+    """
     if conditions is not EVERYTHING:
         conditions = _without_unchanged(draft, earlier, conditions)
     draft.keep(earlier, conditions)
@@ -51,6 +56,8 @@ def carry_over(draft: Draft, earlier: StoredSnapshot, conditions: dict[str, str]
     if earlier.manifest.window.stop > window.stop:
         draft.remove(_AFTER_THE_CUTOFF)
     draft.remove({"observations": _MEASURED_AGAIN})
+    if is_from_sources:
+        _drop_corrected(draft)
     if repositories and "commits" in conditions:
         _replace_repositories(draft)
     count_once(draft, window)
@@ -73,6 +80,27 @@ _MEASURED_AGAIN = f"""{KEPT} and kind in ('pseudo_tool_call', 'commit_claim') an
     select message_id from messages semi join (from sessions where is_measured and not {KEPT}) using (session_id)
     where not {KEPT})"""
 _COPIES = f"inner join copied using (session_id) where occurred_at <= until and is_kept <> {KEPT}"
+
+
+def _drop_corrected(draft: Draft) -> None:
+    """An agent may have corrected a count, and a release may read a row as another kind, or as no call at all."""
+    keyed = one_of("agent", (agent.name for agent in AGENTS if not agent.is_final))
+    draft.query(f"""
+        create or replace table reread as
+        select hash(session_id, key) as row, bool_or(is_blank) as is_blank, bool_or(is_message) as is_message
+        from (
+            select session_id, message_id as key, false as is_blank, true as is_message from messages where not {KEPT}
+            union all select session_id, row_id, false, false from extra_rows where not {KEPT}
+            union all select session_id, usage_id, output_tokens is null, false from model_usage where not {KEPT})
+        where session_id in (select session_id from sessions where not {KEPT} and {keyed})
+        group by all""")
+    draft.remove(
+        {
+            "messages": f"{KEPT} and hash(session_id, message_id) in (select row from reread where not is_message)",
+            "extra_rows": f"{KEPT} and hash(session_id, row_id) in (select row from reread where is_message)",
+            "model_usage": f"{KEPT} and hash(session_id, usage_id) in (select row from reread where not is_blank)",
+        }
+    )
 
 
 def _without_unchanged(draft: Draft, earlier: StoredSnapshot, conditions: dict[str, str]) -> dict[str, str]:

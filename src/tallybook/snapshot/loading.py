@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from tallybook.snapshot.schema import Table
+from tallybook.snapshot.schema import INSTANT, Table
 from tallybook_collectors.base import SpoolFile
 from tallybook_collectors.common.sql import file_literal, literal
 from tallybook_collectors.records import Record
@@ -54,3 +54,8 @@ def spooled_rows(table: Table, files: Sequence[Path]) -> str:
     stored = (one.type.stored.format(f'line."{one.spooled_name}"') + f' as "{one.name}"' for one in table.columns)
     source = f"read_ndjson([{', '.join(map(file_literal, files))}], columns = {{{spooled}}}, hive_partitioning = false)"
     return f"select {', '.join(stored)} from {source} as line"
+
+
+def record_cells(table: Table) -> str:
+    """SQL for the values that make a row a record again."""
+    return ", ".join(f'epoch_us("{one.name}")' if one.type is INSTANT else f'"{one.name}"' for one in table.columns)

@@ -47,6 +47,7 @@ class Table(NamedTuple):
     prefer: str
     dated_by: str | None
     pinned: bool
+    record: type[Record]
 
     @property
     def file(self) -> str:
@@ -66,7 +67,7 @@ def _table(record: type[Record]) -> Table:
         for name, spooled_name in zip(record.__struct_fields__, record.__struct_encode_fields__, strict=True)
     )
     rules = record.unique, record.union, record.prefer, record.dated_by, record.pinned
-    return Table(record.table, record.__doc__ or "", tuple(columns), *rules)
+    return Table(record.table, record.__doc__ or "", tuple(columns), *rules, record)
 
 
 TABLES = {record.table: _table(record) for record in RECORD_TYPES}
