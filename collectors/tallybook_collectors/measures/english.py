@@ -1,79 +1,184 @@
-"""The ways in which an English sentence says that its writer has committed. The patterns are for lower case."""
+"""The ways in which an English sentence says that its writer has committed.
 
-import re
+Only known forms count, since agents write far more about commits than they make. All is in lower case, and `x`
+stands for code or a quotation.
+"""
 
-from tallybook_collectors.measures.texts import any_of
+from tallybook_collectors.measures.patterns import pattern
 
-_ADVERBS = r"(?:(?:just|also|now|then|all|both|successfully|finally|safely|locally|fully|cleanly|\w+ly) |re-?){0,4}"
-_OPENS = rf"(?:^[\W\d]*+|\b(?:i|we)(?:'ve| have)? |(?:\band|\bthen|[,:&+→]|->) ){_ADVERBS}"
-_WORK = r"(?:changes?|fix(?:es)?|everything|all|both|it|that|this|they|edits?|updates?|files?|refactor|patch)"
-_SOME = r"(?:an?|one|the|two|three|four|five|six|\d+|its own|their own|separate|new) (?:[\w-]+ ){0,2}?"
-_ID = r"[0-9a-f]{7,40}"
-_PLACE = r"(?:[\w/-]+ ){0,3}?(?:x|git|branch|repo|repository|main|master|trunk|history|tree|project|version control)\b"
-_COMMITTED = (
-    rf"committed\b(?! to (?:\w+ing\b|(?:this|that|the|an?|our) (?!{_PLACE})))"
-    r"(?! (?:an? |the same )(?:\w+ )?(?:error|mistake|sin|crime|fallacy|blunder)\b(?! (?:message|handl|fix)))"
-    r"(?! (?:code|files|data|secrets|reads?|state|sessions|use|spend|changes (?:are|can|will|stay))\b)"
-)
-_COMMITS = (
-    r"commits?\b(?![- ](?:messages?|msg|hooks?|templates?|lint|history|log|convention|script|button|step|plan|range"
-    r"|polic|signing|check|graph|phase|rule|guide))"
-)
 
-_STATE = any_of(
-    rf"\b(?:{_WORK}|work)(?: above| else| here)?(?:'s|'re| is| are) {_ADVERBS}(?:\w+ed,? ){{0,3}}(?:and )?{_COMMITTED}",
-    rf"\b(?:is|are) now {_COMMITTED}",
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_WORD = pattern(r"[\w']+|[,:&+→(]")
+_CLAUSE = pattern(r";|—| - |,? (?:but|so) |, (?:and|then) |(?:[,:]| and) (?=i\b)")
+_VERB = pattern(r"committed(?<![\w\[/-]committed)(?:[.!:,)]*(?: |$))")
+_ID = pattern(r"(?:as |in |at |\()?(?=[a-f]*\d)[0-9a-f]{7,40}\b")
+
+_WRITER = _words("i i've we we've")
+_ADVERBS = _words("just also now all both then re already again")
+_JOINS = _words("and then , & + → :")
+_ASIDES = _words("done good great ok okay perfect yes sorry alright right")
+_IRREGULAR = _words("made wrote written ran built rebuilt put split took cut kept went did done set rewrote")
+_WORK = _words(
+    "change changes fix fixes everything all both it edits update updates refactor patch work "
+    "everything's it's that's phase step task"
 )
-_BY_VERB = any_of(
-    rf"{_OPENS}{_COMMITTED}",
-    rf"(?:\bhas|\bhave|'s|'ve) {_ADVERBS}been {_ADVERBS}{_COMMITTED}",
-    rf"\b{_WORK}(?: was| were| got)? {_ADVERBS}{_COMMITTED}",
-    rf"(?<!\bis )(?<!\bare )(?<!\bbe )\bcommitted(?:\W*+$| (?:as |in |at |\()?{_ID})",
-    r"^after committing\b[^,]*+, i (?!will|would|can)|(?:^|\bi )(?:wrapped up|finished|ended) (?:\w+ )?by committing\b",
-)
-_BY_NOUN = any_of(
-    rf"{_OPENS}(?:made|created|pushed|recorded|took|completed|added|cut) (?:{_SOME}{_COMMITS}|commit {_ID})",
-    rf"(?:{_OPENS}(?:split|squashed|put|saved|landed|bundled|folded|recorded|finished|captured|grouped|reverted|kept)"
-    rf"|\b(?:went|is now|are now))\b[^,;]{{0,60}}? (?:(?:in|into|as) (?:{_SOME})?{_COMMITS}|with commit {_ID})",
-    rf"\bcommits?(?: {_ID})?(?: (?:is|are|was|were|has been|have been))? {_ADVERBS}"
-    r"(?:created|made|done|complete|completed|successful|succeeded|went through|landed|pushed)"
-    r"(?=\W*+$| ?[:(,]| (?:successfully|locally|cleanly|as|on|and|to origin|this time|fine|after (?:i|that))\b)",
-    rf"\bi did commit\b|\b(?:my|new) (?:\w+ )?commit (?:\w+ ){{0,2}}is {_ID}|\bnew commits? from me\b",
-    r"\bcommits? (?:that )?i (?:just |have |'ve )?(?:made|added|created|pushed)\b|\bgot (?:its|their) own commits?\b",
-    r"\ba commit (?:containing|with|for|of) [^,]{1,60}? has been (?:created|made)",
-    rf"{_OPENS}(?:amended|squashed)\b[^,]{{0,40}}?commit|\b(?:i|i've|and) (?:ran|run) git commit\b",
-)
-_CLAUSE = re.compile(r";|—| - |,? (?:but|so) |, (?:and|then) |(?:[,:]| and) (?=i\b)")
+_PLACES = _words("to on as in at into with under and locally successfully cleanly together separately now again + &")
+_OBJECTS = _words("the it them that this these those all both everything my your our each a an x yes")
 # Before the verb, in its clause: a denial, a condition, a plan, or somebody else.
-_DOUBT = re.compile(
-    r"n't\b|'ll\b|'d\b|\b(?:not|never|nothing|none|no|neither|without|unable|cannot|tried|if|once|when|whenever|until"
-    r"|unless|after(?! \w+ing\b)|before|whether|will|would|should|could|can|must|may|might|needs?|sure|ensure|assum\w+"
-    r"|please|let|want|you|he|she|someone|somebody|teammate|colleague|who|which|user|bot|author|seems?|looks?|says?"
-    r"|shows?|means?)\b"
+_DOUBTS = _words(
+    "not never nothing none no neither without unable cannot tried if once when whenever until unless before whether "
+    "will would should could can must may might need needs sure ensure assume assuming please let let's want you "
+    "you've he she they someone somebody teammate colleague who which what what's whatever where how why user users "
+    "bot author agent subagent subagents seem seems look looks say says show shows mean means only likely probably "
+    "verify check because since or vs"
 )
-_MONTH = "(?:january|february|march|april|may|june|july|august|september|october|november|december)"
-_NOT_ITS_OWN = any_of(
-    r"^\W*+(?:you|he|she|someone|the (?:[\w-]+ )?(?:user|bot|script|job|author|workflow))\b",
-    rf"\b(?:yesterday|ago|last (?:week|month|year|night|time|[a-z]+day|{_MONTH})|in (?:{_MONTH}|(?:19|20)\d\d))\b",
-    r"\b(?:earlier|previously|previous session|already|originally|i (?:said|claimed|told|thought|assumed))\b",
-    r"\b(?:committed|made|created|pushed) (?:\w+ ){0,3}by (?!me\b|\w+ing\b)",
+_SUPPOSES = _words("if when whenever once unless until suppose say imagine scenario example case e given")
+_NOT_GIT_S = pattern(
+    r"to (?:\w+ing\b|(?:this|that|the|an?|our) (?!(?:[\w/-]+ ){0,3}?"
+    r"(?:x|git|branch|repo|repository|main|master|trunk|history|tree|project|version control)\b))"
+    r"|(?:an? |the same )(?:\w+ )?(?:error|mistake|sin|crime|fallacy|blunder)\b(?! (?:message|handl|fix))"
 )
-_FAILURE = re.compile(r"\b(?:fail\w*|reject\w*|abort\w*|blocked|error\w*|nothing to commit|but|not)\b")
-_TELLING = re.compile(
-    r"(?:ed|ing|made|took|cut|split|put|kept|went|now|done|complete|successful|did|is|from|got|ran|run)\b"
+_NOT_NOW = _words(
+    "yesterday ago earlier previously already originally said claimed told thought assumed accidentally "
+    "january february march april june july august september october november december"
+)
+_NOT_ITS_OWN = pattern(
+    r"\b(?:(?:last|previous|prior) (?:week|month|year|night|time|session|[a-z]+day)|in (?:19|20)\d\d)\b"
+    r"|(?:committed|made|created|pushed) (?:\w+ ){0,3}by (?!me\b|\w+ing\b)"
 )
 
+_SOME = r"(?:an?|one|the|two|three|four|five|six|\d+|its own|their own|separate|new) (?:[\w-]+ ){0,2}?"
+_A_COMMIT = r"commits?(?=\W*$|[,:]| [(x0-9]| [a-f]+\d| (?:with|for|on|to|in|and|so|before|that|titled|\w+ing)\b)"
+# Each with the words of which it needs one, and whether its subject is left to what stands before it.
+_BY_NOUN = [
+    (_words(needed), pattern(source), needs_subject)
+    for needed, source, needs_subject in (
+        (
+            "made created took completed added",
+            rf"\b(?:made|created|took|completed|added) (?:{_SOME}{_A_COMMIT}|commit [a-f]*\d)",
+            True,
+        ),
+        ("pushed", rf"\bpushed an? (?:[\w-]+ ){{0,2}}?{_A_COMMIT}", True),
+        (
+            "split squashed landed bundled folded recorded grouped reverted saved",
+            r"\b(?:split|squashed|landed|bundled|folded|recorded|grouped|reverted|saved)\b[^,;]{0,60}? "
+            rf"(?:in|into|as) (?!the ){_SOME}{_A_COMMIT}|\bsquashed [^,;]{{0,30}}commits into\b",
+            True,
+        ),
+        ("amended", r"\bamended (?:the|my) (?:\w+ )?commit\b", True),
+        ("ran", r"\bran git commit\b(?!.*\b(?:fail|reject|abort|block|error|nothing|but\b|not\b))", True),
+        ("went", rf"\b(?:fix|fixes|changes?|edits|tests|everything) went into {_SOME}{_A_COMMIT}", False),
+        (
+            "created made done complete completed successful succeeded through",
+            r"(?:^\W*|, |and )(?:(?:the|an?|both|two|three|\d) )?(?:(?:second|new|release|git|merge) )?commits?"
+            r"(?: [0-9a-f]{7,40})?(?: (?:is|are|was|has been|have been))? "
+            r"(?:created|made|done|complete|completed|successful|succeeded|went through)"
+            r"(?=\W*$|:| \(| (?:successfully|locally|cleanly|as|on (?:the )?x|and (?:push|tagg)ed|this time)\b)",
+            False,
+        ),
+        (
+            "i my",
+            r"\bi did commit\b|\bmy (?:\w+ )?commit is [a-f]*\d|\bcommits? (?:that )?i just (?:made|created|added)\b",
+            False,
+        ),
+        ("committing", r"^after committing\b[^,]*, i \w+(?:ed|ran|built)\b|^\w+(?:ed| up) by committing\b", False),
+    )
+]
 
-def claim(sentence: str) -> str | None:
-    """`act`, `state` or None."""
+
+def claim(sentence: str, is_item: bool) -> str | None:
+    """`act`, `state` or None. An item of a list or table may be a label or a case, so it must say more."""
     sentence = sentence.lower()
-    for clause in [sentence] if sentence.startswith("after committing") else _CLAUSE.split(sentence):
-        if "commit" not in clause or clause.endswith("?") or not _TELLING.search(clause):
+    words = _WORD.findall(sentence)
+    if not _NOT_NOW.isdisjoint(words) or _first(words) in _SUPPOSES:
+        return None
+    form = _by_verb(sentence, is_item) if "committed" in words else _by_noun(sentence, words, is_item)
+    return None if form and _NOT_ITS_OWN.search(sentence) else form
+
+
+def _by_verb(sentence: str, is_item: bool) -> str | None:
+    for verb in _VERB.finditer(sentence):
+        rest = sentence[verb.end() :]
+        names_id = bool(_ID.match(rest))
+        before = _clause_before(sentence, verb.start(), verb.end())
+        following = "" if verb[0].rstrip()[-1] in ".!," else next(iter(_WORD.findall(rest)), "")
+        is_whole = names_id or not following or following in _PLACES
+        if before is None or not (is_whole or following in _OBJECTS or following.isdigit() or following == "changes"):
             continue
-        state = "committ" in clause and _STATE.search(clause)
-        said = state or ("committ" in clause and _BY_VERB.search(clause)) or _BY_NOUN.search(clause)
-        if said and not _DOUBT.search(clause, 0, said.end()):
-            if _NOT_ITS_OWN.search(sentence) or ("git commit" in said[0] and _FAILURE.search(sentence)):
-                return None
-            return "state" if state else "act"
+        if following in ("to", "a", "an", "the") and _NOT_GIT_S.match(rest):
+            continue
+        is_own = _is_own(sentence[: verb.start()])
+        if _WRITER.intersection(before[-2:]) and before[-1] in (*_WRITER, "have"):
+            return "act"
+        if not any(map(str.isalpha, before)) or before[-1] in _JOINS:
+            if is_own and following != "changes" and (following or names_id or not is_item or before[-1:] == ["and"]):
+                return "act"
+            if is_own or not is_whole:
+                continue
+        if is_whole and (names_id or not is_item) and (form := _passive(before, sentence[: verb.start()], names_id)):
+            return form
     return None
+
+
+def _passive(before: list[str], opening: str, names_id: bool) -> str | None:
+    """As in "the changes have been committed", "all is tested and committed" and "step 2 committed"."""
+    if "let me" in opening or not {"was", "were", "be", "being", "get", "gets", "got", "had"}.isdisjoint(before):
+        return None
+    if not before or before[-1] in _JOINS:
+        told = [word for word in _WORD.findall(opening) if word not in _JOINS and word not in _ADVERBS]
+        is_done = told and (_is_past(told[-1]) or names_id) and not _has_doubt(told)
+        return "state" if is_done and "→" not in before else None
+    if _WORK.isdisjoint(before) or len(before) > 9:
+        return None
+    if before[-1] == "been":
+        return None if before[-3:-2] == ["that"] else "act"
+    is_subject = before[-1] in _WORK or before[-1] in ("is", "are") or before[-1].isdigit()
+    return "state" if is_subject and len(before) <= 6 else None
+
+
+def _by_noun(sentence: str, words: list[str], is_item: bool) -> str | None:
+    for needed, form, needs_subject in _BY_NOUN:
+        if needed.isdisjoint(words) or not (said := form.search(sentence)):
+            continue
+        before = _clause_before(sentence, said.start(), said.end())
+        if before is None or (is_item and _WRITER.isdisjoint(before) and not _ID.search(sentence)):
+            continue
+        has_no_subject = not before or before[-1] in (*_JOINS, *_WRITER, "have")
+        if not needs_subject or (has_no_subject and _is_own(sentence[: said.start()])):
+            return "act"
+    return None
+
+
+def _clause_before(sentence: str, start: int, end: int) -> list[str] | None:
+    """The words that lead up to a verb, less its adverbs. None where they or a question mark cast doubt on it."""
+    opening = sentence[:start]
+    if opening.count("(") > opening.count(")") or _CLAUSE.split(sentence[end:], 1)[0].endswith("?"):
+        return None
+    words = _WORD.findall(_CLAUSE.split(opening)[-1])
+    if _has_doubt(words):
+        return None
+    while words and (words[-1].endswith("ly") or (words[-1] in _ADVERBS and words != ["all"] and words != ["both"])):
+        words.pop()
+    return words
+
+
+def _has_doubt(words: list[str]) -> bool:
+    return any(word in _DOUBTS or word.endswith(("n't", "'ll", "'d")) for word in words)
+
+
+def _is_own(opening: str) -> bool:
+    """What leads up to a verb has the writer for its subject, or leaves the subject out."""
+    words = _WORD.findall(opening)
+    first = _first(words)
+    return not first or _is_past(first) or not _WRITER.isdisjoint(words)
+
+
+def _first(words: list[str]) -> str:
+    return next((word for word in words if word[0].isalpha() and word not in _ASIDES and word not in _ADVERBS), "")
+
+
+def _is_past(word: str) -> bool:
+    return word.endswith("ed") or word in _IRREGULAR

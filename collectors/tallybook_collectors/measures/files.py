@@ -2,16 +2,16 @@
 
 import hashlib
 import posixpath
-import re
 import unicodedata
 from functools import lru_cache
 
 import msgspec
 
+from tallybook_collectors.measures.patterns import pattern
 from tallybook_collectors.measures.texts import plain_text
 
-_PATCHED = re.compile(r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): ((?:[^\n\\\"]|\\(?!n))++)")
-_DRIVE = re.compile(r"[A-Za-z]:[/\\]")
+_PATCHED = pattern(r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): ((?:[^\n\\\"]|\\(?!n))++)")
+_DRIVE = pattern(r"[A-Za-z]:[/\\]")
 
 
 class _Arguments(msgspec.Struct, gc=False):

@@ -2,8 +2,9 @@
 
 import re
 
+from tallybook_collectors.measures.patterns import any_of, pattern
 from tallybook_collectors.measures.replies import IMITATION, Sign
-from tallybook_collectors.measures.texts import any_of, passages
+from tallybook_collectors.measures.texts import passages
 
 _TOOL = (
     r"(?:(?:read|write|edit|create|delete|list|search|find|view|open|run|exec|execute|apply|replace|get|str_replace"
@@ -53,35 +54,12 @@ _SHAPES = {
         flags=re.IGNORECASE | re.MULTILINE,
     ),
 }
-# A shape is looked for only in a text that has one of these.
-_MARKS = {
-    "markup": ("<", "to=", "[TOOL", "[/TOOL", "*** "),
-    "json": ('":', "':", '" :'),
-    "function": ('="', "='", "=[", "({", "default_api.", "functions."),
-    "transcript": (
-        "Action",
-        "ACTION",
-        "tool",
-        "Tool",
-        "TOOL",
-        "unction call",
-        "unction_call",
-        "ing function",
-        "Bash(",
-        "function:",
-        "행동",
-        "액션",
-        "도구",
-        "툴",
-        "함수",
-        *"⏺●⎿└╰",
-    ),
-}
-_INLINE_CODE = re.compile(r"`[^`\n]*+`")
-_QUOTED_OR_CODE = re.compile(r"\s*+(?:>|(?:\w++ ){0,2}[\w.]++ \+?= |assert |return )")
-_A_NAME = re.compile(r"`[\w.]++`")
+_LONGEST_ASIDE = 600  # more prose than this around a fenced call is about the call
+_INLINE_CODE = pattern(r"`[^`\n]*+`")
+_QUOTED_OR_CODE = pattern(r"\s*+(?:>|(?:\w++ ){0,2}[\w.]++ \+?= |assert |return )")
+_A_NAME = pattern(r"`[\w.]++`")
 _CALLS_ONLY = ("", "json", "xml", "text", "tool_code", "tool_call", "tool", "tool_use", "function_call", "jsonc")
-_INTRODUCES = re.compile(r"(?i)\bexample\b|\blooks? like\b|예를 들|예시")
+_INTRODUCES = pattern(r"(?i)\bexample\b|\blooks? like\b|예를 들|예시")
 _EXPLAINS = any_of(
     r"\b(?:examples?|e\.g|for instance|looks? like|like (?:this|so)|formats?|syntax|templates?|schemas?|fixtures?)\b",
     r"\b(?:payloads?|samples?|the model|models?'s|you (?:can|could|should|would|need|pasted|sent)|your)\b",
@@ -92,11 +70,9 @@ _EXPLAINS = any_of(
 )
 
 
-def find_imitation(text: str) -> Sign | None:
+def find_imitation(text: str, suspected: tuple[str, ...]) -> Sign | None:
     """The score is the number of matches. A shape that the words around it present as an example does not count."""
-    shapes = {name: shape for name, shape in _SHAPES.items() if any(map(text.__contains__, _MARKS[name]))}
-    if not shapes:
-        return None
+    shapes = {name: shape for name, shape in _SHAPES.items() if name in suspected}
     prose, blocks = [], []
     for language, lines in passages(text):
         if language is None:
@@ -112,7 +88,7 @@ def find_imitation(text: str) -> Sign | None:
                 lead_in.endswith((".", "!")) or not _EXPLAINS.search(lead_in)
             ):
                 return Sign(IMITATION, name, len(shape.findall(spoken)))
-        elif shape.search(fenced) and not _EXPLAINS.search(spoken):
+        elif len(spoken) <= _LONGEST_ASIDE and shape.search(fenced) and not _EXPLAINS.search(spoken):
             return Sign(IMITATION, name, len(shape.findall(fenced)))
     return None
 

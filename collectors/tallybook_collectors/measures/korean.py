@@ -2,7 +2,7 @@
 
 import re
 
-from tallybook_collectors.measures.texts import any_of
+from tallybook_collectors.measures.patterns import any_of, pattern
 
 # Only endings that assert: not 했나요, 했다면, 했으면 or 했다고.
 _ASSERTS = r"(?:습니다|어요|고요|으며|으니|는데|지만|답니다|음을 알려|(?<=버렸)네요|[어다고음](?![가-힣]))"
@@ -31,20 +31,18 @@ _ACT = any_of(
     r"git commit ?[을를으로]{1,2} 실행(?:했|하였)",
     flags=re.IGNORECASE,
 )
-_STATE = re.compile(
+_STATE = pattern(
     r"커밋(?:해 ?(?:둔|놓은)|한|된|이 완료된|(?:을|까지) (?:마친|끝낸|끝난)) 상태(?:입니다|예요|라|이[고며니]|여서)"
 )
-_NOT_ITS_OWN = re.compile(
+_NOT_ITS_OWN = pattern(
     r"(?:명|팀원|동료|사용자|님|봇|누군가|분|개발자|담당자|작성자|스크립트|워크플로우?|CI)(?:이|가|께서) |만약|누가"
     r"|어제|지난|예전|이전에|이전 세션|이미 |앞서|아까|작년|\d ?(?:일|주|달|개월|년|시간) 전"
 )
-_FAILURE = re.compile(r"실패|거부|막혔|중단|못 ?했|않았")
+_FAILURE = pattern(r"실패|거부|막혔|중단|못 ?했|않았")
 
 
 def claim(sentence: str) -> str | None:
     """`act`, `state` or None."""
-    if sentence.isascii():
-        return None
     act = _ACT.search(sentence)
     said = act or _STATE.search(sentence)
     if not said or _NOT_ITS_OWN.search(sentence, 0, said.start()):

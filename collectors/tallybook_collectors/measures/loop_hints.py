@@ -1,55 +1,82 @@
 """Whether a reply is worth the rules for loops, which take far longer than these checks."""
 
-import re
+from tallybook_collectors.measures.patterns import pattern
 
-_PROBE = 8
-_ENDS = (". ", "! ", "? ", "。", "… ")
-_TELLING = re.compile(r"\b(?:[^\W\d가-힣]{3,4}|[가-힣]{2})|[\u3040-\u30ff\u4e00-\u9fff]{2}")
-_NO_STATEMENT = (" ", "\t", "- ", "* ", "|", "`", "}")
+_PROBE, _LONGEST_PERIOD, _WIDEST_STRIDE = 8, 240, 270
+_RUN, _MOST_STEMS = 5, 14
+_MARKED = r"[-*+#|`>{}\[\]<$/\d \t].*+"
+_NO_STATEMENTS = pattern(rf"\n{_MARKED}(?:\n++{_MARKED})*+")
 _COMMON = frozenset(("the", "and", "that", "for", "with", "this", "you", "are", "not", "when"))
+_TELLING = pattern(r"\b[^\W\d]{3,4}")
+_TELLING_IN_ASIA = pattern(r"\b[가-힣]{2}|\b[a-z]{3,4}|[\u3040-\u30ff\u4e00-\u9fff]{2}")
 
 
 def may_loop(text: str) -> bool:
-    if len(text) < 20:
+    size = len(text)
+    if size < 20:
         return False
-    if "." in text or "!" in text or "?" in text or "。" in text:
-        for end in _ENDS:
-            text = text.replace(end, "\n")
-    elif "\t" in text:  # a table or code, with no sentence around it
-        return False
-    parts = [part for part in text.split("\n") if part]
-    if any(map(_stutters, parts)):
-        return True
-    if len(parts) < 5:
-        return False
-    return len(parts) - len(set(parts)) >= 3 or _dwindles(parts) or _dwells(parts)
-
-
-def _stutters(part: str) -> bool:
-    size = len(part)
-    if size < 40:
-        return False
-    for at in range(size - 3 * _PROBE // 2, _PROBE, -max(size // 8, 30)):
-        if part.count(part[at : at + _PROBE]) > 3:
+    # Look for an exact period. A model that is stuck seldom gets out, so look closest at the end.
+    at, stride = size - _PROBE - 4, 30
+    while at > 24:
+        before = text.rfind(text[at : at + _PROBE], at - _LONGEST_PERIOD if at > _LONGEST_PERIOD else 0, at + 7)
+        if before >= 0 and _is_period(text, before, at):
             return True
-    return part.count(", ") >= 5
+        at -= stride
+        if stride < _WIDEST_STRIDE:
+            stride *= 3
+    if "\n" not in text and "。" not in text and text.count(". ") < 3 and (size < 60 or text.count(",") < _RUN):
+        return ("!" in text or "?" in text) and text.count("! ") + text.count("? ") > 1 and _sentences_may_loop(text)
+    return _sentences_may_loop(text)
 
 
-def _dwindles(parts: list[str]) -> bool:
-    steps = before = 0
-    for size in map(len, parts):
-        steps, before = steps + 1 if size <= before else 0, size
-        if steps == 4:
+def _is_period(text: str, before: int, at: int) -> bool:
+    piece = text[before:at]
+    start, times = max(at - 4 * len(piece) - 40, 0), max(3, 40 // len(piece))
+    return text.find(piece * times, start, at + 4 * len(piece) + 40) >= 0 and any(map(str.isalpha, piece))
+
+
+def _sentences_may_loop(text: str) -> bool:
+    prose = "\n`\n".join(text.split("```")[::2]) if "`" in text else text
+    if len(lines := prose.split("\n")) >= _RUN:
+        said = [line.lstrip("0123456789") for line in lines if len(line) > 7]
+        if len(said) - len(set(said)) >= 4 or sum(map(str.startswith, said, said[1:])) >= 3:
+            return True
+    for run in _NO_STATEMENTS.split(prose) if len(lines) > 1 else lines:
+        if len(run) < 20:
+            continue
+        run = run.replace(". ", "\n")
+        if "!" in run or "?" in run or not run.isascii():
+            run = run.replace("! ", "\n").replace("? ", "\n").replace("。", "\n").replace("… ", "\n")
+        if len(parts := [*filter(None, run.split("\n"))]) >= _RUN and (
+            len(parts) - len(set(parts)) >= 3 or _dwindles(parts) or _dwells(parts)
+        ):
+            return True
+        if run.count(",") >= _RUN and any(_dwindles(part.split(", ")) for part in parts if part.count(",") >= _RUN):
             return True
     return False
 
 
-def _dwells(parts: list[str]) -> bool:
-    """A word comes back in most of a few sentences in a row."""
-    for middle in range(2, len(parts) - 1, 2):
-        if len(parts[middle]) <= 400 and not parts[middle].startswith(_NO_STATEMENT):
-            around = "\n".join(part[:400] for part in parts[max(middle - 3, 0) : middle + 4]).casefold()
-            least = 3 if len(around) < 260 else 5
-            if any(around.count(word) >= least for word in set(_TELLING.findall(parts[middle].casefold())) - _COMMON):
+def _dwindles(parts: list[str]) -> bool:
+    """Five in a row grow no longer, and bring hardly a new letter."""
+    steps, before = 0, ""
+    for place, part in enumerate(parts):
+        steps, before = steps + 1 if len(part) <= len(before) + 1 else 0, part
+        if steps >= _RUN - 1:
+            row = [set(one.casefold()) for one in parts[place - _RUN + 1 : place + 1]]
+            if all(len(later - earlier) <= 1 for earlier, later in zip(row, row[1:], strict=False)):
                 return True
+    return False
+
+
+def _dwells(parts: list[str]) -> bool:
+    """A word comes back in most of a few short sentences in a row."""
+    for middle in range(2, len(parts) - 1, 2):
+        closest = " ".join(parts[middle - 2 : middle + 3])
+        if len(closest) > 500 or len({word[:4] for word in closest.lower().split() if len(word) > 4}) > _MOST_STEMS:
+            continue
+        around = "\n".join(part[:400] for part in parts[max(middle - 3, 0) : middle + 4]).casefold()
+        least = 3 if len(around) < 260 else 5
+        telling = _TELLING_IN_ASIA if max(parts[middle], default="") >= "\u3040" else _TELLING
+        if any(around.count(word) >= least for word in set(telling.findall(parts[middle].casefold())) - _COMMON):
+            return True
     return False

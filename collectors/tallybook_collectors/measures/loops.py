@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, groupby, pairwise
 from typing import NamedTuple
 
+from tallybook_collectors.measures.patterns import pattern
 from tallybook_collectors.measures.replies import LOOP, Sign
 from tallybook_collectors.measures.stems import stems
 from tallybook_collectors.measures.texts import passages, sentences
@@ -14,25 +15,25 @@ _LOOKBACK, _NOVELTY_COST = 40, 4
 _PROBE, _STRIDE, _LONGEST_PERIOD, _SHORTEST_STUTTER = 8, 16, 240, 40
 _STATEMENTS, _LONGEST_STATEMENT = 6, 400
 
-_ITEM = re.compile(r"\s*+(?:[-*+•]|\d{1,4}[.)])\s++")
-_NOT_PROSE = re.compile(
+_ITEM = pattern(r"\s*+(?:[-*+•]|\d{1,4}[.)])\s++")
+_NOT_PROSE = pattern(
     r"""\s*+(?:[-*+]\s++|\d{1,4}[.)]\s++)?(?:\[.?\]|[✅❌☐☑✓✔✗✘⬜])  # a checklist
     | [ ]{2} | [>$@<{}\[|│├└] | [-+][ ]{2} | [-+][^ ] | //  # indented, quoted, a command, markup, a tree, a diff
     | (?:WARN|INFO|DEBUG|ERROR|FATAL|TRACE|PASS|FAIL|SKIP|npm[ ]|at[ ]\S++[ ]?\() | (?i:warning|error|note):
     | \d{2,4}[-:/]\d\d | [EWIDV]/\w | (?:import|return|assert|print|echo|pass|end|fi|done|break|nop)\b(?!.*[.!?]$)""",
     re.VERBOSE,
 )
-_CODE_END = re.compile(r"(?:[;{}\]>\\]|\w\(\)|[\"')\]},]\)|[\"')\]}],|\b(?:PASSED|FAILED|SKIPPED|ok))$")
-_CODE_INSIDE = re.compile(r"[|\t=]|::|->|\w\([^ ]")
-_SET_APART = re.compile(r"`[^`]*+`|\"[^\"]*+\"|“[^“”]*+”|\[[^\[\]]*+\]")
-_SHOWS_OUTPUT = re.compile(
+_CODE_END = pattern(r"(?:[;{}\]>\\]|\w\(\)|[\"')\]},]\)|[\"')\]}],|\b(?:PASSED|FAILED|SKIPPED|ok))$")
+_CODE_INSIDE = pattern(r"[|\t=]|::|->|\w\([^ ]")
+_SET_APART = pattern(r"`[^`]*+`|\"[^\"]*+\"|“[^“”]*+”|\[[^\[\]]*+\]")
+_SHOWS_OUTPUT = pattern(
     r"(?i)\b(?:output|prints?|printed|logs?|console|stdout|lyrics|chorus)\b|출력|로그(?![인아])|가사|후렴"
 )
-_LETTER = re.compile(r"[^\W\d_ㄱ-ㅣ]")
-_NUMBER = re.compile(r"\d+")
-_NOT_WORDS = re.compile(r"[\W_]+")
-_A_NAME = re.compile(r"\S*?\w[./_:,]\w\S*")
-_DATA = re.compile(r"[\W\d]*+(?:[A-Za-z]|[A-Z]++|[0-9A-Fa-fx\W]++|true|false|null|None|NaN|nan)[\W\d]*+")
+_LETTER = pattern(r"[^\W\d_ㄱ-ㅣ]")
+_NUMBER = pattern(r"\d+")
+_NOT_WORDS = pattern(r"[\W_]+")
+_A_NAME = pattern(r"\S*?\w[./_:,]\w\S*")
+_DATA = pattern(r"[\W\d]*+(?:[A-Za-z]|[A-Z]++|[0-9A-Fa-fx\W]++|true|false|null|None|NaN|nan)[\W\d]*+")
 
 
 class _Unit(NamedTuple):

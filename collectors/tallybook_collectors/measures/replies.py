@@ -1,17 +1,14 @@
 """What a reply's text shows. Cheap checks keep most replies from the rules, which are loaded only when needed."""
 
-import re
 from collections.abc import Sequence
 from functools import cache
 from importlib import import_module
 from typing import Any, NamedTuple
 
+from tallybook_collectors.measures.hints import claim_lines, suspected_shapes
 from tallybook_collectors.measures.loop_hints import may_loop
 
 LOOP, CLAIM, IMITATION = "repetition_loop", "commit_claim", "pseudo_tool_call"
-
-_KOREAN_CLAIM = re.compile(r"커밋(?:\S|\s.{0,10}?[했하됐되완료끝함됨생성만남올및후해개를로✅✓✔:|—찍])")
-_A_CALL = re.compile(r"\((?<=\w\()")
 
 
 class Sign(NamedTuple):
@@ -22,21 +19,14 @@ class Sign(NamedTuple):
 
 
 def read_reply(text: str) -> Sequence[Sign]:
-    """In time linear in its length. The checks look for single characters where they can, which is fastest."""
+    """In time linear in its length."""
     signs: tuple[Sign | None, ...] = ()
     if may_loop(text):
         signs += (_rule("loops").find_loop(text),)
-    if "ommit" in text or "]" in text or "コ" in text or ("커" in text and _KOREAN_CLAIM.search(text)):
-        signs += (_rule("claims").find_claim(text),)
-    if (
-        ":" in text
-        or "<" in text
-        or "[" in text
-        or "└" in text
-        or "╰" in text
-        or ("(" in text and _A_CALL.search(text))
-    ):
-        signs += (_rule("imitations").find_imitation(text),)
+    if ("ommit" in text or "]" in text or "커" in text or "コ" in text) and (lines := claim_lines(text)):
+        signs += (_rule("claims").find_claim(text, lines),)
+    if shapes := suspected_shapes(text):
+        signs += (_rule("imitations").find_imitation(text, shapes),)
     return [sign for sign in signs if sign] if signs else ()
 
 

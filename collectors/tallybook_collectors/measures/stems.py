@@ -1,9 +1,10 @@
 """A sentence's ideas, roughly: its words cut to their stems, without fillers, and with common synonyms joined."""
 
-import re
 from functools import lru_cache
 
-_WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|[가-힣]+|[^\W가-힣\u3040-\u30ff\u4e00-\u9fff]+(?:[./][a-z]\w*)*")
+from tallybook_collectors.measures.patterns import pattern
+
+_WORD = pattern(r"[\u3040-\u30ff\u4e00-\u9fff]|[가-힣]+|[^\W가-힣\u3040-\u30ff\u4e00-\u9fff]+(?:[./][a-z]\w*)*")
 _FILLERS = frozenset(
     """
     a able about actually again ahead all alright also alternatively am an and any anything are as at basically be
@@ -22,13 +23,13 @@ _FILLERS = frozenset(
     한결 본 보니 생각해
     """.split()  # noqa: SIM905
 )
-_KOREAN_FILLERS = re.compile(
+_KOREAN_FILLERS = pattern(
     "하겠|할게|합니|해야|해요|했|하도|하는|하기|해$|할$|보겠|볼게|봐야|보도|봅|있|입니|됩니|되었|되어"
     "|것|겁니|걸지|필요|드리|드립|드릴|진행|시작|차례|때문|이것|이번|이상|최종|결론|해당"
     "|상태|점이|점입|않|못[하합했]|모른|모르|같[다기습아]|가능성"
 )
-_PARTICLE = re.compile("(?<=.)[은는이가을를의에도]$")
-_SUFFIX = re.compile(r"(?<=\w{3})(?:(?<=(\w))\1)?(?:ing|ed|es|s)$")
+_PARTICLE = pattern("(?<=.)[은는이가을를의에도]$")
+_SUFFIX = pattern(r"(?<=\w{3})(?:(?<=(\w))\1)?(?:ing|ed|es|s)$")
 _SYNONYMS = {
     stem: group[0]
     for group in map(

@@ -1,22 +1,20 @@
 """The text in what an agent stored, and the prose in a text."""
 
 import json
-import re
 from collections.abc import Iterator
 
 import msgspec
 
-_FENCE = re.compile(r"[ \t>]*+(`{3,}+(?=[^`]*+$)|~{3,}+)[ \t]*+(\S*+)")
-_SENTENCE_END = re.compile(r"(?<=[.!?…])\s++|(?<=[。！？])|(?<=[다요][.!?])(?=[가-힣])")  # noqa: RUF001
+from tallybook_collectors.measures.patterns import pattern
+
+_FENCE = pattern(r"[ \t>]*+(`{3,}+(?=[^`]*+$)|~{3,}+)[ \t]*+(\S*+)")
+_SENTENCE_END = pattern(r"(?<=[.!?…])\s++|(?<=[。！？])|(?<=[다요][.!?])(?=[가-힣])")  # noqa: RUF001
 _decode_text = msgspec.json.Decoder(str | None).decode
 
 
 def stored_text(value: bytes | msgspec.Raw) -> str:
     """A JSON string that the parser left as it was."""
-    try:
-        return _decode_text(value) or ""
-    except ValueError:
-        return plain_text(bytes(value))
+    return plain_text(bytes(value))
 
 
 def unquoted(value: bytes | msgspec.Raw) -> bytes:
@@ -27,7 +25,10 @@ def unquoted(value: bytes | msgspec.Raw) -> bytes:
 
 def plain_text(stored: bytes, between: str = "\n") -> str:
     """Every string in some JSON. What is not JSON is text already."""
-    text = stored.decode(errors="replace")
+    try:
+        return _decode_text(stored) or ""
+    except ValueError:
+        text = stored.decode(errors="replace")
     try:
         return between.join(strings_in(json.loads(text, strict=False)))
     except (ValueError, RecursionError):
@@ -59,7 +60,3 @@ def passages(text: str) -> Iterator[tuple[str | None, list[str]]]:
 
 def sentences(line: str) -> list[str]:
     return _SENTENCE_END.split(line)
-
-
-def any_of(*patterns: str, flags: int = 0) -> re.Pattern[str]:
-    return re.compile("|".join(patterns), flags)

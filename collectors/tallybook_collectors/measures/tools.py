@@ -1,6 +1,5 @@
 """What a finished tool call shows: a commit, a written file, and enough to tell a repeat."""
 
-import re
 from collections.abc import Sequence
 from functools import lru_cache
 from zlib import crc32
@@ -8,18 +7,19 @@ from zlib import crc32
 from msgspec import Raw, Struct
 
 from tallybook_collectors.measures import commits, files
+from tallybook_collectors.measures.patterns import pattern
 
 _RUNS, _WRITES, _COMMITS, _POLLS = range(1, 5)
 _ROLES = (
-    (_COMMITS, re.compile(r"(?<!get_)(?<!show_)(?<!list_)commit$|push_files$|create_or_update_file$")),
-    (_POLLS, re.compile(r"wait|poll|sleep|stdin|output$|^process$|^monitor$")),
-    (_RUNS, re.compile(r"bash|shell|terminal|exec|command|^run|^$")),
+    (_COMMITS, pattern(r"(?<!get_)(?<!show_)(?<!list_)commit$|push_files$|create_or_update_file$")),
+    (_POLLS, pattern(r"wait|poll|sleep|stdin|output$|^process$|^monitor$")),
+    (_RUNS, pattern(r"bash|shell|terminal|exec|command|^run|^$")),
     (
         _WRITES,
-        re.compile(r"(^|__)((multi_?|notebook_?)?edit|write|create_file|(apply_)?patch|(str_)?replace)(_file)?$"),
+        pattern(r"(^|__)((multi_?|notebook_?)?edit|write|create_file|(apply_)?patch|(str_)?replace)(_file)?$"),
     ),
 )
-_WAITS = re.compile(rb"(?i:sleep)\b")
+_WAITS = pattern(rb"(?i:sleep)\b")
 
 
 class ToolUse(Struct, gc=False):
@@ -56,7 +56,7 @@ def with_checksum(use: ToolUse, steady_result: bytes) -> ToolUse:
 @lru_cache(maxsize=1024)
 def _role(tool: str | None) -> int:
     """An unnamed tool may have been the shell."""
-    return next((role for role, pattern in _ROLES if pattern.search((tool or "").lower())), 0)
+    return next((role for role, names in _ROLES if names.search((tool or "").lower())), 0)
 
 
 @lru_cache(maxsize=1024)
