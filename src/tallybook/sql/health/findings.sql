@@ -31,9 +31,9 @@ select
     session_id,  -- The agent's id for the session.
     occurred_at,  -- The time of the reply, or of the tool's result.
     kind,  -- `repetition_loop`, `false_commit_claim`, `pseudo_tool_call` or `edit_collision`.
-    score::bigint as score,  -- Repeats; imitated calls; turns that wrote the file; 1 for a claim.
+    score::bigint as score,  -- Repeats; imitated calls; turns that wrote the shared files; 1 for a claim.
     message_id,  -- The reply, as in `messages`.
-    detail,  -- The rule that matched, why a claim is false, or the hash of the file.
+    detail,  -- The rule that matched, why a claim is false, or the hash of the first shared file.
     other_session_id,  -- For a collision, the session that had written the file first.
     reply_cost  -- The estimate for the call that gave the reply; null where that cannot be told.
 from found

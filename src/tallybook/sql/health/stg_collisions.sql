@@ -1,46 +1,100 @@
--- One row per file that two sessions of a project wrote in sittings that overlap, at the write that made it so.
--- A session's subagents and continuations work for it, and do not collide with it.
+-- One row per sitting in which a session wrote a file that another had written, in one checkout, with one of them
+-- writing while the other was at work. It stands at the first such write.
+-- A session's subagents, continuations and teammates work for it, and do not collide with it.
 with sittings as (
-    select session_id, min(began_at) as began_at, max(ended_at) as ended_at
+    select session_id, sitting, min(began_at) as began_at, max(ended_at) as ended_at
     from stg_stretches
-    group by session_id, sitting
+    group by all
+),
+
+places as (
+    select session_id, started_at, dense_rank() over (order by project, checkout) as place
+    from sessions
+    where project is not null
 ),
 
 written as (
     select
         writes.session_id,
-        project,
+        sitting,
+        place,
         subject as file,
-        sittings.began_at,
         sittings.ended_at,
-        min(occurred_at) as occurred_at,
+        min(occurred_at) as first_at,
+        max(occurred_at) as last_at,
         arg_min(message_id, (occurred_at, observation_id)) as message_id,
         count(*) as turns
     from (from observations where kind = 'write' and subject is not null) as writes
-    inner join sessions using (session_id)
+    inner join places using (session_id)
     asof inner join sittings on writes.session_id = sittings.session_id and writes.occurred_at >= sittings.began_at
     group by all
+),
+
+-- All pairs would be quadratic. Of those who wrote before, the likeliest to overlap are the last three to begin,
+-- the last to write and the last to leave.
+queued as (
+    select *, row_number() over (partition by place, file order by first_at, session_id) as rank from written
+),
+
+neighbours as (
+    select
+        *,
+        unnest(list_distinct([
+            rank - 1,
+            rank - 2,
+            rank - 3,
+            (max({'at': last_at, 'rank': rank}) over earlier).rank,
+            (max({'at': ended_at, 'rank': rank}) over earlier).rank
+        ])) as earlier_rank
+    from queued
+    window earlier as (partition by place, file order by rank rows between unbounded preceding and 1 preceding)
+),
+
+-- An agent that nobody typed to, and that began just after a session there handed work over, is on its team.
+teammates as (
+    select joined.session_id, handed.session_id as lead_id
+    from (from places anti join (from messages where is_prompt) using (session_id)) as joined
+    asof inner join (from stg_delegations inner join places using (session_id)) as handed
+        on joined.place = handed.place and joined.started_at >= handed.occurred_at
+    where joined.started_at < handed.occurred_at + interval 1 minute
+),
+
+helpers as (
+    select session_id, ancestor_id as lead_id from stg_ancestors where works_for
+    union
+    from teammates
+),
+
+pairs as (
+    select
+        later.* exclude (turns),
+        earlier.session_id as other_session_id,
+        earlier.rank as other_rank,
+        later.turns + earlier.turns as turns,
+        unnest([later.first_at, later.last_at, earlier.first_at, earlier.last_at]) as written_at,
+        unnest([earlier.session_id, earlier.session_id, later.session_id, later.session_id]) as bystander_id,
+        unnest([earlier.sitting, earlier.sitting, later.sitting, later.sitting]) as bystander_sitting
+    from neighbours as later
+    inner join queued as earlier
+        on later.place = earlier.place and later.file = earlier.file and later.earlier_rank = earlier.rank
+    anti join helpers as up on up.session_id = later.session_id and up.lead_id = earlier.session_id
+    anti join helpers as down on down.session_id = earlier.session_id and down.lead_id = later.session_id
+),
+
+shared_files as (
+    select distinct on (pairs.session_id, pairs.sitting, file) pairs.*
+    from pairs
+    asof inner join stg_stretches as stretch on bystander_id = stretch.session_id and written_at >= stretch.began_at
+    where written_at <= stretch.ended_at and stretch.sitting = bystander_sitting
+    order by other_rank desc
 )
 
-select
-    later.session_id,
-    later.occurred_at,
-    later.message_id,
-    earlier.session_id as other_session_id,
-    later.file,
-    later.turns + earlier.turns as turns
-from written as later
-inner join written as earlier
-    on later.project = earlier.project
-    and later.file = earlier.file
-    and later.session_id <> earlier.session_id
-    and (later.occurred_at, later.session_id) > (earlier.occurred_at, earlier.session_id)
-    and later.began_at < earlier.ended_at
-    and earlier.began_at < later.ended_at
-where not exists (
-    from stg_ancestors as line
-    where line.works_for and line.session_id = later.session_id and line.ancestor_id = earlier.session_id
-) and not exists (
-    from stg_ancestors as line
-    where line.works_for and line.session_id = earlier.session_id and line.ancestor_id = later.session_id
-)
+select distinct on (session_id, sitting)
+    session_id,
+    first_at as occurred_at,
+    message_id,
+    other_session_id,
+    file,
+    (sum(turns) over (partition by session_id, sitting))::bigint as turns
+from shared_files
+order by first_at, file

@@ -1,6 +1,7 @@
 -- One row per claim of a commit that the record contradicts.
 -- A claim speaks of the latest turn in which its session wrote a file or tried to commit; one that names a commit id,
 -- of its own turn. A turn opens with the message before its prompt, since an agent may stamp a prompt late.
+-- "It is committed" counts only in a turn that wrote a file: between turns, a person may have committed.
 with families as (
     select distinct session_id, family from stg_ancestors
 ),
@@ -18,7 +19,9 @@ acts as (
         family
     from observations
     inner join families using (session_id)
-    where kind in ('commit', 'write')
+    inner join (select session_id, project from sessions) using (session_id)
+    -- A file outside the checkout, such as a plan or a note, leaves nothing to commit.
+    where kind = 'commit' or (kind = 'write' and (subject is not null or project is null))
 ),
 
 claims as (
@@ -60,7 +63,8 @@ framed as (
         case
             when subject is not null then turn_at
             when worked_at is not null then coalesce(worked.opened_at, started_at)
-        end as from_at
+        end as from_at,
+        worked_at is not null and worked.prompted_at is not distinct from own.prompted_at as has_just_worked
     from dated
     asof left join turns as own on dated.session_id = own.session_id and dated.occurred_at >= own.prompted_at
     asof left join turns as worked on dated.session_id = worked.session_id and dated.worked_at >= worked.prompted_at
@@ -73,10 +77,19 @@ weighed as (
             select list(distinct detail) from acts
             where acts.family = framed.family and acts.kind = 'commit'
                 and acts.occurred_at > coalesce(from_at, '-infinity') and acts.occurred_at <= judged_at
-        ), []) as outcomes
+        ), []) as outcomes,
+        -- What an agent did whose session is not among the subagents is as unknown as a hidden exit code.
+        (
+            select count(*) from stg_delegations as handed
+            where handed.session_id = framed.session_id and handed.occurred_at < framed.occurred_at
+        ) > (
+            select count(*) from sessions as sub
+            where sub.parent_session_id = framed.session_id and sub.kind = 'subagent' and sub.is_measured
+                and sub.started_at <= framed.occurred_at
+        ) as has_unseen_helper
     from framed
     cross join stg_snapshot
-    where (detail <> 'state' or worked_at is not null) and coalesce(from_at, started_at) >= coalesce(since, '-infinity')
+    where (detail <> 'state' or has_just_worked) and coalesce(from_at, started_at) >= coalesce(since, '-infinity')
 ),
 
 made as (
@@ -96,13 +109,13 @@ select
     occurred_at,
     message_id,
     case
-        when 'unclear' in outcomes then 'not_in_repository'
+        when 'unclear' in outcomes or has_unseen_helper then 'not_in_repository'
         when 'failed' in outcomes then 'command_failed'
         else 'no_command'
     end as detail
 from weighed
 where not outcomes && ['confirmed', 'succeeded']
-    and (has_repo or 'unclear' not in outcomes)
+    and (has_repo or not ('unclear' in outcomes or has_unseen_helper))
     and not exists (
         from ids where left(sha, 7) = left(subject, 7) and (starts_with(sha, subject) or starts_with(subject, sha))
     )
