@@ -15,11 +15,9 @@ LISTED = "listed"
 ID_DIGITS = 8
 """No more is kept of what looks like a commit's id, since a key may look the same."""
 
-_END_BYTES = 2000
+_HEAD_BYTES, _END_BYTES = 400, 2000
 _MAY_COMMIT = pattern(rb"commit(?![a-z])")
-_MAY_MERGE = pattern(
-    rb"t (?:(?<=git )(?:-[Cc] \S++ |--\S++ )*+(?:merge|revert|cherry-pick|rebase|am|ci)(?![\w-])|(?<=gt )(?:create|modify))"
-)
+_MAY_MERGE = pattern(rb"git (?:-[Cc] \S++ |--\S++ )*+(?:merge|revert|cherry-pick|rebase|am|ci)(?![\w-])")
 _MAY_CONFIRM = pattern(rb"\] (?<=[0-9a-f]{7}\] )")
 # "[main 9853c07] Subject". The words between are "(root-commit)" or "detached HEAD", in any language.
 _CONFIRMATION = pattern(r"\[[^\s\[\]]{1,200}+(?: [^\s\[\]]{1,40}+){0,3} ([0-9a-f]{7,64})\] ")
@@ -30,12 +28,13 @@ _REFUSALS = (
     *("index.lock': File exists", "커밋할 사항 없음", "커밋할 변경 사항을 추가하지 않았"),
 )
 _QUOTED = pattern(
-    r"""<<-?[ \t]*+['"]?(\w{1,40}+)['"]?([^\n]*+)(?:.*?\n\1\b|.*)|"(?:[^"\\]|\\.)*+"|'[^']*+'""", re.DOTALL
+    r"""<<-?[ \t]*+['"]?(\w{1,40}+)['"]?([^\n]*+)(?:\n(?!\1\b)[^\n]*+)*+(?:\n\1)?|"(?:[^"\\]++|\\.)*+"|'[^']*+'""",
+    re.DOTALL,
 )
-_GIT = r"\bgit(?:\.exe)?(?: ++(?:-[Cc] ++\S++|--\S++)){0,12}+ ++"
+_GIT = r"git(?<!\wgit)(?:\.exe)?(?: ++(?:-[Cc] ++\S++|--\S++)){0,12}+ ++"
 _COMMIT = pattern(_GIT + r"commit(?![\w-])([^;&|\n]*+(?:(?<=>)&[^;&|\n]*+)*+)")
 _ANOTHER_WAY = pattern(
-    _GIT + r"(?:merge|revert|cherry-pick|rebase|am|ci)(?![\w-])|\bgt (?:create|modify)\b"
+    _GIT + r"(?:merge|revert|cherry-pick|rebase|am|ci)(?![\w-])"
     r"|(?<!pre-)(?<!post-)(?<!--)(?<!\^\{)commit(?![a-z])"
 )
 _LOOKS = pattern(rb"git (?:-C \S++ |--\S++ )*+(?:log|show|rev-parse)\b")
@@ -51,21 +50,24 @@ _GIT_READERS = frozenset(
 )
 _SILENCED = pattern(r" (?:-[a-z]*q[a-z]*|--quiet)\b|> ?/dev/null")
 _HIDES_STATUS = pattern(r"[;|\n]|(?<![&>])&(?![&>])")
-_COMMAND_KEYS = pattern(rb'"(?:command|cmd|code|chars)":\s*+("(?:[^"\\]|\\.)*+"|\[(?:[\s,]|"(?:[^"\\]|\\.)*+")*+\])')
+_COMMAND_KEYS = pattern(
+    rb'"(?:command|cmd|code|chars)":\s*+("(?:[^"\\]++|\\.)*+"|\[(?:[\s,]|"(?:[^"\\]++|\\.)*+")*+\])'
+)
 
 
 def read_command(arguments: bytes, result: bytes | Raw, failed: bool) -> Sequence[tuple[str, str | None]]:
     """For each commit that it made or tried, how that went and the id that was printed."""
-    may_commit = _MAY_COMMIT.search(arguments) or _MAY_MERGE.search(arguments)
+    has_git = arguments.find(b"git ") >= 0
+    may_commit = _MAY_COMMIT.search(arguments) or (has_git and _MAY_MERGE.search(arguments))
     start = 0 if may_commit else len(result) - _END_BYTES  # a script that commits does so near its end
     if _MAY_CONFIRM.search(result, start) and (shas := _CONFIRMATION.findall(plain_text(bytes(result)))):
         return [(CONFIRMED, sha[:ID_DIGITS]) for sha in dict.fromkeys(shas)]
     outcome = _outcome(_command(arguments), result, failed) if may_commit else None
     if outcome == FAILED:
         return [(FAILED, None)]
-    if not outcome and not _LOOKS.search(arguments):
+    if not outcome and not (has_git and _LOOKS.search(arguments)):
         return ()
-    if listed := _LISTED.search(result, 0, len(result) if outcome else _END_BYTES):
+    if listed := _LISTED.search(result, 0, len(result) if outcome else _HEAD_BYTES):
         return [(outcome or LISTED, listed[1][:ID_DIGITS].decode())]
     return [(outcome, None)] if outcome else ()
 

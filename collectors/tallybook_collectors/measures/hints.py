@@ -9,16 +9,19 @@ _COMMIT = pattern(
     r"ommit(?<![\w/.-].ommit)(?:"
     r"(ted\b(?!\.\w| (?!with|th|both|your|each|ever|again|into|under|tog|changes|\w+ly)[a-z]{4})|tet|é"
     r"|ting(?:(?<=by committing)|(?<=After committing))|[ *:|`]++(?:[a-f]*\d\w{4}|[✅✓✔]|done|SHA|[Hh]ash|ID))"
-    r"|s?(?![\w/-]))"
+    r"|s?(?![\w/-])(?! (?:message|hook|hash|strateg|histor|tree|trailer|time)))"
 )
 _TELLING = frozenset(
     "made created took completed added pushed split squashed landed bundled folded recorded grouped reverted saved "
     "amended ran went done complete successful succeeded did just my hecho hice fiz".split()
 )
-_KOREAN = pattern(r"커밋(?:\S|\s.{0,10}?[했하됐되완료끝함됨생성만남올및후해개를로✅✓✔:|—찍])")
+_KOREAN_MARKS = "했하됐되완료끝함됨생성만남올및후해개를로✅✓✔:|—찍"
+_KOREAN = pattern(rf"커밋(?:\S|\s[^\n{_KOREAN_MARKS}]{{0,10}}+[{_KOREAN_MARKS}])")
 _BRACKETED_ID = pattern(r"\] (?<=[0-9a-f]{7}\] )")
 
 _TAG = pattern(r"<(?:[|\uff5c]|[\w:]{0,30}?(?:tool|TOOL|function|invoke|execute_)|[a-z_]++(?: [a-z_]++=|>\s*+<[a-z]))")
+_RECIPIENT = pattern(r"=(?<=to=)(?:functions|container|repo_browser)\.")
+_DISPLAYED, _TICKED = pattern(r"● ?\w++\("), pattern("│ ?[✓✔]")
 _BRACKET = pattern(r"\[(?:/?TOOL|(?:\w++ ){0,2}(?:[Tt]ool|[Ff]unction)(?:[ _][CcUu]|:|\]| `?[a-z]+_)|도구|툴|함수)")
 _COLON = pattern(
     r""":(?:(?<=["' ]:)\s*+["'][\w.-]++["'],\s*+["'](?:ar|tool_|action_|param|input|command|path|id|name)"""
@@ -26,7 +29,7 @@ _COLON = pattern(
     r"|(?<=입력:|호출:|실행:))"
 )
 _PARENTHESIS = pattern(
-    r"""\((?:(?<=\w\()(?:\s*+\w++=["'\[]|\{)|(?<=Bash\()|(?:\w++ ){0,2}(?:tool|function)(?::|.call)|도구|툴|함수)"""
+    r"""\((?! )(?:(?<=\w\()(?:\s*+\w++=["'\[]|\{)|(?<=Bash\()|(?:\w++ ){0,2}(?:tool|function)(?::|.call)|도구|툴|함수)"""
 )
 
 
@@ -40,13 +43,13 @@ def claim_lines(text: str) -> list[str]:
             lines.append(text[start:end].rstrip("\r"))
     if "]" in text and _BRACKETED_ID.search(text):
         lines += [line for line in text.splitlines() if "] " in line]
-    if "コ" in text or "커" in text or "했" in text or "하" in text:
+    if "コ" in text or ("커" in text and _KOREAN.search(text)) or (("했" in text or "하" in text) and "ommit" in text):
         lines += [line for line in text.splitlines() if "コミット" in line or "ommit" in line or _KOREAN.search(line)]
     return lines
 
 
 def _words_around(text: str, at: int) -> list[str]:
-    before, after = text[max(at - 60, 0) : at].rpartition("\n")[2], text[at : at + 28].partition("\n")[0]
+    before, after = text[at - 60 if at > 60 else 0 : at].rpartition("\n")[2], text[at : at + 28].partition("\n")[0]
     return (before + after.replace(":", " ").replace(".", " ").replace("!", " ").replace("*", " ")).lower().split()
 
 
@@ -59,10 +62,18 @@ def suspected_shapes(text: str) -> tuple[str, ...]:
         shapes += ("function", "transcript")
     if "[" in text and _BRACKET.search(text):
         shapes += ("markup", "transcript")
-    if ("<" in text and _TAG.search(text)) or ("=" in text and "to=" in text) or ("*" in text and "* Begin P" in text):
+    if (
+        ("<" in text and _TAG.search(text))
+        or ("=" in text and "." in text and _RECIPIENT.search(text))
+        or ("*" in text and "* Begin P" in text)
+    ):
         shapes += ("markup",)
     if not text.isascii() and (
-        "⏺" in text or "●" in text or "⎿" in text or ("└" in text and "• " in text) or ("╰" in text and "│" in text)
+        "⏺" in text
+        or ("●" in text and _DISPLAYED.search(text))
+        or "⎿" in text
+        or ("└" in text and "• " in text)
+        or ("│" in text and _TICKED.search(text))
     ):
         shapes += ("transcript",)
     return shapes

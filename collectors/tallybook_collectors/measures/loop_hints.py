@@ -1,9 +1,12 @@
 """Whether a reply is worth the rules for loops, which take far longer than these checks."""
 
+from itertools import pairwise
+
 from tallybook_collectors.measures.patterns import pattern
 
-_PROBE, _LONGEST_PERIOD, _WIDEST_STRIDE = 8, 240, 270
+_PROBE, _LONGEST_PERIOD, _WIDEST_STRIDE = 8, 240, 360
 _RUN, _MOST_STEMS = 5, 14
+_TAIL = 1000  # how much of a reply is searched for loops that have no exact period
 _MARKED = r"[-*+#|`>{}\[\]<$/\d \t].*+"
 _NO_STATEMENTS = pattern(rf"\n{_MARKED}(?:\n++{_MARKED})*+")
 _COMMON = frozenset(("the", "and", "that", "for", "with", "this", "you", "are", "not", "when"))
@@ -15,45 +18,66 @@ def may_loop(text: str) -> bool:
     size = len(text)
     if size < 20:
         return False
+    if "\t" in text and "." not in text and "!" not in text and "?" not in text and "。" not in text:
+        return False  # a table or code, with no sentence around it
     # Look for an exact period. A model that is stuck seldom gets out, so look closest at the end.
-    at, stride = size - _PROBE - 4, 30
-    while at > 24:
+    at, stride = size - _PROBE - 4, 40
+    while at > 30:
         before = text.rfind(text[at : at + _PROBE], at - _LONGEST_PERIOD if at > _LONGEST_PERIOD else 0, at + 7)
         if before >= 0 and _is_period(text, before, at):
             return True
         at -= stride
         if stride < _WIDEST_STRIDE:
             stride *= 3
-    if "\n" not in text and "。" not in text and text.count(". ") < 3 and (size < 60 or text.count(",") < _RUN):
-        return ("!" in text or "?" in text) and text.count("! ") + text.count("? ") > 1 and _sentences_may_loop(text)
+    if size < 300 and "。" not in text and "!" not in text and "?" not in text:
+        ends = text.count(". ") + text.count("\n")
+        if ends < _RUN - 1 and ("," not in text or text.count(",") < _RUN):
+            return False
     return _sentences_may_loop(text)
 
 
 def _is_period(text: str, before: int, at: int) -> bool:
     piece = text[before:at]
+    if not (text.startswith(piece, at) or text.endswith(piece, 0, before)):
+        return False
     start, times = max(at - 4 * len(piece) - 40, 0), max(3, 40 // len(piece))
     return text.find(piece * times, start, at + 4 * len(piece) + 40) >= 0 and any(map(str.isalpha, piece))
 
 
 def _sentences_may_loop(text: str) -> bool:
-    prose = "\n`\n".join(text.split("```")[::2]) if "`" in text else text
-    if len(lines := prose.split("\n")) >= _RUN:
-        said = [line.lstrip("0123456789") for line in lines if len(line) > 7]
-        if len(said) - len(set(said)) >= 4 or sum(map(str.startswith, said, said[1:])) >= 3:
-            return True
+    prose = "\n`".join(text.split("```")[::2]) if "`" in text else text
+    prose = prose[-_TAIL:]
+    if len(lines := prose.split("\n")) >= _RUN and _lines_return(lines, "\n5. " in prose):
+        return True
     for run in _NO_STATEMENTS.split(prose) if len(lines) > 1 else lines:
         if len(run) < 20:
             continue
         run = run.replace(". ", "\n")
-        if "!" in run or "?" in run or not run.isascii():
+        if "!" in run or "?" in run or "。" in run or "…" in run:
             run = run.replace("! ", "\n").replace("? ", "\n").replace("。", "\n").replace("… ", "\n")
-        if len(parts := [*filter(None, run.split("\n"))]) >= _RUN and (
-            len(parts) - len(set(parts)) >= 3 or _dwindles(parts) or _dwells(parts)
+        if len(parts := run.split("\n")) >= _RUN:
+            parts = [*filter(None, parts)]
+        if len(parts) >= _RUN and (len(parts) - len(set(parts)) >= 3 or _dwindles(parts) or _dwells(parts)):
+            return True
+        if (
+            "," in run
+            and run.count(",") >= _RUN
+            and any(_dwindles(part.split(", ")) for part in parts if part.count(",") >= _RUN)
         ):
             return True
-        if run.count(",") >= _RUN and any(_dwindles(part.split(", ")) for part in parts if part.count(",") >= _RUN):
-            return True
     return False
+
+
+def _lines_return(lines: list[str], are_numbered: bool) -> bool:
+    """Several are as an earlier one, or are the start of the one before."""
+    said = [*filter(None, lines)]
+    if are_numbered:
+        said = [line.lstrip("0123456789") for line in said]
+    if len(said) - len(set(said)) >= 4:
+        said = [line for line in said if len(line) > 7]
+        if len(said) - len(set(said)) >= 4:
+            return True
+    return sum(map(str.startswith, said, said[1:])) >= 3
 
 
 def _dwindles(parts: list[str]) -> bool:
@@ -62,8 +86,8 @@ def _dwindles(parts: list[str]) -> bool:
     for place, part in enumerate(parts):
         steps, before = steps + 1 if len(part) <= len(before) + 1 else 0, part
         if steps >= _RUN - 1:
-            row = [set(one.casefold()) for one in parts[place - _RUN + 1 : place + 1]]
-            if all(len(later - earlier) <= 1 for earlier, later in zip(row, row[1:], strict=False)):
+            row = (set(one.casefold()) for one in parts[place - _RUN + 1 : place + 1])
+            if all(len(later - earlier) <= 1 for earlier, later in pairwise(row)):
                 return True
     return False
 
@@ -72,7 +96,7 @@ def _dwells(parts: list[str]) -> bool:
     """A word comes back in most of a few short sentences in a row."""
     for middle in range(2, len(parts) - 1, 2):
         closest = " ".join(parts[middle - 2 : middle + 3])
-        if len(closest) > 500 or len({word[:4] for word in closest.lower().split() if len(word) > 4}) > _MOST_STEMS:
+        if len(closest) > 420 or len({word[:4] for word in closest.lower().split() if len(word) > 4}) > _MOST_STEMS:
             continue
         around = "\n".join(part[:400] for part in parts[max(middle - 3, 0) : middle + 4]).casefold()
         least = 3 if len(around) < 260 else 5

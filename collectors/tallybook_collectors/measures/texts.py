@@ -8,7 +8,8 @@ import msgspec
 from tallybook_collectors.measures.patterns import pattern
 
 _FENCE = pattern(r"[ \t>]*+(`{3,}+(?=[^`]*+$)|~{3,}+)[ \t]*+(\S*+)")
-_SENTENCE_END = pattern(r"(?<=[.!?…])\s++|(?<=[。！？])|(?<=[다요][.!?])(?=[가-힣])")  # noqa: RUF001
+_SENTENCE_END = pattern(r"(?<=[.!?])\s++")
+_ANY_SENTENCE_END = pattern(r"(?<=[.!?…])\s++|(?<=[。！？])|(?<=[다요][.!?])(?=[가-힣])")  # noqa: RUF001
 _decode_text = msgspec.json.Decoder(str | None).decode
 
 
@@ -59,4 +60,5 @@ def passages(text: str) -> Iterator[tuple[str | None, list[str]]]:
 
 
 def sentences(line: str) -> list[str]:
-    return _SENTENCE_END.split(line)
+    is_plain = line.isascii() or not any(map(line.__contains__, "…。！？다요"))  # noqa: RUF001
+    return (_SENTENCE_END if is_plain else _ANY_SENTENCE_END).split(line)

@@ -19,7 +19,7 @@ _ROLES = (
         pattern(r"(^|__)((multi_?|notebook_?)?edit|write|create_file|(apply_)?patch|(str_)?replace)(_file)?$"),
     ),
 )
-_WAITS = pattern(rb"(?i:sleep)\b")
+_WAITS = pattern(rb"leep\b(?<=[Ss]leep)")
 
 
 class ToolUse(Struct, gc=False):
@@ -40,7 +40,7 @@ def read_use(tool: str | None, arguments: bytes | Raw, result: bytes | Raw, fail
         return ToolUse(likeness, [(commits.FAILED if failed else commits.SUCCEEDED, None)])
     command = bytes(arguments)
     made = commits.read_command(command, result, failed)
-    if role == _POLLS or (command.find(b"leep") >= 0 and _WAITS.search(command)):
+    if role == _POLLS or (_WAITS.search(command)):
         return ToolUse(None, made)
     return ToolUse(likeness, made, () if failed else files.patched_files(command))
 
