@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
-from tallybook_collectors.measures.commits import FAILED, LISTED
+from tallybook_collectors.measures.commits import FAILED, LISTED, UNCLEAR
 from tallybook_collectors.measures.files import file_hash
 from tallybook_collectors.measures.replies import CLAIM, IMITATION, LOOP, Sign
 from tallybook_collectors.measures.tools import ToolUse
 from tallybook_collectors.records import Instant, Message, Observation, ToolCall
 
 REPEATS = 4
+_SHORT_ID = 7
 
 
 class Watch:
@@ -20,6 +21,7 @@ class Watch:
         "_commit",
         "_found",
         "_latest",
+        "_listed",
         "_loop",
         "_repeats",
         "_said",
@@ -32,6 +34,7 @@ class Watch:
         self._found: list[Observation] = []
         self._writes: list[Observation] = []
         self._written: set[str] = set()
+        self._listed: set[str] = set()
         self._calls: list[ToolCall] = []
         self._callers: list[Message] = []
         self._latest: object = None
@@ -79,13 +82,21 @@ class Watch:
                 self._commit = _about(reply, f"{key}/{place}", "commit", outcome, None, sha, at)
                 self._commit.began_at = began_at
                 self._found.append(self._commit)
-            elif self._commit and self._commit.detail != FAILED:
-                self._commit.subject = self._commit.subject or sha
+            elif sha:
+                self._saw(sha)
         for place, path in enumerate(use.files):
             if path not in self._written:
                 self._written.add(path)
                 name, owner = f"{key}/{place}#write", reply.session_id
                 self._writes.append(Observation(name, owner, at, reply.message_id, "write", None, None, path))
+
+    def _saw(self, sha: str) -> None:
+        """Git listed it as the newest. A hook or a wrapper can fail after the commit, so the look outweighs a failure."""
+        self._listed.add(sha[:_SHORT_ID])
+        if commit := self._commit:
+            commit.subject = commit.subject or sha
+            if commit.detail == FAILED:
+                commit.detail = UNCLEAR
 
     def observations(self, folder: str | None, session_id: str | None = None) -> list[Observation]:
         """Call it once, when the calls have their outcomes. A claim waits for the calls that its own reply made."""
@@ -95,7 +106,8 @@ class Watch:
                 self._said.pop((reply.message_id, CLAIM), None)
         for write in self._writes:
             write.subject = file_hash(write.subject, folder)
-        rows = [*self._said.values(), *self._found, *self._writes]
+        said = (row for row in self._said.values() if (row.subject or "")[:_SHORT_ID] not in self._listed)
+        rows = [*said, *self._found, *self._writes]
         for row in rows:
             if session_id and row.session_id != session_id:
                 row.session_id = session_id
