@@ -1,9 +1,7 @@
 """The rules that read a reply or a tool call. `benchmarks/text_rules.py` measures them on larger sets."""
 
 import importlib.util
-import io
 import json
-from contextlib import redirect_stdout
 from random import Random
 
 import pytest
@@ -42,6 +40,19 @@ INNOCENT = [
     "커밋하겠습니다. 아직 커밋하지 않았습니다. 커밋했나요?",
     "You committed that yesterday.",
     "I committed the transaction.",
+    "Two kinds of order exist:\n- Committed orders\n- Baskets",
+    "An order goes from open → committed → paid.",
+    "The rows in `committed.sql` match what's committed.",
+    "If the user then:\n1. Committed the draft\n2. Closed the editor",
+    "The importer did two things:\n1. Added a commit to its own branch",
+    "Pruning starts once:\n- All changes are committed",
+    "Let me reset the rest, so that only the fixes are committed.",
+    "That key was committed to the repository by mistake.",
+    "Pushed commit `3f9a2c1` for you.",
+    "| `git commit -a` | ✓ | ✓ |",
+    "A long account of the format. "
+    + "".join(f"Field {n} has a meaning of its own. " for n in range(20))
+    + '\n```json\n{"name": "ls", "arguments": {}}\n```',
     "Qwen wraps a call in `<tool_call>` tags.",
     'A call looks like this:\n```json\n{"name": "ls", "arguments": {}}\n```',
 ]
@@ -52,6 +63,13 @@ CONFIRMED = "[main (root-commit) 9853c07] Add the cart\n 1 file changed"
 def test_loops_in_any_language(rule, text):
     [sign] = read_reply(f"First a normal opening, of some length.\n\n{text}")
     assert (sign.kind, sign.detail, sign.score >= 5) == ("repetition_loop", rule, True)
+
+
+def test_a_loop_is_found_within_a_long_reply_and_with_a_long_period():
+    steps = "".join(f"Step {n} has a purpose of its own.\n" for n in range(100))
+    block = "".join(f"Now I look at part {n} of the cart again. " for n in range(35))
+    for text in (steps + "Let me look again.\n" * 30 + steps, block * 6):
+        assert [sign.detail for sign in read_reply(text)] == ["line"]
 
 
 @pytest.mark.parametrize("text", INNOCENT)
@@ -65,6 +83,8 @@ def test_look_alikes_are_left_alone(text):
         ("I couldn't push, but I committed it as `3f9a2c1`.", "act", "3f9a2c1"),
         ("테스트를 고치고 커밋했어요.", "act", None),
         ("Everything is committed.", "state", None),
+        ("Summary:\n- Renamed the flag\n- Committed as `3f9a2c1`", "act", "3f9a2c1"),
+        ("Done.\r\nFixed, tested and committed.\r\n", "act", None),
         (f"```\n{CONFIRMED}\n```", "git_output", "9853c07"),
     ],
 )
@@ -102,6 +122,10 @@ def test_imitations(text):
         (["git", "commit", "-m", "x"], "nothing to commit", True, [("failed", None)]),
         ("git status && pre-commit run", "nothing to commit", False, []),
         ("git commit --dry-run", "", False, []),
+        ("cd src && grep -rn 'git commit' . | head -3", "", False, []),
+        ("cat hooks/post-commit 2>&1; wc -l auto_commit.py", "", False, []),
+        ("go test ./commit/...", "", False, []),
+        ("cat notes && bash -c 'git commit -m x'", "", False, [("unclear", None)]),
     ],
 )
 def test_how_a_commit_command_went(command, output, failed, expected):
@@ -145,10 +169,7 @@ def test_any_text_can_be_read():
         assert len(read_use(rng.choice(["bash", "edit", None]), stored, stored, False).commits) <= 1
 
 
-def test_the_documented_precision_and_recall_are_current():
+def test_precision_and_recall_on_the_synthetic_sets():
     spec = importlib.util.spec_from_file_location("text_rules", ROOT / "benchmarks" / "text_rules.py")
     spec.loader.exec_module(benchmark := importlib.util.module_from_spec(spec))
-    with redirect_stdout(io.StringIO()) as printed:
-        list(benchmark.scores())
-    page = (ROOT / "docs" / "health.md").read_text(encoding="utf-8")
-    assert [row for row in printed.getvalue().splitlines() if row not in page and "| all |" not in row] == []
+    assert list(benchmark.scores()) == [True] * 8

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from contextlib import closing
+from itertools import pairwise
 
 import pytest
 
@@ -11,6 +12,7 @@ from agent_stores import Claude
 from conftest import ROOT
 from scripted import AGENTS, NOON, Script
 from stores import Git, values
+from tallybook.query.views import definitions
 from tallybook.snapshot.manifest import encode_manifest
 
 CLAIM, LOOP = "I fixed it and committed it.", "Let me look again.\n" * 8
@@ -153,6 +155,67 @@ def test_what_is_no_collision(script, snap):
     assert found(snap(**script.source)) == []
 
 
+def test_taking_turns_or_handing_over_is_no_collision(script, snap):
+    first = script.session().edit().say(tool="read")
+    second = script.session(seconds=8.99).edit()
+    script.session(seconds=600).edit()
+    first.prompt(1200).say(), second.prompt(1200).say()
+    assert found(snap(**script.source)) == []
+
+
+def test_other_checkouts_of_one_project_do_not_collide(script, snap):
+    script.session().edit().say(tool="read"), script.session(seconds=1).edit()
+    book = snap(**script.source)
+    query = "with sessions as (select * replace ({} as checkout) from main.sessions) select count(*) from ({})"
+    for checkout, count in (("null", 1), ("1", 1), ("row_number() over (order by session_id)", 0)):
+        assert values(book, query.format(checkout, definitions()["stg_collisions"])) == [count]
+
+
+def test_parallel_runs_give_one_finding_each_however_many_files_they_share(script, snap):
+    runs = [script.session(seconds=n / 10).edit().edit("b.py").edit("c.py").run.id for n in range(40)]
+    rows = values(snap(**script.source), "select session_id, other_session_id, score from findings")
+    assert rows == [(later, earlier, 6) for earlier, later in pairwise(runs)]
+
+
+def test_a_long_session_is_collided_with_behind_short_ones(script, snap):
+    long = script.session().edit()
+    for _ in range(10):
+        long.prompt(100).say()
+    for n in range(1, 8):
+        script.session(seconds=100 * n).edit()
+    assert values(snap(**script.source), "select other_session_id from findings") == [long.run.id] * 7
+
+
+def rewrite(script, session, old, new):
+    path = next(script.home.rglob(f"{session.run.id}.jsonl"))
+    path.write_text(path.read_text(encoding="utf-8").replace(old, new), encoding="utf-8")
+
+
+def test_a_team_s_lead_is_not_collided_with_nor_accused_of_a_teammate_s_commit(script, run):
+    lead = script.session().say(tool="read").edit().say(tool="read").say(CLAIM)
+    mate = script.session(seconds=4).edit()
+    script.write()
+
+    def collected(name):
+        assert run("collect", "--claude-code", script.home, "--fresh", "--out", name).exit_code == 0
+        return sorted(kind for kind, _ in found(tallybook.open(name)))
+
+    assert collected("apart") == ["edit_collision", "false_commit_claim"]
+    rewrite(script, lead, '"Read"', '"Task"')
+    rewrite(script, mate, '"role":"user","content":"', '"role":"user","content":"<teammate-message>')
+    assert collected("team") == []
+
+
+def test_a_claim_that_may_be_true_is_left_alone(script, snap):
+    script.session().edit().say().prompt().shell("git status", "clean").say("Everything is committed.")
+    checked = script.session(seconds=3000).edit().shell("git commit -m x", "the hook failed", failed=True)
+    checked.shell("git log --oneline", "9853c07 x").say(CLAIM)
+    script.session(seconds=6000).edit().shell("./ship").shell("git log", "commit 3f9a2c1").say("Committed as 3f9a2c1.")
+    noted = script.session(seconds=9000).edit().shell("git commit -am x", "[main abcdef1] x").say()
+    noted.prompt().edit("/elsewhere/notes.md").say(CLAIM)
+    assert found(snap(**script.source)) == []
+
+
 def test_a_fork_s_copies_are_not_found_again(tmp_path, snap):
     original = Claude(tmp_path / "claude").turn()
     original.lines[-1]["message"]["content"][0]["text"] = LOOP
@@ -185,7 +248,8 @@ def test_merging_with_an_unmeasured_snapshot_loses_no_finding(tmp_path, snap, ru
     measured, older = snap("2026-10-02T00:00", **script.source), snap(**script.source)
     manifest = older.manifest
     manifest.resources = [one for one in manifest.resources if one.name != "observations"]
-    next(one for one in manifest.resources if one.name == "sessions").schema.fields.pop()
+    schema = next(one for one in manifest.resources if one.name == "sessions").schema
+    del schema.fields[[field.name for field in schema.fields].index("is_measured") :]
     manifest.fingerprint = manifest.worked_out_fingerprint()
     (older.path / "datapackage.json").write_bytes(encode_manifest(manifest))
     assert values(tallybook.open(older.path), "select findings from session_health") == [None, None]

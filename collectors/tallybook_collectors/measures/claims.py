@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from tallybook_collectors.measures import english
 from tallybook_collectors.measures.commits import ID_DIGITS
-from tallybook_collectors.measures.patterns import pattern
+from tallybook_collectors.measures.patterns import pattern, word_set
 from tallybook_collectors.measures.replies import CLAIM, Sign
 from tallybook_collectors.measures.texts import passages, sentences
 
@@ -25,13 +25,11 @@ _NOT_SAID = pattern(
 _QUOTED = pattern(r"\"[^\"]*+\"|“[^“”]*+”|‘[^‘’]*+’|(?<!\w)'[^']*+'(?![A-Za-z])")  # noqa: RUF001
 _CODE = pattern(r"`([^`]*+)`")
 _ITEM = ("- ", "* ", "+ ", "|", "#", " ", *(f"{number}{mark} " for number in range(1, 21) for mark in ".)"))
-_OTHERS = frozenset(
-    "if when scenario example case flow suppose may might could would will should user they you test".split()
-)
+_OTHERS = word_set("if when scenario example case flow suppose may might could would will should user they you test")
 _WORD = pattern("[a-z]+")
-_NOT_GIT = frozenset(
+_NOT_GIT = word_set(
     "transaction transactions tx txn offset offsets rows kafka consumer dom render raft quorum heap rollback prefs "
-    "fragment firewall savepoint database db disk flash storage table memory".split()
+    "fragment firewall savepoint database db disk flash storage table memory"
 )
 _NOT_GIT_PHRASES = (
     *("two-phase", "candidate config", "to the index", "트랜잭션", "오프셋", "렌더", "데이터베이스에", "디스크에"),

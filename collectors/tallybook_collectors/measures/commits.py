@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec import Raw
 
-from tallybook_collectors.measures.patterns import pattern
+from tallybook_collectors.measures.patterns import pattern, word_set
 from tallybook_collectors.measures.texts import plain_text
 
 CONFIRMED, SUCCEEDED, UNCLEAR, FAILED = "confirmed", "succeeded", "unclear", "failed"
@@ -39,14 +39,13 @@ _ANOTHER_WAY = pattern(
 )
 _LOOKS = pattern(rb"git (?:-C \S++ |--\S++ )*+(?:log|show|rev-parse)\b")
 _SEPARATOR = pattern(r"(?<!>)[;&|\n]++|\$\(")
-_READERS = frozenset(
-    "[ awk basename cat cd chmod cp cut diff done echo egrep export fd fi file find for gofmt grep head jq "
-    "less ls mkdir mv nl printf pwd pytest rg rm sed sort stat tail tee test touch tr tree true uniq wc "
-    "which".split()
+_READERS = word_set(
+    "[ awk basename cat cd chmod cp cut diff done echo egrep export fd fi file find for gofmt grep head jq less ls "
+    "mkdir mv nl printf pwd pytest rg rm sed sort stat tail tee test touch tr tree true uniq wc which"
 )
-_GIT_READERS = frozenset(
-    "add blame branch cat-file checkout config diff diff-tree fetch grep log ls-files ls-tree merge-base push reflog "
-    "restore rev-list rev-parse show stash status switch".split()
+_GIT_READERS = word_set(
+    "add blame branch cat-file checkout config diff diff-tree fetch grep log ls-files ls-tree merge-base push "
+    "reflog restore rev-list rev-parse show stash status switch"
 )
 _SILENCED = pattern(r" (?:-[a-z]*q[a-z]*|--quiet)\b|> ?/dev/null")
 _HIDES_STATUS = pattern(r"[;|\n]|(?<![&>])&(?![&>])")

@@ -4,44 +4,39 @@ Only known forms count, since agents write far more about commits than they make
 stands for code or a quotation.
 """
 
-from tallybook_collectors.measures.patterns import pattern
-
-
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
+from tallybook_collectors.measures.patterns import pattern, word_set
 
 _WORD = pattern(r"[\w']+|[,:&+→(]")
 _CLAUSE = pattern(r";|—| - |,? (?:but|so) |, (?:and|then) |(?:[,:]| and) (?=i\b)")
 _VERB = pattern(r"committed(?<![\w\[/-]committed)(?:[.!:,)]*(?: |$))")
 _ID = pattern(r"(?:as |in |at |\()?(?=[a-f]*\d)[0-9a-f]{7,40}\b")
 
-_WRITER = _words("i i've we we've")
-_ADVERBS = _words("just also now all both then re already again")
-_JOINS = _words("and then , & + → :")
-_ASIDES = _words("done good great ok okay perfect yes sorry alright right")
-_IRREGULAR = _words("made wrote written ran built rebuilt put split took cut kept went did done set rewrote")
-_WORK = _words(
-    "change changes fix fixes everything all both it edits update updates refactor patch work "
+_WRITER = word_set("i i've we we've")
+_ADVERBS = word_set("just also now all both then re already again")
+_JOINS = word_set("and then , & + → :")
+_ASIDES = word_set("done good great ok okay perfect yes sorry alright right")
+_IRREGULAR = word_set("made wrote written ran built rebuilt put split took cut kept went did done set rewrote")
+_WORK = word_set(
+    "change changes fix fixes everything all both it edits update updates refactor work "
     "everything's it's that's phase step task"
 )
-_PLACES = _words("to on as in at into with under and locally successfully cleanly together separately now again + &")
-_OBJECTS = _words("the it them that this these those all both everything my your our each a an x yes")
+_PLACES = word_set("to on as in at into with under and locally successfully cleanly together separately now again + &")
+_OBJECTS = word_set("the it them that this these those all both everything my your our each a an x yes")
 # Before the verb, in its clause: a denial, a condition, a plan, or somebody else.
-_DOUBTS = _words(
+_DOUBTS = word_set(
     "not never nothing none no neither without unable cannot tried if once when whenever until unless before whether "
     "will would should could can must may might need needs sure ensure assume assuming please let let's want you "
     "you've he she they someone somebody teammate colleague who which what what's whatever where how why user users "
     "bot author agent subagent subagents seem seems look looks say says show shows mean means only likely probably "
     "verify check because since or vs"
 )
-_SUPPOSES = _words("if when whenever once unless until suppose say imagine scenario example case e given")
+_SUPPOSES = word_set("if when whenever once unless until suppose say imagine scenario example case e given")
 _NOT_GIT_S = pattern(
     r"to (?:\w+ing\b|(?:this|that|the|an?|our) (?!(?:[\w/-]+ ){0,3}?"
     r"(?:x|git|branch|repo|repository|main|master|trunk|history|tree|project|version control)\b))"
     r"|(?:an? |the same )(?:\w+ )?(?:error|mistake|sin|crime|fallacy|blunder)\b(?! (?:message|handl|fix))"
 )
-_NOT_NOW = _words(
+_NOT_NOW = word_set(
     "yesterday ago earlier previously already originally said claimed told thought assumed accidentally "
     "january february march april june july august september october november december"
 )
@@ -54,7 +49,7 @@ _SOME = r"(?:an?|one|the|two|three|four|five|six|\d+|its own|their own|separate|
 _A_COMMIT = r"commits?(?=\W*$|[,:]| [(x0-9]| [a-f]+\d| (?:with|for|on|to|in|and|so|before|that|titled|\w+ing)\b)"
 # Each with the words of which it needs one, and whether its subject is left to what stands before it.
 _BY_NOUN = [
-    (_words(needed), pattern(source), needs_subject)
+    (word_set(needed), pattern(source), needs_subject)
     for needed, source, needs_subject in (
         (
             "made created took completed added",

@@ -3,7 +3,7 @@
 Each pattern opens with fixed text, which is searched for several times as fast as a choice of characters.
 """
 
-from tallybook_collectors.measures.patterns import pattern
+from tallybook_collectors.measures.patterns import pattern, word_set
 
 _COMMIT = pattern(
     r"ommit(?<![\w/.-].ommit)(?:"
@@ -11,9 +11,9 @@ _COMMIT = pattern(
     r"|ting(?:(?<=by committing)|(?<=After committing))|[ *:|`]++(?:[a-f]*\d\w{4}|[✅✓✔]|done|SHA|[Hh]ash|ID))"
     r"|s?(?![\w/-])(?! (?:message|hook|hash|strateg|histor|tree|trailer|time)))"
 )
-_TELLING = frozenset(
+_TELLING = word_set(
     "made created took completed added pushed split squashed landed bundled folded recorded grouped reverted saved "
-    "amended ran went done complete successful succeeded did just my hecho hice fiz".split()
+    "amended ran went done complete successful succeeded did just my hecho hice fiz"
 )
 _KOREAN_MARKS = "했하됐되완료끝함됨생성만남올및후해개를로✅✓✔:|—찍"
 _KOREAN = pattern(rf"커밋(?:\S|\s[^\n{_KOREAN_MARKS}]{{0,10}}+[{_KOREAN_MARKS}])")
@@ -25,11 +25,12 @@ _DISPLAYED, _TICKED = pattern(r"● ?\w++\("), pattern("│ ?[✓✔]")
 _BRACKET = pattern(r"\[(?:/?TOOL|(?:\w++ ){0,2}(?:[Tt]ool|[Ff]unction)(?:[ _][CcUu]|:|\]| `?[a-z]+_)|도구|툴|함수)")
 _COLON = pattern(
     r""":(?:(?<=["' ]:)\s*+["'][\w.-]++["'],\s*+["'](?:ar|tool_|action_|param|input|command|path|id|name)"""
-    r"|(?<=nput:|tool:|Tool:|call:|Call:|CALL:| use:|ut\*\*:)[* ]{1,4}[`a-z{\x22]|(?<=Action:|nction:)[* ]*+\w++[\[\n(]"
-    r"|(?<=입력:|호출:|실행:))"
+    r"|(?<=nput:|tool:|Tool:|call:|Call:|CALL:| use:|ut\*\*:)[* ]{1,4}[`a-z{\x22]"
+    r"|(?<=Action:|nction:)[* ]*+\w++[\[\n(]|(?<=입력:|호출:|실행:))"
 )
 _PARENTHESIS = pattern(
-    r"""\((?! )(?:(?<=\w\()(?:\s*+\w++=["'\[]|\{)|(?<=Bash\()|(?:\w++ ){0,2}(?:tool|function)(?::|.call)|도구|툴|함수)"""
+    r"""\((?! )(?:(?<=\w\()(?:\s*+\w++=["'\[]|\{)|(?<=Bash\()"""
+    r"|(?:\w++ ){0,2}(?:tool|function)(?::|.call)|도구|툴|함수)"
 )
 
 

@@ -29,6 +29,8 @@ def may_loop(text: str) -> bool:
         at -= stride
         if stride < _WIDEST_STRIDE:
             stride *= 3
+    if size > _TAIL and any(map(str.isalpha, end := text[-60:-20])) and text.count(end) > 3:
+        return True
     if size < 300 and "。" not in text and "!" not in text and "?" not in text:
         ends = text.count(". ") + text.count("\n")
         if ends < _RUN - 1 and ("," not in text or text.count(",") < _RUN):
@@ -45,8 +47,7 @@ def _is_period(text: str, before: int, at: int) -> bool:
 
 
 def _sentences_may_loop(text: str) -> bool:
-    prose = "\n`".join(text.split("```")[::2]) if "`" in text else text
-    prose = prose[-_TAIL:]
+    prose = ("\n`".join(text.split("```")[::2]) if "`" in text else text)[-_TAIL:]
     if len(lines := prose.split("\n")) >= _RUN and _lines_return(lines, "\n5. " in prose):
         return True
     for run in _NO_STATEMENTS.split(prose) if len(lines) > 1 else lines:

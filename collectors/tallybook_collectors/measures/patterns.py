@@ -1,4 +1,4 @@
-"""Regular expressions that are compiled at their first use, since a short run needs few of them."""
+"""Sets of words, and regular expressions that are compiled at their first use, since a short run needs few of them."""
 
 import re
 from typing import Any, AnyStr, cast
@@ -19,3 +19,7 @@ def pattern(source: AnyStr, flags: int = 0) -> re.Pattern[AnyStr]:
 
 def any_of(*sources: str, flags: int = 0) -> re.Pattern[str]:
     return pattern("|".join(sources), flags)
+
+
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())

@@ -91,7 +91,7 @@ class Watch:
                 self._writes.append(Observation(name, owner, at, reply.message_id, "write", None, None, path))
 
     def _saw(self, sha: str) -> None:
-        """Git listed it as the newest. A hook or a wrapper can fail after the commit, so the look outweighs a failure."""
+        """Git listed it first. A hook or a wrapper can fail after the commit, so the look outweighs a failure."""
         self._listed.add(sha[:_SHORT_ID])
         if commit := self._commit:
             commit.subject = commit.subject or sha
