@@ -98,8 +98,9 @@ SOURCES = (
         lambda m: [m.folder("GEMINI_CLI_HOME", "") / base for base in (".gemini", ".cache/.gemini")],
         ("tmp/*/chats/**/*.json*",),
         title="Gemini CLI",
+        records=frozenset(["failed calls"]),
         resume="gemini --resume",
-        unrecorded="compaction, model routing, failed requests and cut streams",
+        unrecorded="compaction, model routing, cut streams, and failed requests that were retried or ran headless",
     ),
     Source("git", "commits", "REPO", "A git repository, or REPO@REV to read it from that revision.", title="git"),
     Source(

@@ -1,9 +1,10 @@
 import hashlib
 import json
+from pathlib import Path
 
 import pytest
 
-from agent_stores import Gemini, kinds, rows_in, tokens, write_lines
+from agent_stores import Gemini, kinds, rows_in, skipped, tokens, write_lines
 from stores import values
 
 
@@ -80,3 +81,53 @@ def test_an_older_project_is_found_by_the_hash_of_its_path(one, snap):
     write_lines(folder / "chats" / "session-one.jsonl", one.turn().lines)
     write_lines(one.home / "projects.json", [{"projects": {"/code/old": "old-1"}}])
     assert values(snap(**{"gemini-cli": one.home}), "select project from sessions") == ["old"]
+
+
+def test_each_project_is_looked_up_once(one, snap, monkeypatch):
+    for name in "abc":
+        Gemini(one.home, name).turn().write()
+    read, real = [], Path.read_text
+    monkeypatch.setattr(Path, "read_text", lambda path, **more: read.append(path.name) or real(path, **more))
+    assert rows_in(snap(**{"gemini-cli": one.home}), "sessions where project = '가게'") == 3
+    assert read.count(".project_root") == 1
+
+
+def test_an_api_error_is_a_failed_call_and_other_errors_are_not(one, read):
+    one.turn().line("error", "[API Error: No quota is left.]").line("error", [{"text": "[API Error: Odd.]"}])
+    book = read(one.line("error", "No such command.").line("info", "[API Error: quoted]"))
+    failures = "select calls, model, error from model_usage where failed_calls = 1 order by occurred_at"
+    assert values(book, failures) == [(0, None, "rate_limit"), (0, None, "other")]
+
+
+def test_what_the_agent_tells_the_model_is_no_prompt(one, read):
+    injected = [
+        *("System: Potential loop detected. Stop.", "Please continue.", "System: Please continue.", "[System: Note]"),
+        *("I ran the following shell command:\nls", "User has manually exited Plan Mode."),
+    ]
+    for text in injected:
+        one.prompt(text)
+    one.prompt("Please continue. Then test it.", id="a").prompt("System: Debian. Why does it hang?", id="b")
+    one.line("user", [{"text": "User steering update:\nSlower."}, {"functionResponse": {"id": "x"}}], id="c")
+    book = read(one)
+    assert values(book, "select message_id from messages where is_prompt order by all") == ["a", "b", "c"]
+    assert rows_in(book, "messages") == len(injected) + 3
+
+
+def test_an_impossible_count_costs_no_other_in_either_layout(one, snap):
+    header, *messages = one.turn(output=-1, thoughts=4).lines
+    old = write_lines(one.home / "old" / "session-one.json", [header | {"messages": messages}])
+    for store in (one.write(), old):
+        assert tokens(snap(**{"gemini-cli": store})) == (1, 100, 1000, 0, 4)
+
+
+def test_bookkeeping_is_not_skipped(one, read):
+    results = ["Fine.", {"text": "Fine."}, [{"inlineData": {}}, {"functionResponse": {}}], None]
+    one.turn(*(shell(str(place), "") | {"result": result} for place, result in enumerate(results)))
+    one.line("warning").lines += [{"$set": {"lastUpdated": "now"}}, {"$patch": {"id": "x"}}, {"$rewindTo": "x"}]
+    book = read(one)
+    assert (skipped(book), rows_in(book, "tool_calls where not failed")) == ({}, 4)
+
+
+def test_process_ids_do_not_hide_a_repeated_command(one, read):
+    one.turn(*(shell(str(number), f"Output: no\nProcess Group PGID: {number}") for number in range(4)))
+    assert values(read(one), "select kind from observations") == ["repetition_loop"]

@@ -1,12 +1,12 @@
 """Gemini CLI: a change log, or in older releases one object, per session. See `docs/sources/gemini-cli.md`."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from tallybook_collectors.agents.gemini_cli.chat import read_chat
-from tallybook_collectors.agents.gemini_cli.projects import project_folder
+from tallybook_collectors.agents.gemini_cli.projects import Projects
 from tallybook_collectors.base import Batch, Context
-from tallybook_collectors.memory import Stamp
 from tallybook_collectors.transcripts import Format, collect_files
 
 
@@ -15,11 +15,9 @@ def _wanted(name: str) -> bool:
     return name.endswith((".json", ".jsonl")) and not is_leftover
 
 
-def _project(file: str) -> Stamp:
-    return (project_folder(Path(file)),)
-
-
 def collect(paths: Sequence[Path], context: Context) -> Iterator[Batch]:
     folders = ["tmp/*/chats", ".gemini/tmp/*/chats", "*/chats", "chats"]
-    form = Format("gemini-cli", "Gemini CLI", "~/.gemini", folders, _wanted, read_chat, depends_on=_project)
+    projects = Projects()
+    read = partial(read_chat, projects)
+    form = Format("gemini-cli", "Gemini CLI", "~/.gemini", folders, _wanted, read, depends_on=projects.stamp)
     return collect_files(form, paths, context)

@@ -1,18 +1,18 @@
 """Read one session's change log. Nothing that it removes or rewinds is dropped, since it was paid for."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from msgspec import Raw
+from msgspec import Raw, json
 
-from tallybook_collectors.agents.gemini_cli.projects import project_folder
-from tallybook_collectors.agents.gemini_cli.shapes import LINES, Line, Part, Tokens, Tool
+from tallybook_collectors.agents.gemini_cli.projects import Projects
+from tallybook_collectors.agents.gemini_cli.shapes import LINES, Line, Part, Result, Tokens, Tool, decode_whole
+from tallybook_collectors.common.errors import error_kind
 from tallybook_collectors.common.names import safe_name
 from tallybook_collectors.common.skips import UNKNOWN_TYPE
 from tallybook_collectors.measures.replies import read_reply
-from tallybook_collectors.measures.texts import strings_in
+from tallybook_collectors.measures.texts import plain_text
 from tallybook_collectors.measures.tools import read_use, with_checksum
 from tallybook_collectors.measures.watch import Watch
 from tallybook_collectors.records import ExtraRow, Instant, Message, ToolCall, Usage
@@ -20,16 +20,24 @@ from tallybook_collectors.transcripts.lines import MAX_LINE_BYTES, TOO_LONG
 from tallybook_collectors.transcripts.reading import INCOMPLETE, Reading, Thread
 from tallybook_collectors.transcripts.values import instant_of
 
-_INJECTED = ("<session_context>", "<hook_context>")
+_CONTEXT = ("<session_context>", "<hook_context>")
+_INJECTED = (
+    *_CONTEXT,
+    *("System: Potential loop detected", "System: Please continue.", "[System:"),
+    *("I ran the following shell command:", "User has manually exited Plan Mode"),
+)
+_NUDGE = "Please continue."
+_STEERING = "User steering update:"
 _FAILED = {"success": False, "error": True, "cancelled": True}
 # Only among the lines that the shell tool puts after the command's own output.
 _EXIT_CODE = re.compile(r"^Exit Code: -?[1-9]\d*(\n(Signal: |Background PIDs: |Process Group PGID: |</).*)*\s*\Z", re.M)
 _TAIL = 1000
-_PROCESS_IDS = re.compile(r"^(Process Group PGID|Background PIDs): .*", re.M)
+_ANY_EXIT_CODE = re.compile(rb"Exit Code: -?[1-9]")
+_PROCESS_IDS = re.compile(rb'\\n(?:Process Group PGID|Background PIDs): [^\\"]*')
 
 
-def read_chat(path: Path, reading: Reading) -> None:
-    chat = _Chat(path, reading)
+def read_chat(projects: Projects, path: Path, reading: Reading) -> None:
+    chat = _Chat(path, projects.folder(str(path)), reading)
     with path.open("rb") as stream:
         if path.suffix == ".jsonl":
             for block in LINES.lines(stream, reading.skipped):
@@ -37,15 +45,22 @@ def read_chat(path: Path, reading: Reading) -> None:
                     chat.add(line)
         elif (size := path.stat().st_size) > MAX_LINE_BYTES:
             reading.skipped[TOO_LONG] += 1
-        elif size and (whole := LINES.one(stream.read(), reading.skipped)):
+        elif size and (whole := _whole(stream.read(), reading)):
             chat.add(whole)
     reading.threads.append(chat.finish())
 
 
+def _whole(data: bytes, reading: Reading) -> Line | None:
+    try:
+        return decode_whole(data)
+    except (ValueError, RecursionError):
+        return LINES.one(data, reading.skipped)
+
+
 class _Chat:
-    def __init__(self, path: Path, reading: Reading) -> None:
+    def __init__(self, path: Path, folder: str | None, reading: Reading) -> None:
         self._reading = reading
-        self._thread = Thread(safe_name(path.stem) or "", folder=project_folder(path))
+        self._thread = Thread(safe_name(path.stem) or "", folder=folder)
         if path.parent.parent.name == "chats":
             self._thread.kind, self._thread.parent = "subagent", safe_name(path.parent.name)
         self._has_header = self._is_replaying = False
@@ -54,6 +69,7 @@ class _Chat:
         self._tools: dict[tuple[str, str | int], ToolCall] = {}
         self._results: dict[str, Message] = {}
         self._replies: dict[str, Message] = {}
+        self._latest_content: object = None
         self._watch = self._thread.watch = Watch()
 
     def add(self, line: Line) -> None:
@@ -83,9 +99,9 @@ class _Chat:
         if thread.parent == session_id or (line.kind == "subagent" and not thread.parent):  # it has its parent's id
             thread.id, thread.kind, thread.parent = f"{session_id}/{thread.started_at}", "subagent", session_id
 
-    def _messages(self, messages: Sequence[Raw]) -> None:
+    def _messages(self, messages: Sequence[Raw | Line]) -> None:
         for raw in messages:
-            if line := LINES.one(raw, self._reading.skipped):
+            if line := raw if isinstance(raw, Line) else LINES.one(raw, self._reading.skipped):
                 self._message(line)
 
     def _message(self, line: Line) -> None:
@@ -102,11 +118,14 @@ class _Chat:
         is_new = key not in self._seen
         self._seen.add(key)
         if line.type == "gemini" and (line.tokens or line.model):
+            if not (reply := self._replies.get(key)):
+                reply = self._replies[key] = Message(key, thread.id, at, "assistant", False)
             if is_new:
                 self._is_replaying = False
-                thread.messages.append(Message(key, thread.id, at, "assistant", False))
-            reply = self._replies.setdefault(key, Message(key, thread.id, at, "assistant", False))
-            self._watch.said(reply, read_reply("".join(part.text or "" for part in _parts(line) if not part.thought)))
+                thread.messages.append(reply)
+            if line.content and (key, line.content) != self._latest_content:  # a reply is written again for its tools
+                self._latest_content = key, line.content
+                self._watch.said(reply, read_reply(_text(line)))
             if line.tokens:
                 self._calls[key] = _call(key, thread.id, at, safe_name(line.model), line.tokens)
             for place, tool in enumerate(line.tool_calls or ()):
@@ -118,6 +137,9 @@ class _Chat:
         """Compaction writes a snapshot, and then the history that it keeps again, under new ids and times."""
         thread, parts = self._thread, _parts(line)
         texts = [(part.text or "").lstrip() for part in parts]
+        if line.type == "error" and (error := _text(line).lstrip()).startswith("[API Error:"):
+            kind = error_kind(error, "quota" in error.lower() and "rate limit")
+            thread.add_failed_call(key, at, "google", None, "main", kind)
         if key.startswith("import-") and thread.kind == "root":
             thread.kind = "fork"
         if line.type == "user" and any(
@@ -127,10 +149,11 @@ class _Chat:
             thread.extra_rows.append(ExtraRow(key, thread.id, at, "summary"))
         elif self._is_replaying and line.type in ("user", "gemini"):
             thread.extra_rows.append(ExtraRow(f"{thread.id}:{key}", thread.id, at, "copy"))
-        elif line.type != "user" or all(text.startswith(_INJECTED) for text in texts):
+        elif line.type != "user" or all(text.startswith(_CONTEXT) for text in texts):
             thread.extra_rows.append(ExtraRow(f"{thread.id}:{key}", thread.id, at, "other"))  # some ids are constants
-        elif not any(len(part.function_response) for part in parts):  # results are taken from their calls
-            thread.messages.append(Message(key, thread.id, at, "user", thread.kind != "subagent"))
+        elif not any(part.function_response for part in parts) or any(text.startswith(_STEERING) for text in texts):
+            is_typed = any(not text.startswith(_INJECTED) and text.rstrip() != _NUDGE for text in texts)
+            thread.messages.append(Message(key, thread.id, at, "user", is_typed and thread.kind != "subagent"))
             self._watch.prompted()
 
     def _tool(self, reply: Message, place: int, tool: Tool, at: Instant) -> None:
@@ -142,12 +165,13 @@ class _Chat:
             self._watch.called(reply, call)
         ended_at = instant_of(tool.timestamp) or at
         if tool.status in _FAILED and not self._reading.is_past(ended_at):
-            texts = list(_responses(tool.result))
-            exited = name == "run_shell_command" and any(_EXIT_CODE.search(text[-_TAIL:]) for text in texts)
+            output, exited = _output(tool.result), False
+            if name == "run_shell_command":
+                exited = bool(_ANY_EXIT_CODE.search(output) and _EXIT_CODE.search(plain_text(output)[-_TAIL:]))
+                output = _PROCESS_IDS.sub(b"", output)
             call.failed = _FAILED[tool.status] or exited
             if (key := f"{call.tool_call_id}/result") not in self._results:
                 self._results[key] = Message(key, session, ended_at, "tool", False)
-                output = _PROCESS_IDS.sub("", "\n".join(texts)).encode(errors="replace")
                 use = read_use(name, bytes(tool.args), output, call.failed)
                 self._watch.returned(reply, call, ended_at, with_checksum(use, output))
 
@@ -157,14 +181,25 @@ def _parts(line: Line) -> list[Part]:
     return [Part(part) if isinstance(part, str) else part for part in content]
 
 
+def _text(line: Line) -> str:
+    if isinstance(line.content, str):
+        return line.content
+    return "".join(part.text or "" for part in _parts(line) if not part.thought)
+
+
 def _call(key: str, session: str, at: Instant, model: str | None, used: Tokens) -> Usage:
     cached = used.cached or 0
     fresh, output = max((used.input or 0) - cached, 0) + (used.tool or 0), (used.output or 0) + (used.thoughts or 0)
     return Usage(key, session, at, "google", model, "main", "call", 1, 0, fresh, cached, 0, 0, output, used.thoughts)
 
 
-def _responses(result: Any) -> Iterator[str]:
-    """The texts of a result, without the call's id."""
-    for part in result if isinstance(result, list) else [result]:
-        answer = part.get("functionResponse") if isinstance(part, dict) else None
-        yield from strings_in(answer.get("response") if isinstance(answer, dict) else part)
+def _output(result: str | Result | list[Result | str] | None) -> bytes:
+    """A result as JSON, without the call's id."""
+    parts = [part for part in (result if isinstance(result, list) else [result]) if part]
+    return json.encode([_answer(part) or None for part in parts])
+
+
+def _answer(part: Result | str) -> Raw | str:
+    if isinstance(part, str):
+        return part
+    return part.function_response.response if part.function_response else part.text

@@ -7,22 +7,48 @@ from pathlib import Path
 
 import msgspec
 
+from tallybook_collectors.memory import Stamp
+
 
 class _Registry(msgspec.Struct):
     projects: dict[str, str]
 
 
-def project_folder(session_file: Path) -> str | None:
-    """From `.project_root`, else `projects.json`. An older project's folder is named by a hash of the path."""
-    place = next((folder.parent for folder in session_file.parents[:2] if folder.name == "chats"), None)
-    if place is None:
-        return None
-    with suppress(OSError):
-        if root := (place / ".project_root").read_text(encoding="utf-8-sig", errors="replace").strip():
-            return root
-    with suppress(OSError, ValueError):
-        registry = msgspec.json.decode((place.parents[1] / "projects.json").read_bytes(), type=_Registry)
-        for folder, name in registry.projects.items():
-            if place.name in (name, hashlib.sha256(os.fsencode(folder)).hexdigest()):
-                return folder
-    return None
+class Projects:
+    """Looks each project up once, however many sessions it has."""
+
+    def __init__(self) -> None:
+        self._folders: dict[str, str | None] = {}
+        self._registries: dict[Path, dict[str, str]] = {}
+
+    def stamp(self, session_file: str) -> Stamp:
+        return (self.folder(session_file),)
+
+    def folder(self, session_file: str) -> str | None:
+        inside = session_file.rpartition(os.sep)[0]
+        place, _, name = inside.rpartition(os.sep)
+        if name != "chats":
+            place, _, name = place.rpartition(os.sep)
+        if name != "chats":
+            return None
+        if place not in self._folders:
+            self._folders[place] = self._look_up(Path(place))
+        return self._folders[place]
+
+    def _look_up(self, place: Path) -> str | None:
+        with suppress(OSError):
+            if root := (place / ".project_root").read_text(encoding="utf-8-sig", errors="replace").strip():
+                return root
+        if (file := place.parent.parent / "projects.json") not in self._registries:
+            self._registries[file] = _folders_by_name(file)
+        return self._registries[file].get(place.name)
+
+
+def _folders_by_name(registry: Path) -> dict[str, str]:
+    """An older project's folder is named by a hash of the path."""
+    try:
+        projects = msgspec.json.decode(registry.read_bytes(), type=_Registry).projects
+    except (OSError, ValueError):
+        return {}
+    hashes = {hashlib.sha256(os.fsencode(folder)).hexdigest(): folder for folder in projects}
+    return hashes | {name: folder for folder, name in reversed(projects.items())}

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from msgspec import Raw, Struct, field
+from msgspec import Raw, Struct, field, json
 
 from tallybook_collectors.transcripts.lines import Parser
 from tallybook_collectors.transcripts.values import Count, Id, Time
 
 
-class Tokens(Struct):
+class Tokens(Struct, gc=False):
     input: Count | None = None
     output: Count | None = None
     cached: Count | None = None
@@ -16,27 +16,36 @@ class Tokens(Struct):
     tool: Count | None = None
 
 
-class Tool(Struct):
+class Response(Struct, gc=False):
+    response: Raw = Raw()
+
+
+class Result(Struct, rename="camel", gc=False):
+    text: Raw = Raw()
+    function_response: Response | None = None
+
+
+class Tool(Struct, gc=False):
     id: Id | None = None
     name: str | None = None
     status: str | None = None
     timestamp: Time | None = None
     args: Raw = Raw()
-    result: Any = None
+    result: str | Result | list[Result | str] | None = None
 
 
-class Part(Struct, rename="camel"):
+class Part(Struct, rename="camel", gc=False):
     text: str | None = None
     thought: Any = None
     function_response: Raw = Raw()
 
 
-class Change(Struct, rename="camel"):
+class Change(Struct, rename="camel", gc=False):
     messages: list[Raw] | None = None
     remove_ids: list[Any] | None = None
 
 
-class Line(Struct, rename="camel"):
+class Line(Struct, rename="camel", gc=False):
     """A header, a message or a change. The one object of an older file is a header with `messages`."""
 
     session_id: Id | None = None
@@ -55,4 +64,11 @@ class Line(Struct, rename="camel"):
     rewind_to: Any = field(default=None, name="$rewindTo")
 
 
-LINES = Parser(Line, r"^\.(id|timestamp|type|tokens)\b")
+class Whole(Line, rename="camel"):
+    """An older file in which every message is sound, and can so be decoded in the same pass."""
+
+    messages: list[Line] | None = None  # type: ignore[assignment]
+
+
+LINES = Parser(Line, r"^\.(id|timestamp|type|tokens)$")
+decode_whole = json.Decoder(Whole).decode
