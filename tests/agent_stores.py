@@ -172,8 +172,15 @@ class OpenCode:
     def fork(self, key, origin):
         """Copies take new ids and keep their times."""
         self.session(key, title="Work (fork #1)")
-        copied = [row for row in self.rows["message"] if row["session_id"] == origin]
-        self.rows["message"] += [row | {"id": f"{row['id']}-{key}", "session_id": key} for row in copied]
+        copied = {row["id"]: row for row in self.rows["message"] if row["session_id"] == origin}
+        self.rows["message"] += [row | {"id": f"{name}-{key}", "session_id": key} for name, row in copied.items()]
+        parts = [row for row in self.rows["part"] if row["message_id"] in copied]
+        self.rows["part"] += [row | {name: f"{row[name]}-{key}" for name in ("id", "message_id")} for row in parts]
+        return self
+
+    def delete(self, key):
+        self.rows["session"] = [row for row in self.rows["session"] if row["id"] != key]
+        self.rows["message"] = [row for row in self.rows["message"] if row["session_id"] != key]
         return self
 
     def write(self, name="opencode.db"):

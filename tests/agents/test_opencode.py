@@ -6,6 +6,7 @@ import pytest
 from agent_stores import OpenCode, kinds, rows_in, skipped, tokens
 from stores import values
 from tallybook import InputError
+from tallybook_collectors.common.skips import WRONG_FIELD
 
 
 @pytest.fixture
@@ -34,9 +35,7 @@ def test_a_forks_copies_count_once_with_or_without_the_parent(one, snap):
     one.turn().fork("two", "one").turn().fork("three", "one").turn()
     book = snap(opencode=one)
     assert (tokens(book)[0], kinds(book)["three"]) == (3, ["fork", "one"])
-    one.rows["session"].pop(0)
-    one.rows["message"] = [row for row in one.rows["message"] if row["session_id"] != "one"]
-    assert tokens(snap(opencode=one))[0] == 3
+    assert tokens(snap(opencode=one.delete("one")))[0] == 3
 
 
 def test_after_the_upgrade_both_tables_are_read_and_the_old_row_wins(one, snap):
@@ -91,7 +90,7 @@ def test_a_failed_request_has_no_tokens(one, snap):
 
 
 def test_a_bad_row_costs_no_other(one, snap):
-    one.turn().reply(used={"input": "many"}).message({"role": "hologram"}).write()
+    one.turn().reply(tokens="many").message({"role": "hologram"}).write()
     with closing(sqlite3.connect(one.home / "opencode.db")) as db, db:
         db.execute("insert into message values ('x', 'one', 1, '{\"role\": \"assi'), ('y', 'one', 1, null)")
     book = snap(opencode=one.home)
@@ -103,3 +102,57 @@ def test_another_programs_database_is_refused(tmp_path, snap):
         db.execute("create table other (id)")
     with pytest.raises(InputError, match="not OpenCode's"):
         snap(opencode=tmp_path)
+
+
+@pytest.mark.parametrize("script", ["", "vacuum", "create table __drizzle_migrations (id)"])
+def test_an_empty_database_stops_nothing(one, snap, script):
+    with closing(sqlite3.connect(one.turn().write() / "opencode-beta.db")) as db:
+        db.executescript(script)
+    assert tokens(snap(opencode=one.home))[0] == 1
+
+
+@pytest.mark.parametrize("layout", [OpenCode.write, OpenCode.write_files])
+def test_each_step_is_a_call_and_the_last_keeps_the_messages_id(one, snap, layout):
+    steps = [{"type": "step-finish", "tokens": {"input": size, "output": 1}} for size in (200, 300)]
+    key = one.turn(*steps, tokens=steps[-1]["tokens"]).rows["message"][-1]["id"]
+    book = snap(opencode=layout(one.fork("two", "one")))
+    assert values(book, "select usage_id, uncached_input_tokens from model_usage order by occurred_at") == [
+        (f"{key}/step-1", 100),
+        (f"{key}/step-2", 200),
+        (key, 300),
+    ]
+
+
+def test_a_step_counts_though_its_row_never_got_the_tokens(one, snap):
+    assert tokens(snap(opencode=one.turn(tokens={}))) == (1, 100, 1000, 0, 10)
+
+
+@pytest.mark.parametrize(("more", "calls"), [((), 0), (({"type": "step-start"},), 1)])
+def test_a_command_without_a_step_is_no_call(one, snap, more, calls):
+    row = {"role": "assistant", "modelID": "m", "tokens": {"input": 0}, "finish": "tool-calls"}
+    book = snap(opencode=one.prompt().message(row, tool("completed"), *more))
+    assert (rows_in(book, "model_usage"), rows_in(book, "tool_calls")) == (calls, 1)
+
+
+def test_the_stand_in_tool_is_a_failure(one, snap):
+    book = snap(opencode=one.turn(tool("completed") | {"tool": "invalid"}))
+    assert values(book, "select tool, failed from tool_calls") == [("invalid", True)]
+
+
+@pytest.mark.parametrize("count", [-30, None, "many", 10**20])
+def test_an_impossible_count_costs_no_other(one, snap, count):
+    book = snap(opencode=one.turn(used={"output": count, "reasoning": 40}))
+    assert (tokens(book), list(skipped(book))) == ((1, 100, 1000, 0, 40), [WRONG_FIELD])
+
+
+def test_bookkeeping_is_not_skipped(one, snap):
+    retry = {"type": "retry", "attempt": 1, "error": {"name": "APIError"}, "time": {"created": one.now}}
+    one.turn(retry, {"type": "agent", "name": "plan"}, {"type": "patch", "files": []})
+    for kind in ("idle", "shell", "system", "model-switched"):
+        one.message({}, type=kind)
+    assert skipped(snap(opencode=one)) == {}
+
+
+def test_rows_without_a_session_id_are_counted_as_skipped(one, snap):
+    book = snap(opencode=one.turn().message({"role": "user"}, session_id=None))
+    assert (tokens(book)[0], list(skipped(book).values())) == (1, [1])

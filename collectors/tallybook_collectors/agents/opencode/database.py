@@ -1,76 +1,181 @@
-"""Read an OpenCode database in one transaction. Its tables of accounts and credentials are never touched."""
+"""Outline an OpenCode database, and read single sessions of it. Its accounts and credentials are never touched."""
 
 import sqlite3
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
+from functools import cached_property
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
-from tallybook_collectors.agents.opencode.shapes import MESSAGES, PARTS
-from tallybook_collectors.agents.opencode.stored import (
-    Contents,
-    StoredPart,
-    stored_message,
-    stored_part,
-    stored_session,
-)
+from tallybook_collectors.agents.opencode.outlines import NEVER, Outline, checksum
+from tallybook_collectors.agents.opencode.shapes import MESSAGES, PARTS, Part
+from tallybook_collectors.agents.opencode.stored import Contents, StoredSession, instant, stored_session
 from tallybook_collectors.base import InputError
 from tallybook_collectors.common.databases import connect, sqlite_errors
-from tallybook_collectors.common.names import safe_name
+from tallybook_collectors.memory import Memory, database_stamp
 from tallybook_collectors.transcripts.reading import INCOMPLETE
 
+_SESSIONS = ("session_v2", "session")
+_MESSAGES = ("message", "session_message")  # the upgrade copies messages to the new table with less in them
 _SESSION_COLUMNS = ("id", "time_created", "parent_id", "fork_session_id", "directory", "title", "version")
-_MESSAGE_COLUMNS = ("id", "session_id", "type", "time_created", "data")
-_REQUIRED = {"id", "session_id", "message_id", "data"}
+_MESSAGE_COLUMNS = ("id", "type", "time_created", "data")
+_REQUIRED = {"id", "data"}
+_BYTES_PER_MESSAGE = 4000
 
 
-def read_database(path: Path, remedy: str) -> Contents:
-    """The upgrade copies messages to the new table with less in them, so the old table comes first."""
-    contents, skipped = Contents(), Counter[str]()
-    with sqlite_errors(path, remedy), closing(connect(path)) as db:
+class Database:
+    """It is opened only when something must be read, and stays in one transaction until it is closed."""
+
+    def __init__(self, path: Path, title: str, remedy: str) -> None:
+        self.path, self._title, self._remedy = path, title, remedy
+        self._tables: _Tables | None = None
+
+    def outlines(self, memory: Memory) -> dict[str, Outline]:
+        key, stamp = f"outlines of {self.path}", database_stamp(self.path)
+        outlines: dict[str, Outline] | None = memory.recall(key, stamp)
+        if outlines is None:
+            with sqlite_errors(self.path, self._remedy), closing(self):
+                memory.keep(key, stamp, outlines := self._open().outlines())
+        return outlines
+
+    def read(self, contents: Contents, *, with_parts: bool) -> None:
+        with sqlite_errors(self.path, self._remedy):
+            self._open().read(contents, with_parts=with_parts)
+
+    def close(self) -> None:
+        if self._tables:
+            self._tables.db.close()
+            self._tables = None
+
+    __del__ = close  # a worker drops its copy with each task
+
+    def _open(self) -> "_Tables":
+        if not self._tables:
+            self._tables = _Tables(connect(self.path))
+            names = self._tables.columns.keys()
+            is_new = all("migration" in name or name.startswith("sqlite_") for name in names)
+            if not (is_new or {"session", "message"} <= names or {"session_v2", "session_message"} <= names):
+                found = f"has no tables of sessions and messages, so it is not {self._title}'s"
+                raise InputError(f"{self.path}: {found}.\n{self._remedy}")
+        return self._tables
+
+
+class _Tables:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self.db = db
         db.execute("begin")
-        tables = {name for (name,) in db.execute("select name from sqlite_master")}
-        if not ({b"session", b"message"} <= tables or {b"session_v2", b"session_message"} <= tables):
-            raise InputError(f"{path}: has no tables of sessions and messages, so it is not OpenCode's.\n{remedy}")
-        for table in ("session_v2", "session"):
-            for key, created, parent, origin, folder, title, version in _select(db, table, _SESSION_COLUMNS):
-                links = (_id(parent) or None, _id(origin) or None)
-                if session := stored_session(_id(key), created, *links, _text(folder), _text(title), _text(version)):
-                    contents.sessions.append(session)
-                else:
+        db.create_function("crc32", 1, crc32, deterministic=True)
+
+    @cached_property
+    def columns(self) -> dict[str, set[str]]:
+        """Of the tables that are read. The others are only named."""
+        names = [_text(name) for (name,) in self.db.execute("select name from sqlite_master where type = 'table'")]
+        read = {*_SESSIONS, *_MESSAGES, "part"}
+        return {name: self._names(f"pragma_table_info('{name}')") if name in read else set() for name in names}
+
+    def outlines(self) -> dict[str, Outline]:
+        created: dict[str, int] = {}
+        spans: dict[str, tuple[int, int, int]] = {}
+        marks: dict[str, list[object]] = defaultdict(list)
+        for table in self._present(_SESSIONS):
+            for row in self.db.execute(f"select {self._cells(table, _SESSION_COLUMNS)} from {table}"):
+                marks[key := _id(row[0])].append(row)
+                if at := instant(row[1]):
+                    created.setdefault(key, at)
+        for table in self._present(_MESSAGES):
+            time = self._cells(table, ("time_created",))
+            query = f"select session_id, count(*), min({time}), max({time}), {self._changes(table)} from {table}"
+            for row in self.db.execute(f"{query} group by session_id"):
+                marks[key := _id(row[0])].append(row)
+                first, last, rows = spans.get(key, (NEVER, 0, 0))
+                spans[key] = min(first, instant(row[2]) or 0), max(last, instant(row[3]) or NEVER), rows + row[1]
+        for row in self._part_changes():
+            if (key := _id(row[0])) in marks:
+                marks[key].append(row)
+        outlines = {}
+        for key, mark in marks.items():
+            first, last, rows = spans.get(key, (NEVER, 0, 0))
+            outlines[key] = created.get(key, NEVER), first, last, rows * _BYTES_PER_MESSAGE, checksum(mark)
+        return outlines
+
+    def read(self, contents: Contents, *, with_parts: bool) -> None:
+        skipped, key = contents.skipped, (contents.id.encode(errors="surrogateescape"),)
+        if not contents.id:
+            skipped[INCOMPLETE] += self._rows_without_id()
+            return
+        for table in self._present(_SESSIONS):
+            for row in self.db.execute(self._queries[table], key):
+                contents.add_session(_session(*row))
+        parts: dict[object, list[Part]] = defaultdict(list)
+        for owner, data in (
+            self.db.execute(self._queries["part"], key) if with_parts and "part" in self._queries else ()
+        ):
+            if not isinstance(data, bytes):
+                skipped[INCOMPLETE] += 1
+            elif part := PARTS.one(data, skipped):
+                parts[owner].append(part)
+        for table in self._present(_MESSAGES):
+            for stored_id, row_type, created, stored in self.db.execute(self._queries[table], key):
+                if not (name := _text(stored_id)) or not isinstance(stored, bytes):
                     skipped[INCOMPLETE] += 1
-        parts: dict[object, list[StoredPart]] = defaultdict(list)
-        for _, owner, part in sorted(_parts(db, skipped), key=lambda row: row[0]):
-            parts[owner].append(part)
-        seen: set[object] = set()
-        for table in ("message", "session_message"):
-            for key, session_id, row_type, created, stored in _select(db, table, _MESSAGE_COLUMNS):
-                ids = _id(key), _id(session_id)
-                if not all(ids) or not isinstance(stored, bytes):
-                    skipped[INCOMPLETE] += 1
-                elif key not in seen and (data := MESSAGES.one(stored, skipped)):
+                elif name not in contents.messages and (data := MESSAGES.one(stored, skipped)):
                     kind = _text(row_type) if table == "session_message" else None
-                    if message := stored_message(ids, kind, created, data, parts.pop(key, ()), skipped):
-                        contents.messages.append(message)
-                        seen.add(key)
-    contents.skipped = dict(+skipped)
-    return contents
+                    contents.add_message(name, kind, created, data, parts.get(stored_id, ()))
+
+    @cached_property
+    def _queries(self) -> dict[str, str]:
+        """For each table, the rows of the session whose id is given as bytes."""
+        queries, session = {}, "?1, cast(?1 as text)"
+        for table in self._present(_SESSIONS):
+            queries[table] = f"select {self._cells(table, _SESSION_COLUMNS)} {self._rows(table, 'id', session)}"
+        for table in self._present(_MESSAGES):
+            rows = self._rows(table, "session_id", session)
+            queries[table] = f"select {self._cells(table, _MESSAGE_COLUMNS)} {rows}"
+            if table == "message" and "part" in self.columns:
+                parts = self._rows("part", "message_id", f"select id {rows}")
+                queries["part"] = f"select message_id, data {parts} order by message_id, id"
+        return queries
+
+    def _rows(self, table: str, column: str, values: str) -> str:
+        """Without an index, each session would cost a pass over the whole table."""
+        leading = f"pragma_index_list('{table}') as list, pragma_index_info(list.name) as info"
+        if column in self._names(f"(select info.name from {leading} where seqno = 0 and not partial)"):
+            return f"from {table} where {column} in ({values})"
+        self.db.execute(f"create temp table {table}_index as select {column} as value, rowid as place from {table}")
+        self.db.execute(f"create index temp.{table}_values on {table}_index (value, place)")
+        return f"from {table} where rowid in (select place from {table}_index where value in ({values}))"
+
+    def _part_changes(self) -> Iterator[Any]:
+        if not {"part", "message"} <= self.columns.keys():
+            return iter(())
+        rows = "part" if "session_id" in self.columns["part"] else "part join message on message.id = message_id"
+        return self.db.execute(f"select session_id, count(*), {self._changes('part')} from {rows} group by session_id")
+
+    def _changes(self, table: str) -> str:
+        """Rows change in place, and the agent then sets `time_updated`. The small rows of `message` are all checked."""
+        if table != "message" and "time_updated" in self.columns[table]:
+            return f"sum({table}.time_updated % {2**32})"
+        return f"sum(crc32(coalesce(cast({table}.data as blob), x'')))"
+
+    def _rows_without_id(self) -> int:
+        ids = [(table, "id" if table in _SESSIONS else "session_id") for table in self._present(_SESSIONS + _MESSAGES)]
+        return sum(not _id(key) for table, name in ids for (key,) in self.db.execute(f"select {name} from {table}"))
+
+    def _present(self, tables: tuple[str, ...]) -> list[str]:
+        return [table for table in tables if table in self.columns]
+
+    def _cells(self, table: str, columns: tuple[str, ...]) -> str:
+        """With null for a minor column that this release lacks."""
+        return ", ".join(column if column in self.columns[table] | _REQUIRED else "null" for column in columns)
+
+    def _names(self, rows: str) -> set[str]:
+        return {_text(name) for (name,) in self.db.execute(f"select name from {rows}")}
 
 
-def _parts(db: sqlite3.Connection, skipped: Counter[str]) -> Iterator[tuple[str, object, StoredPart]]:
-    for key, owner, data in _select(db, "part", ("id", "message_id", "data")):
-        if not isinstance(data, bytes):
-            skipped[INCOMPLETE] += 1
-        elif (part := PARTS.one(data, skipped)) and part.type in ("tool", "text", "compaction"):
-            yield _id(key), owner, stored_part(part)
-
-
-def _select(db: sqlite3.Connection, table: str, columns: tuple[str, ...]) -> Iterator[Any]:
-    """With null for a minor column that this release lacks, and no rows if it lacks the table."""
-    known = {row[1].decode(errors="replace") for row in db.execute(f"pragma table_info({table})")}
-    cells = ", ".join(column if column in known | _REQUIRED else "null" for column in columns)
-    return db.execute(f"select {cells} from {table}") if known else iter(())
+def _session(_key: object, created: object, parent: object, origin: object, *details: object) -> StoredSession | None:
+    return stored_session(created, _text(parent), _text(origin), *map(_text, details))
 
 
 def _text(value: object) -> str:
@@ -78,4 +183,5 @@ def _text(value: object) -> str:
 
 
 def _id(value: object) -> str:
-    return safe_name(_text(value)) or ""
+    """Exactly as stored, so that its rows can be asked for."""
+    return value.decode(errors="surrogateescape") if isinstance(value, bytes) else ""

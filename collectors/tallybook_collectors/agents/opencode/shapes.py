@@ -52,6 +52,8 @@ class Part(Struct, gc=False):
     tool: str | None = None
     name: str | None = None
     state: ToolState | None = None
+    tokens: Tokens | None = None
+    reason: str | None = None
     time: Times | None = None
 
 
@@ -87,6 +89,6 @@ class SessionFile(Struct):
     version: str | None = None
 
 
-MESSAGES = Parser(Data, r"^\.(role|tokens)\b")
+MESSAGES = Parser(Data, r"^\.(role|tokens)$")
 PARTS = Parser(Part, r"^\.type$")
 SESSION_FILES = Parser(SessionFile, r"^\.(id|time)$")

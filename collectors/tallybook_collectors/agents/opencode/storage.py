@@ -2,70 +2,86 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from os.path import basename, dirname
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+from tallybook_collectors.agents.opencode.outlines import NEVER, Outline, checksum
 from tallybook_collectors.agents.opencode.shapes import MESSAGES, PARTS, SESSION_FILES
-from tallybook_collectors.agents.opencode.stored import Contents, stored_message, stored_part, stored_session
-from tallybook_collectors.common.names import safe_name
-from tallybook_collectors.memory import Stamp
+from tallybook_collectors.agents.opencode.stored import Contents, stored_session
+from tallybook_collectors.memory import Memory, Stamp
 from tallybook_collectors.transcripts.files import skip_reason, walk
 from tallybook_collectors.transcripts.lines import MAX_LINE_BYTES, TOO_LONG, Parser
-from tallybook_collectors.transcripts.reading import INCOMPLETE
 
 T = TypeVar("T")
 
 
-class SessionFiles(NamedTuple):
-    id: str
-    headers: list[Path]
-    messages: dict[Path, list[Path]]  # each with its parts
-    stamps: list[tuple[str, Stamp]]
+class _SessionFiles(NamedTuple):
+    headers: list[str]
+    messages: dict[str, list[str]]  # each with its parts
 
 
-def find_sessions(storage: Path, on_error: Callable[[OSError], None]) -> list[SessionFiles]:
-    def files(kind: str) -> dict[str, Stamp]:
-        folder = storage / kind
-        return walk(str(folder), lambda name: name.endswith(".json"), on_error) if folder.is_dir() else {}
+class Storage:
+    def __init__(self, path: Path, on_error: Callable[[OSError], None]) -> None:
+        def files(kind: str) -> dict[str, Stamp]:
+            folder = path / kind
+            return walk(str(folder), lambda name: name.endswith(".json"), on_error) if folder.is_dir() else {}
 
-    sessions: dict[str, SessionFiles] = {}
+        self.path = path
+        self._sessions: dict[str, _SessionFiles] = {}
+        stamps: dict[str, dict[str, Stamp]] = defaultdict(dict)
+        parts: dict[str, dict[str, Stamp]] = defaultdict(dict)
+        for file, stamp in files("part").items():
+            parts[_folder_name(file)][file] = stamp
+        for file, stamp in files("session").items():
+            self._sessions.setdefault(_stem(file), _SessionFiles([], {})).headers.append(file)
+            stamps[_stem(file)][file] = stamp
+        for file, stamp in files("message").items():
+            session, own = _folder_name(file), parts[_stem(file)]
+            self._sessions.setdefault(session, _SessionFiles([], {})).messages[file] = list(own)
+            stamps[session] |= {file: stamp, **own}
+        self._stamps = {key: (sum(stamp[0] for stamp in own.values()), checksum(own)) for key, own in stamps.items()}
 
-    def session(name: str) -> SessionFiles:
-        return sessions.setdefault(name, SessionFiles(safe_name(name) or "", [], {}, []))
+    def outlines(self, memory: Memory) -> dict[str, Outline]:
+        key, outlines = f"outlines of {self.path}", {}
+        known: dict[str, Outline] = memory.outdated(key) or {}
+        for session, stamp in self._stamps.items():
+            outline = known.get(session)
+            outlines[session] = outline if outline and outline[3:] == stamp else self._outline(session)
+        memory.keep(key, (), outlines)
+        return outlines
 
-    parts: dict[str, dict[str, Stamp]] = defaultdict(dict)
-    for file, stamp in files("part").items():
-        parts[Path(file).parent.name][file] = stamp
-    for file, stamp in files("session").items():
-        session(Path(file).stem).headers.append(Path(file))
-        session(Path(file).stem).stamps.append((file, stamp))
-    for file, stamp in files("message").items():
-        path = Path(file)
-        session(path.parent.name).messages[path] = list(map(Path, parts[path.stem]))
-        session(path.parent.name).stamps.extend([(file, stamp), *parts[path.stem].items()])
-    return list(sessions.values())
+    def read(self, contents: Contents, *, with_parts: bool) -> None:
+        files, skipped = self._sessions[contents.id], contents.skipped
+        for header in filter(None, (_read(file, SESSION_FILES, skipped) for file in files.headers)):
+            details = (header.directory or "", header.title or "", header.version or "")
+            contents.add_session(stored_session(header.time.created, header.parentID, None, *details))
+        for file, part_files in files.messages.items():
+            if _stem(file) not in contents.messages and (data := _read(file, MESSAGES, skipped)):
+                parts = [part for file in part_files if with_parts and (part := _read(file, PARTS, skipped))]
+                contents.add_message(_stem(file), None, None, data, parts)
 
+    def close(self) -> None:
+        """No file is held open."""
 
-def read_session(files: SessionFiles) -> Contents:
-    contents, skipped = Contents(), Counter[str]()
-    for header in filter(None, (_read(path, SESSION_FILES, skipped) for path in files.headers)):
-        details = (header.directory, header.title or "", header.version or "")
-        if session := stored_session(files.id, header.time.created, header.parentID, None, *details):
-            contents.sessions.append(session)
-        else:
-            skipped[INCOMPLETE] += 1
-    for path, part_files in files.messages.items():
-        if data := _read(path, MESSAGES, skipped):
-            parts = [stored_part(part) for file in part_files if (part := _read(file, PARTS, skipped))]
-            if message := stored_message((safe_name(path.stem) or "", files.id), None, None, data, parts, skipped):
-                contents.messages.append(message)
-    contents.skipped = dict(+skipped)
-    return contents
+    def _outline(self, session: str) -> Outline:
+        self.read(contents := Contents(session), with_parts=False)
+        times = [message.created_at for message in contents.messages.values()]
+        created = contents.session.created_at if contents.session else NEVER
+        return created, min(times, default=NEVER), max(times, default=0), *self._stamps[session]
 
 
-def _read(path: Path, parser: Parser[T], skipped: Counter[str]) -> T | None:
+def _folder_name(file: str) -> str:
+    return basename(dirname(file))  # noqa: PTH119, PTH120 - a Path for each costs more than finding it
+
+
+def _stem(file: str) -> str:
+    return basename(file).removesuffix(".json")  # noqa: PTH119
+
+
+def _read(file: str, parser: Parser[T], skipped: Counter[str]) -> T | None:
     try:
-        if path.stat().st_size <= MAX_LINE_BYTES:
+        if (path := Path(file)).stat().st_size <= MAX_LINE_BYTES:
             return parser.one(path.read_bytes(), skipped)
         skipped[TOO_LONG] += 1
     except OSError as error:

@@ -2,14 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
-from msgspec import Raw, Struct, field, structs
+from msgspec import Raw, Struct, field
 
-from tallybook_collectors.agents.opencode.shapes import Data, Part, Times, Tokens
+from tallybook_collectors.agents.opencode.shapes import Data, Model, Part, Times, Tokens
 from tallybook_collectors.common.errors import error_kind
-from tallybook_collectors.common.names import safe_name
+from tallybook_collectors.common.names import MAX_NAME, safe_name
 from tallybook_collectors.common.skips import UNKNOWN_TYPE
 from tallybook_collectors.measures.replies import Sign, read_reply
 from tallybook_collectors.measures.texts import stored_text
@@ -19,22 +18,23 @@ from tallybook_collectors.transcripts.reading import INCOMPLETE
 
 _FORK_TITLE = re.compile(r"\(fork #\d+\)$")
 _TELLING = re.compile(rb'"(?:name|type|message|status|statusCode)":\s*("[^"]*|\d+)')  # not the headers of an error
-_BOOKKEEPING = frozenset((
-    *("synthetic", "system", "idle", "shell", "skill"),
+_ROLES = frozenset((
+    *("user", "assistant", "compaction", "synthetic", "system", "idle", "shell", "skill"),
     *("model-switched", "agent-switched", "location-switched"),
 ))  # fmt: skip
+_NO_MODEL = Model()
+_STAND_IN_TOOL = "invalid"  # completes in place of an unknown tool, or of one that was given bad arguments
 
 
-class StoredSession(Struct):
-    id: str
+class StoredSession(Struct, gc=False):
     created_at: Instant
-    kind: str
-    parent: str | None
-    folder: str | None
-    version: str | None
+    kind: str = "root"
+    parent: str | None = None
+    folder: str | None = None
+    version: str | None = None
 
 
-class StoredTool(NamedTuple):
+class StoredTool(Struct, gc=False):
     name: str | None
     started_at: Instant | None
     ended_at: Instant | None
@@ -42,108 +42,108 @@ class StoredTool(NamedTuple):
     use: ToolUse | None
 
 
-class StoredPart(NamedTuple):
-    """A part without its text."""
-
-    type: str | None
-    is_synthetic: bool
-    signs: Sequence[Sign]
-    tool: StoredTool | None
-
-
 class StoredMessage(Struct, gc=False):
     id: str
-    session_id: str
     kind: str  # "user", "assistant", "summary" or "other"
     created_at: Instant
     ended_at: Instant | None
-    latency_ms: int | None
     provider: str | None
     model: str | None
-    tokens: Tokens | None  # None where they are all zero
-    is_first_version: bool
-    error: str | None
-    stop_reason: str | None
-    effort: str | None
-    tools: list[StoredTool]
-    signs: list[Sign]
+    tokens: Tokens | None = None  # None where they are all zero
+    steps: Sequence[tuple[Tokens | None, str | None]] = ()  # the tokens and stop reason of each model call
+    is_first_version: bool = True
+    latency_ms: int | None = None
+    error: str | None = None
+    effort: str | None = None
+    tools: Sequence[StoredTool] = ()
+    signs: Sequence[Sign] = ()
 
 
 class Contents(Struct):
-    """Of one database, or of one session's files."""
+    """One session, from every layout that holds it. What is added first has the say."""
 
-    sessions: list[StoredSession] = field(default_factory=list)
-    messages: list[StoredMessage] = field(default_factory=list)
-    skipped: dict[str, int] = field(default_factory=dict)
+    id: str
+    session: StoredSession | None = None
+    messages: dict[str, StoredMessage] = field(default_factory=dict)
+    skipped: Counter[str] = field(default_factory=Counter)
+
+    def add_session(self, session: StoredSession | None) -> None:
+        self.skipped[INCOMPLETE] += session is None
+        self.session = self.session or session
+
+    def add_message(self, key: str, row_type: str | None, created: object, data: Data, parts: Sequence[Part]) -> None:
+        """`row_type` is that of a version 2 row, whose parts are in its own `content`."""
+        if (row_type or data.role) not in _ROLES:
+            self.skipped[UNKNOWN_TYPE] += 1
+        elif created_at := instant(data.time.created or created):
+            parts = [*parts, *data.content] if isinstance(data.content, list) else parts
+            self.messages[key] = _message(key[:MAX_NAME], row_type, created_at, data, parts)
+        else:
+            self.skipped[INCOMPLETE] += 1
 
 
 def stored_session(
-    key: str, created: object, parent: str | None, forked_from: str | None, folder: str | None, title: str, version: str
+    created: object, parent: str | None, forked_from: str | None, folder: str, title: str, version: str
 ) -> StoredSession | None:
-    if not key or not (created_at := _instant(created)):
+    if not (created_at := instant(created)):
         return None
     kind = "subagent" if parent else "fork" if forked_from or _FORK_TITLE.search(title) else "root"
-    return StoredSession(key, created_at, kind, parent or forked_from, folder, version)
-
-
-def stored_message(
-    ids: tuple[str, str],
-    row_type: str | None,
-    created: object,
-    data: Data,
-    parts: Iterable[StoredPart],
-    skipped: Counter[str],
-) -> StoredMessage | None:
-    """`row_type` is that of a version 2 row, whose parts are in its own `content`."""
-    role, time = row_type or data.role, data.time
-    if role not in ("user", "assistant", "compaction", *_BOOKKEEPING):
-        skipped[UNKNOWN_TYPE] += 1
-        return None
-    if not (created_at := _instant(time.created or created)):
-        skipped[INCOMPLETE] += 1
-        return None
-    parts = [*parts, *map(stored_part, data.content if isinstance(data.content, list) else ())]
-    used = data.tokens or Tokens()
-    has_tokens = used.input or used.output or used.reasoning or used.cache.read or used.cache.write
-    has_failed = bytes(data.error) not in (b"", b"null") or (data.finish in ("unknown", "error") and not has_tokens)
-    has_ended = has_tokens or has_failed or data.finish or role != "assistant"
-    variant = data.variant or (data.model.variant if data.model else None)
-    return StoredMessage(
-        *ids,
-        kind=_kind(role, data, parts),
-        created_at=created_at,
-        ended_at=_instant(time.completed) or (created_at if has_ended else None),
-        latency_ms=max(time.streamed - created_at // 1000, 0) if time.streamed else None,
-        provider=safe_name(data.providerID or (data.model.providerID if data.model else None)),
-        model=safe_name(data.modelID or (data.model.id if data.model else None)),
-        tokens=used if has_tokens else None,
-        is_first_version=row_type is None,
-        error=_error(data.error) if has_failed else None,
-        stop_reason=safe_name(data.rawFinish or data.finish),
-        effort=None if variant == "default" else safe_name(variant),
-        tools=[part.tool for part in parts if part.tool],
-        signs=[sign for part in parts for sign in part.signs] if role == "assistant" else [],
-    )
-
-
-def stored_part(part: Part) -> StoredPart:
-    signs = read_reply(stored_text(part.text)) if part.type == "text" else ()
-    return StoredPart(part.type, bool(part.synthetic), signs, _tool(part) if part.type == "tool" else None)
+    return StoredSession(created_at, kind, safe_name(parent or forked_from), folder or None, version)
 
 
 def copy_key(message: StoredMessage) -> object:
     """What a fork's copy, which has a new id, shares with its original."""
-    used = message.tokens
-    return (message.created_at, message.model, structs.replace(used, total=None)) if used else message.created_at
+    if used := message.tokens:
+        return message.created_at, message.model, used.input, used.output, used.reasoning, used.cache
+    return message.created_at
 
 
-def _kind(role: str | None, data: Data, parts: list[StoredPart]) -> str:
-    if role == "compaction" or (role == "assistant" and bytes(data.summary) == b"true"):
-        return "summary"
+def _message(key: str, row_type: str | None, created_at: Instant, data: Data, parts: Sequence[Part]) -> StoredMessage:
+    role, time, route = row_type or data.role, data.time, data.model or _NO_MODEL
+    provider, model = safe_name(data.providerID or route.providerID), safe_name(data.modelID or route.id)
+    ended_at = time.completed * 1000 if time.completed else created_at
+    message = StoredMessage(key, _kind(role, data, parts), created_at, ended_at, provider, model)
+    message.tokens = used = _nonzero(data.tokens)
+    if role != "assistant" and role != "compaction":
+        return message
+    if (data.error and bytes(data.error) != b"null") or (not used and data.finish in ("unknown", "error")):
+        message.error = _error(data.error)
+    elif not (time.completed or used or data.finish) and role == "assistant":
+        message.ended_at = None
+    if time.streamed:
+        message.latency_ms = max(time.streamed - created_at // 1000, 0)
+    if (variant := data.variant or route.variant) and variant != "default":
+        message.effort = safe_name(variant)
+    message.is_first_version = row_type is None
+    tools, steps = [], []
+    for part in parts:
+        if part.type == "step-finish":
+            steps.append(part)
+        elif part.type == "tool":
+            tools.append(_tool(part))
+        elif part.type == "text" and (signs := read_reply(stored_text(part.text))):
+            message.signs = [*message.signs, *signs]
+    message.tools = tools
+    is_command = row_type is None and len(parts) == len(tools) == 1  # a person's, or one run as a subtask
+    if len(steps) > 1 or (steps and not used):  # the row's own tokens are only those of its last step
+        message.steps = [(_nonzero(step.tokens), safe_name(step.reason or data.finish)) for step in steps]
+    elif used or message.error or (message.kind == "assistant" and not is_command):
+        message.steps = ((used, safe_name(data.rawFinish or data.finish)),)
+    return message
+
+
+def _nonzero(used: Tokens | None) -> Tokens | None:
+    has_any = used and (used.input or used.output or used.reasoning or used.cache.read or used.cache.write)
+    return used if has_any else None
+
+
+def _kind(role: str | None, data: Data, parts: Sequence[Part]) -> str:
+    if role == "assistant":
+        return "summary" if data.summary and bytes(data.summary) == b"true" else role
     if role == "user":
-        is_injected = any(p.is_synthetic for p in parts) and all(p.is_synthetic for p in parts if p.type == "text")
-        return "other" if is_injected or any(part.type == "compaction" for part in parts) else "user"
-    return "assistant" if role == "assistant" else "other"
+        is_injected = any(p.synthetic for p in parts) and all(p.synthetic for p in parts if p.type == "text")
+        return "other" if is_injected or any(part.type == "compaction" for part in parts) else role
+    return "summary" if role == "compaction" else "other"
 
 
 def _tool(part: Part) -> StoredTool:
@@ -153,10 +153,10 @@ def _tool(part: Part) -> StoredTool:
     name, failed, use = safe_name(part.tool or part.name), None, None
     if state and state.status in ("completed", "error"):
         code = state.metadata.exit if state.metadata else None
-        failed = state.status == "error" or (isinstance(code, int) and code != 0)
+        failed = state.status == "error" or name == _STAND_IN_TOOL or (isinstance(code, int) and code != 0)
         result = bytes(state.output) or bytes(state.content) or bytes(state.error)
         use = with_checksum(read_use(name, bytes(state.input), result, failed), result)
-    started_at, ended_at = _instant(time.created or time.start), _instant(time.completed or time.end)
+    started_at, ended_at = instant(time.created or time.start), instant(time.completed or time.end)
     return StoredTool(name, started_at, ended_at, failed, use)
 
 
@@ -164,5 +164,5 @@ def _error(stored: Raw) -> str:
     return error_kind(*(clue.decode(errors="replace") for clue in _TELLING.findall(stored)))
 
 
-def _instant(milliseconds: object) -> Instant | None:
+def instant(milliseconds: object) -> Instant | None:
     return milliseconds * 1000 if isinstance(milliseconds, int) and 10**12 < milliseconds < 10**14 else None

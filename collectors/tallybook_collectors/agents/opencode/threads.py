@@ -1,51 +1,63 @@
-"""Turn stored messages into each session's rows, with every fork's copies set apart."""
+"""Turn a session's stored messages into rows, with a fork's copies set apart."""
 
 import re
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from operator import attrgetter
 
 from tallybook_collectors.agents.opencode.shapes import Tokens
 from tallybook_collectors.agents.opencode.stored import Contents, StoredMessage, StoredSession, copy_key
+from tallybook_collectors.common.names import safe_name
 from tallybook_collectors.measures.watch import Watch
-from tallybook_collectors.records import ExtraRow, Message, ToolCall, Usage
+from tallybook_collectors.records import ExtraRow, Instant, Message, ToolCall, Usage
+from tallybook_collectors.transcripts.files import UNREADABLE, VANISHED
 from tallybook_collectors.transcripts.reading import UNKNOWN_TOKENS, Reading, Thread
 
 _REASONING_APART_FROM = [1, 3, 16]
 
 
-def add_threads(stores: Sequence[Contents], reading: Reading) -> None:
-    """Where an id is in several stores, the first has the say."""
-    sessions = {session.id: session for store in reversed(stores) for session in reversed(store.sessions)}
-    messages: dict[str, list[StoredMessage]] = defaultdict(list)
-    for message in {message.id: message for store in reversed(stores) for message in store.messages}.values():
-        messages[message.session_id].append(message)
-    for key in messages.keys() - sessions.keys():
-        sessions[key] = StoredSession(key, min(row.created_at for row in messages[key]), "root", None, None, None)
-
-    owners: dict[object, str] = {}
-    for session in sorted(sessions.values(), key=lambda session: (session.created_at, session.id)):
-        if reading.is_past(session.created_at):
-            continue
-        thread = Thread(session.id, session.kind, session.parent, session.created_at, session.folder or None)
-        thread.watch, own = Watch(), []
-        for message in sorted(messages[session.id], key=lambda message: (message.created_at, message.id)):
-            # One that is older than its session is a copy, but counts in place of an original that is gone.
-            owner = owners.get(copy_key(message)) if message.created_at < session.created_at else None
-            if owner is None:
-                own.append(message)
-                continue
+def add_thread(
+    own: Contents, originals: Iterable[Contents], deleted: Sequence[tuple[str, Instant]], reading: Reading
+) -> None:
+    messages = sorted(own.messages.values(), key=attrgetter("created_at", "id"))
+    reading.skipped.update(own.skipped)
+    reading.is_recognised = bool(messages)
+    reading.is_pending |= UNREADABLE in own.skipped or VANISHED in own.skipped
+    session = own.session or (StoredSession(messages[0].created_at) if messages else None)
+    if not session or reading.is_past(session.created_at):
+        return
+    thread = Thread(safe_name(own.id) or "", session.kind, session.parent, session.created_at, session.folder)
+    thread.watch = watch = Watch()
+    owners = _owners([message for message in messages if message.created_at < session.created_at], originals, deleted)
+    route: tuple[str | None, str | None] = None, None
+    for message in messages:
+        if owner := owners.get(message.id):
             thread.extra_rows.append(ExtraRow(message.id, thread.id, message.created_at, "copy"))
             if thread.kind != "subagent":
-                thread.kind, thread.parent = "fork", session.parent or owner
-        route: tuple[str | None, str | None] = None, None
-        for message in own:
-            owners.setdefault(copy_key(message), session.id)
-            owners.setdefault(message.created_at, session.id)  # for a copy made while its tokens were still zero
-            route = (message.provider, message.model) if message.model else route
-            _add_message(thread, thread.watch, message, reading)
-            _add_call(thread, message, route, session.version, reading)
-            _add_tools(thread, thread.watch, message, reading)
-        reading.threads.append(thread)
+                thread.kind, thread.parent = "fork", session.parent or safe_name(owner)
+            continue
+        route = (message.provider, message.model) if message.model else route
+        _add_message(thread, watch, message, reading)
+        if message.steps:
+            _add_calls(thread, message, route, session.version, reading)
+        if message.tools:
+            _add_tools(thread, watch, message, reading)
+    reading.threads.append(thread)
+
+
+def _owners(
+    copies: list[StoredMessage], originals: Iterable[Contents], deleted: Sequence[tuple[str, Instant]]
+) -> dict[str, str]:
+    """The session that counts each copy. One whose original was never seen is left out, and counts in its place."""
+    owners: dict[str, str] = {}
+    for original in originals if copies else ():
+        # The time alone is for a copy made while its tokens were still zero.
+        held = {key for message in original.messages.values() for key in (copy_key(message), message.created_at)}
+        owners = {copy.id: original.id for copy in copies if copy_key(copy) in held} | owners
+        if len(owners) == len(copies):
+            break
+    for key, last_at in deleted:
+        owners = {copy.id: key for copy in copies if copy.created_at <= last_at} | owners
+    return owners
 
 
 def _add_message(thread: Thread, watch: Watch, message: StoredMessage, reading: Reading) -> None:
@@ -64,25 +76,29 @@ def _add_message(thread: Thread, watch: Watch, message: StoredMessage, reading: 
         thread.extra_rows.append(ExtraRow(message.id, thread.id, at, "other" if is_empty else message.kind))
 
 
-def _add_call(
+def _add_calls(
     thread: Thread, message: StoredMessage, route: tuple[str | None, str | None], version: str | None, reading: Reading
 ) -> None:
     """A version 2 compaction names no model, so `route` is the one in use."""
-    at, used = message.ended_at, message.tokens
-    is_call = used or message.error or message.kind == "assistant"
-    if at is None or not is_call or message.kind not in ("assistant", "summary") or reading.is_past(at):
+    if message.ended_at is None:
         return
     purpose = "main" if message.kind == "assistant" else "compaction"
-    counts = int(bool(used) or not message.error), int(bool(message.error))
-    call = Usage(message.id, thread.id, at, *route, purpose, "call", *counts, *UNKNOWN_TOKENS)
-    call.latency_ms, call.stop_reason = message.latency_ms, message.stop_reason
-    call.error, call.effort = message.error, message.effort
-    if used:
-        call.uncached_input_tokens, call.cache_read_tokens = used.input, used.cache.read
-        call.cache_write_5m_tokens, call.cache_write_1h_tokens = used.cache.write, 0
-        call.output_tokens = used.output + (0 if _output_has_reasoning(message, used, version) else used.reasoning)
-        call.reasoning_tokens = used.reasoning
-    thread.usage.append(call)
+    for place, (used, stop_reason) in enumerate(message.steps, 1):
+        later_steps = len(message.steps) - place
+        if reading.is_past(at := message.ended_at - later_steps):  # a microsecond apart, which keeps their order
+            return
+        key, error = (f"{message.id}/step-{place}", None) if later_steps else (message.id, message.error)
+        call = Usage(key, thread.id, at, *route, purpose, "call", 1, 0, *UNKNOWN_TOKENS)
+        call.stop_reason, call.effort, call.latency_ms = stop_reason, message.effort, message.latency_ms
+        if error:
+            call.calls, call.failed_calls, call.error = int(bool(used)), 1, error
+        if used:
+            call.uncached_input_tokens, call.cache_read_tokens = used.input, used.cache.read
+            call.cache_write_5m_tokens, call.cache_write_1h_tokens = used.cache.write, 0
+            call.output_tokens, call.reasoning_tokens = used.output, used.reasoning
+            if used.reasoning and not _output_has_reasoning(message, used, version):
+                call.output_tokens += used.reasoning
+        thread.usage.append(call)
 
 
 def _output_has_reasoning(message: StoredMessage, used: Tokens, version: str | None) -> bool:

@@ -1,0 +1,83 @@
+"""Find the stores of an agent that keeps them as OpenCode does, and hand each session to the driver as a unit."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from tallybook_collectors.agents.opencode.database import Database
+from tallybook_collectors.agents.opencode.outlines import Plan, plan_sessions
+from tallybook_collectors.agents.opencode.storage import Storage
+from tallybook_collectors.agents.opencode.stored import Contents
+from tallybook_collectors.agents.opencode.threads import add_thread
+from tallybook_collectors.base import Batch, Context, InputError, Note
+from tallybook_collectors.transcripts.files import error_batches
+from tallybook_collectors.transcripts.reading import Reading
+from tallybook_collectors.transcripts.units import Listing, Reader, collect_units
+
+Store = Database | Storage
+
+
+class Agent(NamedTuple):
+    name: str
+    title: str
+    home: str
+    database_stem: str
+
+    @property
+    def database(self) -> str:
+        return f"{self.database_stem}.db"
+
+    @property
+    def remedy(self) -> str:
+        return f"Give --{self.name} the agent's folder, such as {self.home}, or the {self.database} in it."
+
+
+def collect_stores(agent: Agent, paths: Sequence[Path], context: Context) -> Iterator[Batch]:
+    """Raises InputError if a store cannot be read; no rows always means no sessions."""
+    errors: list[OSError] = []
+    named = {store.path: (store, path) for path in paths for store in _find(agent, path, errors.append)}
+    # Databases come first: a release that imported the files has gone on in its database.
+    stores = sorted((store for store, _ in named.values()), key=lambda one: (isinstance(one, Storage), str(one.path)))
+    outlines = [store.outlines(context.memory) for store in stores]
+    yield from error_batches(errors)
+    plans = plan_sessions(outlines, context.memory, agent.name)
+    listings: dict[Path, Listing] = {}
+    sessions: dict[str, str] = {}
+    for store, own in zip(stores, outlines, strict=True):
+        place = store.path.parent if store.path.name in (agent.database, "storage") else store.path
+        listing = listings.setdefault(place, Listing(named[store.path][1], place, {}))
+        for session in own:
+            sessions[key := f"{place}#{session}"] = session
+            listing.units[key] = plans[session].stamp
+    yield from (Note(f"{place} holds no sessions yet.") for place, listing in listings.items() if not listing.units)
+    reader = Reader(agent.name, agent.title, agent.remedy, partial(_read, stores, plans, sessions))
+    with ExitStack() as stack:
+        for store in stores:
+            stack.enter_context(closing(store))
+        yield from collect_units(reader, list(listings.values()), context)
+
+
+def _find(agent: Agent, named: Path, on_error: Callable[[OSError], None]) -> list[Store]:
+    if not named.exists():
+        raise InputError(f"{named}: no such file or folder.\n{agent.remedy}")
+    path = named.resolve()
+    files = [*path.glob(agent.database), *path.glob(f"{agent.database_stem}-*.db")] if path.is_dir() else [path]
+    stores: list[Store] = [Database(file, agent.title, agent.remedy) for file in files]
+    if (storage := path if path.name == "storage" else path / "storage").is_dir():
+        stores.append(Storage(storage, on_error))
+    if not stores:
+        raise InputError(f"{named}: holds no {agent.database}, so it is not {agent.title}'s folder.\n{agent.remedy}")
+    return stores
+
+
+def _read(stores: list[Store], plans: dict[str, Plan], sessions: dict[str, str], key: str, reading: Reading) -> None:
+    def contents(session: str, *, with_parts: bool) -> Contents:
+        found = Contents(session)
+        for place in plans[session].stores:
+            stores[place].read(found, with_parts=with_parts)
+        return found
+
+    plan, own = plans[sessions[key]], contents(sessions[key], with_parts=True)
+    add_thread(own, (contents(other, with_parts=False) for other in plan.originals), plan.deleted_originals, reading)

@@ -1,0 +1,107 @@
+"""Which of OpenCode's sessions an update reads."""
+
+import pickle
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import msgspec
+import pytest
+
+from agent_stores import OpenCode
+from tallybook_collectors.agents import opencode
+from tallybook_collectors.base import Context, SpoolFile
+from tallybook_collectors.memory import Memory
+from tallybook_collectors.records import Usage
+from tallybook_collectors.transcripts import units, workers
+
+RUNNING = {"type": "tool", "tool": "bash", "state": {"status": "running"}}
+
+
+@pytest.fixture
+def store(tmp_path):
+    return OpenCode(tmp_path / "opencode").session("one").turn(RUNNING).session("two").turn()
+
+
+@pytest.fixture
+def update(store, tmp_path):
+    """Gives the session of each call that was read."""
+    kept = {}
+
+    def read():
+        memory = Memory(pickle.loads(pickle.dumps(kept)))
+        batches = list(opencode.collect([store.home], Context(2**61, ZoneInfo("UTC"), memory=memory, spool=tmp_path)))
+        kept.clear(), kept.update(memory.kept)
+        files = [Path(one.file) for one in batches if isinstance(one, SpoolFile) and one.table == Usage.table]
+        decode = msgspec.json.Decoder(Usage).decode_lines
+        return sorted(call.session_id for file in files for call in decode(file.read_bytes()))
+
+    return read
+
+
+def change(store, script):
+    with closing(sqlite3.connect(store.home / "opencode.db")) as db:
+        db.executescript(script)
+
+
+def test_an_untouched_database_is_not_opened(store, update, monkeypatch):
+    store.write()
+    assert update() == ["one", "two"]
+    monkeypatch.delattr(sqlite3, "connect")
+    assert update() == []
+
+
+def test_only_the_session_that_grew_is_read(store, update):
+    store.write(), update(), store.turn().write()
+    assert update() == ["two", "two"]
+
+
+def test_only_the_session_whose_files_grew_is_read(store, update):
+    store.write_files(), update()
+    next((store.home / "storage/message/one").iterdir()).touch()
+    assert update() == ["one"]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "update message set data = replace(data, '\"output\": 10', '\"output\": 11') where session_id = 'one'",
+        "update part set data = replace(data, 'running', 'error')",
+        "delete from part where data like '%running%'",
+        "update session set directory = '/code/blog' where id = 'one'",
+    ],
+)
+def test_a_change_in_place_is_noticed(store, update, script):
+    store.write(), update(), change(store, script)
+    assert update() == ["one"]
+
+
+def test_a_parts_time_of_update_is_noticed_in_a_store_with_indexes(store, update):
+    store.write()
+    change(
+        store,
+        """alter table part add session_id; alter table part add time_updated default 1;
+        update part set session_id = (select session_id from message where id = message_id);
+        create index by_session on message (session_id); create index by_message on part (message_id, id)""",
+    )
+    assert update() == ["one", "two"]
+    change(store, "update part set time_updated = 2 where data like '%running%'")
+    assert update() == ["one"]
+
+
+def test_what_a_deleted_parent_counted_stays_a_copy_in_a_later_fork(store, update):
+    store.write(), update()
+    store.turn().fork("three", "two").delete("two").write()
+    assert update() == ["three"]  # the turn that the parent was never seen with
+    store.turn().write()
+    assert update() == ["three", "three"]
+
+
+def test_workers_read_what_one_process_does(store, update, monkeypatch):
+    for number in range(4):
+        store.fork(f"fork-{number}", "one").turn()
+    store.write()
+    monkeypatch.setattr(units, "_LARGEST_TASK", 1)
+    monkeypatch.setattr(workers, "_cores", lambda: 2)
+    assert update() == [*(f"fork-{number}" for number in range(4)), "one", "two"]
