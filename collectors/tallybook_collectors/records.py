@@ -361,7 +361,7 @@ class Price(Record):
     """One row per rate used, in USD per million tokens."""
 
     table = "prices"
-    unique = ("provider", "model", "service_tier", "valid_from", "min_input_tokens")
+    unique = ("provider", "model", "service_tier", "region", "valid_from", "min_input_tokens")
     union = "replace"
 
     provider: Provider
@@ -377,6 +377,8 @@ class Price(Record):
     output: Annotated[Decimal, "The rate for output."]
     source: Annotated[str, "Where the rate came from."]
     service_tier: ServiceTier = None
+    region: Annotated[str | None, "The region of the calls that it prices; null for any that name none."] = None
+    web_search: Annotated[Decimal | None, "The fee for one search, in USD."] = None
 
 
 class UtcOffset(Record):

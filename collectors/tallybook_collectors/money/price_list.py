@@ -1,6 +1,9 @@
 """The user's own rates, from `prices.csv`. See `docs/money.md`."""
 
+import csv
+import io
 import re
+from collections.abc import Iterable
 from datetime import date
 from decimal import Decimal
 from functools import partial
@@ -13,7 +16,8 @@ from tallybook_collectors.money.rates import ListedRate, Rates
 from tallybook_collectors.records import Instant
 from tallybook_collectors.sheets.amounts import AmountReader, currency_in, currency_of
 from tallybook_collectors.sheets.dates import DateReader
-from tallybook_collectors.sheets.table import Layout, Line, plain_word, quoted, read_table
+from tallybook_collectors.sheets.files import read_text
+from tallybook_collectors.sheets.table import Layout, Line, Table, plain_word, quoted, read_table
 
 _MAX_RATE = 100_000
 _OTHER_QUANTITY = re.compile(r"(\b|\d)k\b|thousand|1,?000\b(?!,)|(per |/)token|cent", re.IGNORECASE)
@@ -31,6 +35,7 @@ _LAYOUT = Layout(
         "cache_write_1h": (),
         "output": ("출력",),
         "provider": ("제공사",),
+        "tier": ("service tier", "speed", "등급"),
         "from": ("since", "date", "시작일", "날짜"),
         "currency": ("통화",),
         "plan": ("billing", "pricing", "요금제"),
@@ -70,7 +75,7 @@ def read_price_list(path: Path, zone: ZoneInfo, last: date) -> list[ListedRate]:
         when = dates.moment(cell)
         return instant(when if when.tzinfo else when.replace(tzinfo=zone))
 
-    listed: dict[tuple[str, str | None, Instant | None], tuple[Rates | None, str]] = {}
+    listed: dict[tuple[str, str | None, Instant | None, str | None], tuple[Rates | None, str]] = {}
     for line in table.lines:
         if line.cells.keys() <= {"note"}:
             continue
@@ -82,6 +87,7 @@ def read_price_list(path: Path, zone: ZoneInfo, last: date) -> list[ListedRate]:
             model or "",
             line.cells.get("provider", "").casefold() or None,
             table.read(line, "from", start),
+            line.cells.get("tier", "").casefold().strip("-") or None,
         )
         plan = table.read(line, "plan", _plan)
         if not model:
@@ -94,10 +100,33 @@ def read_price_list(path: Path, zone: ZoneInfo, last: date) -> list[ListedRate]:
                 table.fault(
                     line.number,
                     "model",
-                    f"{quoted(model)} already has other rates. Give each row a `from` date.",
+                    f"{quoted(model)} already has other rates. Give each row a `from` date or a `tier`.",
                 )
     table.raise_faults()
-    return [ListedRate(*key, *terms) for key, terms in listed.items()]
+    return [ListedRate(*key[:3], *terms, tier=key[3]) for key, terms in listed.items()]
+
+
+def lines_to_add(path: Path | None, models: Iterable[tuple[str, str | None]]) -> list[str]:
+    """A line for each model and tier, with capitals for its rates. A header comes first, unless the file's fits."""
+    table = read_table(path, _LAYOUT) if path else None
+    if table and table.separator and {"input", "output"} <= table.units.keys():
+        columns, separator, header = _column_order(table), table.separator, []
+    else:
+        columns, separator, header = _LAYOUT.example.split(","), ",", [_LAYOUT.example]
+    lines = io.StringIO()
+    writer = csv.writer(lines, delimiter=separator)
+    for model, tier in models:
+        cells = {"model": model if not tier or "tier" in columns else f"{model}-{tier}", "tier": tier}
+        cells |= {name: name.upper() for name in ("input", "cached_input", "output")}
+        writer.writerow(map(cells.get, columns))
+    return header + lines.getvalue().splitlines()
+
+
+def _column_order(table: Table) -> list[str]:
+    """With "" for a column that is not read."""
+    header = io.StringIO(read_text(table.path), newline=None).readlines()[table.header - 1]
+    words, read = map(plain_word, next(csv.reader([header], delimiter=table.separator))), iter(table.units)
+    return ["" if not word or word.partition("_(")[0] in table.ignored else next(read, "") for word in words]
 
 
 def _plan(cell: str) -> str:

@@ -36,3 +36,4 @@ class ListedRate(NamedTuple):
     rates: Rates | None
     """None leaves them to the library."""
     plan: str = "metered"
+    tier: str | None = None

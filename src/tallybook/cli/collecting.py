@@ -60,7 +60,9 @@ def collect(**flags: Any) -> None:
     now, zone = datetime.now(UTC), parse_zone(settings.get("tz"))
     cutoff, since = parse_period(settings.get("cutoff"), settings.get("since"), zone, now)
     destination = user_path(settings["out"]) if "out" in settings else places.new_snapshot_path(now)
-    prices = user_path(settings["prices"]) if "prices" in settings else None
+    prices = user_path(settings["prices"]) if "prices" in settings else places.prices_file()
+    if "prices" not in settings and prices.exists():
+        notify(f"Using your rates in {prices}.")
     sources, searched = _sources(settings, given)
     machine = Machine(Path.home(), os.environ)
     order = Request(
@@ -130,7 +132,7 @@ def update_and_print(tz: str | None, form: str) -> None:
     with locked(places.rolling_lock(), notify):
         with progress_bar() as progress:
             context = Context(instant(datetime.now(UTC)), zone, home=Path.home(), progress=progress)
-            rolling.update(folder, Request(stores, finds_repositories=True), context, notify)
+            rolling.update(folder, Request(stores, places.prices_file(), finds_repositories=True), context, notify)
         book = open_book(folder)
         with cached_answers(book):
             if form == "table":

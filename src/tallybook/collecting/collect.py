@@ -8,7 +8,8 @@ from typing import Any
 from tallybook.collecting.freeze import write_snapshot
 from tallybook.collecting.gather import Notify, Request, SourceReader
 from tallybook.collecting.history import History, union_of_sources
-from tallybook.collecting.prices import ModelUse, freeze_plans, freeze_prices, unused_rates
+from tallybook.collecting.prices import ModelUse, freeze_plans, freeze_prices
+from tallybook.collecting.user_prices import price_advice, read_user_prices
 from tallybook.snapshot.deduplicate import count_once
 from tallybook.snapshot.draft import Draft
 from tallybook.snapshot.history import EVERYTHING, carry_over
@@ -17,8 +18,9 @@ from tallybook.snapshot.projects import keep_projects
 from tallybook.snapshot.stored import StoredSnapshot
 from tallybook.snapshot.typed_scores import attach_scores
 from tallybook.snapshot.writer import new_draft, require_unused
+from tallybook.workspace.places import prices_file
 from tallybook.workspace.receipts import write_receipt
-from tallybook_collectors.base import Context, InputError, moment
+from tallybook_collectors.base import Context, InputError
 from tallybook_collectors.common.sql import one_of
 from tallybook_collectors.money.rates import ListedRate
 from tallybook_collectors.records import Price
@@ -43,8 +45,8 @@ def gather_rows(
     reader: SourceReader, request: Request, context: Context, replaced: StoredSnapshot | None = None
 ) -> Manifest:
     """`replaced` is the rolling snapshot, all of whose history is kept."""
-    draft, listed = reader.draft, _price_list(request.prices, context)
-    reader.wants_library = not request.prices and not context.memory.known
+    draft, listed = reader.draft, read_user_prices(request.prices, context)
+    reader.wants_library = not context.memory.known and (not listed or request.prices == prices_file())
     reader.read(request, context)
     draft.add(request.exchange_rates)
     draft.add(request.turn_caps)
@@ -81,10 +83,12 @@ def _join_history(reader: SourceReader, request: Request, context: Context) -> d
 def _prices(
     reader: SourceReader, request: Request, listed: list[ListedRate], context: Context, uses: list[ModelUse]
 ) -> Iterable[Price]:
-    if unused := unused_rates(uses, listed):
-        reader.notify(f"{request.prices}: no call matches the model and provider of {', '.join(unused[:8])}.")
     reader.draft.add(list(freeze_plans(uses, listed)))
-    return freeze_prices(uses, listed, context)
+    prices = list(freeze_prices(uses, listed, context))
+    if request.prices and not request.synthetic:
+        for note in price_advice(request.prices, listed, uses, prices):
+            reader.notify(note)
+    return prices
 
 
 def deduplicate(reader: SourceReader, context: Context) -> None:
@@ -102,11 +106,3 @@ def _counts(draft: Draft, projects: Sequence[str]) -> dict[str, int]:
         for name, count in _COUNTED.items()
     )
     return dict(zip(_COUNTED, draft.query(f"select {', '.join(counts)}")[0], strict=True))
-
-
-def _price_list(path: Path | None, context: Context) -> list[ListedRate]:
-    if path is None:
-        return []
-    from tallybook_collectors.money.price_list import read_price_list
-
-    return read_price_list(path, context.zone, moment(context.cutoff).astimezone(context.zone).date())

@@ -42,9 +42,9 @@ def write_snapshot(
 
 def _models_in_use(draft: Draft) -> list[ModelUse]:
     query = """
-        select provider, model, service_tier, epoch_us(min(occurred_at)), epoch_us(max(occurred_at))
+        select provider, model, service_tier, region, epoch_us(min(occurred_at)), epoch_us(max(occurred_at))
         from model_usage
-        where model is not null and output_tokens is not null
+        where model is not null and (output_tokens is not null or web_searches > 0)
         group by all
         order by all"""
     return [ModelUse(*row) for row in draft.query(query)]

@@ -10,11 +10,10 @@ from msgspec import structs
 
 from tallybook.basics.text import counted, listed
 from tallybook.collecting.gather import Notify
-from tallybook.collecting.prices import USER_RATES, ModelUse
+from tallybook.collecting.prices import USER_RATES, ModelUse, route_of
 from tallybook.snapshot.draft import Draft
 from tallybook.snapshot.schema import INSTANT, TABLES
 from tallybook.snapshot.stored import StoredSnapshot
-from tallybook_collectors.base import DAY
 from tallybook_collectors.records import BillLine, Price
 
 
@@ -114,25 +113,30 @@ def merged_prices(
     for part in parts:
         spans: dict[tuple[Any, ...], list[Price]] = defaultdict(list)
         for price in (Price(*row) for row in _rows(draft, part, "prices")):
-            spans[price.provider, price.model, price.service_tier, price.valid_from].append(price)
-        for key, tiers in spans.items():
-            tariffs[key[:3]].append(tiers)
+            spans[route_of(price), price.valid_from].append(price)
+        for (route, _), tiers in spans.items():
+            tariffs[route].append(tiers)
     disputed = set()
     for use in uses:
-        start, end, offers = use.first_at // DAY * DAY, use.last_at // DAY * DAY + DAY, tariffs[use[:3]]
+        (start, end), offers = use.days, tariffs[use.route]
         edges = {start, end, *(at for tiers in offers for at in (tiers[0].valid_from, tiers[0].valid_to))}
         steps = []
         for low, high in pairwise(sorted(at for at in edges if start <= at <= end)):
             valid = [_undated(tiers) for tiers in offers if tiers[0].valid_from <= low < tiers[0].valid_to]
             if len({repr(_rates(tiers)) for tiers in valid}) > 1:
                 disputed.add(use.model)
-            best = max(valid, key=lambda tiers: (tiers[0].source == USER_RATES, _rates(tiers), repr(tiers)), default=[])
-            steps.append((low, high, best))
+            best = max(valid, key=_precedence, default=[])
+            fee = max((tiers[0].web_search for tiers in valid if tiers[0].web_search is not None), default=None)
+            steps.append((low, high, [structs.replace(tier, web_search=fee) for tier in best]))
         for tiers, group in groupby(steps, key=lambda step: step[2]):
             same = list(group)
             yield from (structs.replace(tier, valid_from=same[0][0], valid_to=same[-1][1]) for tier in tiers)
     if disputed:
         notify(f"The rates for {listed(sorted(disputed))} differ. A user's own are taken, or else the higher.")
+
+
+def _precedence(tiers: list[Price]) -> tuple[Any, ...]:
+    return tiers[0].source.startswith(USER_RATES), _rates(tiers), repr(tiers)
 
 
 def _undated(tiers: list[Price]) -> list[Price]:

@@ -2,75 +2,115 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
-from functools import cache
-from importlib import import_module
 from itertools import groupby, pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from tallybook.collecting.price_library import Listing, Tariff, find_listing, library_stamp
+from tallybook.collecting.price_library import load_library as load_library
+from tallybook.collecting.price_names import is_free, is_local, model_name, tier_name, tier_spellings, without_vendor
 from tallybook_collectors.base import DAY, MINUTE, Context, moment
 from tallybook_collectors.money.rates import ListedRate, Rates
 from tallybook_collectors.records import Instant, ModelPlan, Price
 
 USER_RATES = "prices.csv"
 _DAYS_AHEAD = 30
-_FREE = Rates(*[Decimal(0)] * 5)
-_LIBRARY_KEYS = ("input_mtok", "cache_read_mtok", "cache_write_mtok", "cache_write_1h_mtok", "output_mtok")
+_NOTHING = ((0, Rates(*[Decimal(0)] * 5)),)
+_REGION_FACTORS = {"us": Decimal("1.1")}
 
 
 class ModelUse(NamedTuple):
     provider: str | None
     model: str
     service_tier: str | None
+    region: str | None
     first_at: Instant
     last_at: Instant
 
+    @property
+    def route(self) -> tuple[str | None, ...]:
+        """What a rate is for."""
+        return self.provider, self.model, self.service_tier, self.region
 
-class _Tariff(NamedTuple):
-    source: str
-    tiers: tuple[tuple[int, Rates], ...]  # each with the smallest input that it covers
+    @property
+    def days(self) -> tuple[Instant, Instant]:
+        """The start and the end of the UTC days on which it was in use."""
+        return self.first_at // DAY * DAY, self.last_at // DAY * DAY + DAY
 
 
-_Span = tuple[Instant, Instant, _Tariff]
+_Span = tuple[Instant, Instant, Tariff]
+
+
+def route_of(price: Price) -> tuple[str | None, ...]:
+    return price.provider, price.model, price.service_tier, price.region
 
 
 def freeze_prices(uses: Iterable[ModelUse], listed: Sequence[ListedRate], context: Context) -> Iterator[Price]:
     """Rows for the UTC days on which each model was in use. A model without a rate gets none."""
+    library = library_stamp()
     for use in uses:
-        start, end = use.first_at // DAY * DAY, use.last_at // DAY * DAY + DAY
+        (start, end), own = use.days, _own_rates(use, listed)
         # The library takes longer to load than an update does, so its rates are remembered a little ahead.
-        key, stamp = f"prices {use[:3]}", (start, tuple(listed))
+        key, stamp = f"prices {use.route}", (start, tuple(own), library)
         spans: list[_Span]
         reach, spans = context.memory.recall(key, stamp) or (0, [])
         if reach < end:
             reach = max(end, context.cutoff // DAY * DAY + _DAYS_AHEAD * DAY)
-            spans = list(_spans(use, [own for own in _own_rates(use, listed) if own.rates], start, reach))
+            spans = list(_spans(use, own, start, reach))
             context.memory.keep(key, stamp, (reach, spans))
         for low, high, tariff in spans:
-            tops = [*(smallest - 1 for smallest, _ in tariff.tiers[1:]), None]
-            for (smallest, rates), top in zip(tariff.tiers, tops, strict=True):
-                if low < end:
-                    span, origin = (low, min(high, end), smallest, top), {"source": tariff.source, **rates._asdict()}
-                    yield Price(use.provider, use.model, *span, **origin, service_tier=use.service_tier)
+            if low < end:
+                yield from _rows(use, low, min(high, end), tariff)
 
 
 def freeze_plans(uses: Iterable[ModelUse], listed: Sequence[ListedRate]) -> Iterator[ModelPlan]:
     """For the models that the user's list marks as flat-rate or local at any time."""
     for use in {use[:2]: use for use in uses}.values():
-        own = _own_rates(use, listed)
+        own = _own_rows(use._replace(service_tier=None), listed)
         if any(rate.plan != "metered" for rate in own):
             for start in sorted({rate.start or 0 for rate in own}):
                 plan = next(rate.plan for rate in reversed(own) if (rate.start or 0) <= start)
                 yield ModelPlan(use.provider, use.model, start, plan)
 
 
-def load_library() -> None:
-    import_module("genai_prices.data")
+def unused_rates(uses: Iterable[ModelUse], listed: Sequence[ListedRate]) -> list[str]:
+    """The user's models that match no call in any tier, as a misspelt one does."""
+    either = (one for use in uses for one in (use, use._replace(service_tier=None)))
+    matched = {rate.model for use in either for rate in _own_rows(use, listed)}
+    return sorted({rate.model for rate in listed} - matched)
+
+
+def unpriced_models(uses: Iterable[ModelUse], prices: Iterable[Price]) -> list[tuple[str, str | None]]:
+    """Each model and tier whose first call has no rate."""
+    starts = {route_of(price): price.valid_from for price in sorted(prices, key=lambda price: -price.valid_from)}
+    unpriced = (use for use in uses if starts.get(use.route, use.first_at + 1) > use.first_at)
+    return list(dict.fromkeys((use.model, tier_name(use.service_tier)) for use in unpriced))
+
+
+def _rows(use: ModelUse, start: Instant, end: Instant, tariff: Tariff) -> Iterator[Price]:
+    source, factor = tariff.source, _REGION_FACTORS.get(use.region or "", 1)
+    if factor != 1:
+        source += f"{',' if ':' in source else ':'} times {factor} in the region {use.region}"
+    tops = [*(smallest - 1 for smallest, _ in tariff.bands[1:]), None]
+    for (smallest, rates), top in zip(tariff.bands, tops, strict=True):
+        yield Price(
+            provider=use.provider,
+            model=use.model,
+            service_tier=use.service_tier,
+            region=use.region,
+            valid_from=start,
+            valid_to=end,
+            min_input_tokens=smallest,
+            max_input_tokens=top,
+            source=source,
+            web_search=tariff.web_search,
+            **{kind: rate * factor for kind, rate in rates._asdict().items()},
+        )
 
 
 def _spans(use: ModelUse, own: Sequence[ListedRate], start: Instant, end: Instant) -> Iterator[_Span]:
     edges = {start, end, *(rate.start for rate in own if rate.start and start < rate.start < end)}
-    if not any((rate.start or 0) <= start for rate in own):
-        edges.update(range(start, end, _step(use)))
+    if not any((rate.start or 0) <= start for rate in own) and not _no_charge(use) and (listing := _listing(use)):
+        edges.update(range(start, end, 30 * MINUTE if listing.changes_by_the_hour else DAY))
     steps = [(low, high, _tariff(use, own, low)) for low, high in pairwise(sorted(edges))]
     for tariff, group in groupby(steps, key=lambda step: step[2]):
         if tariff:
@@ -78,75 +118,40 @@ def _spans(use: ModelUse, own: Sequence[ListedRate], start: Instant, end: Instan
             yield same[0][0], same[-1][1], tariff
 
 
-def unused_rates(uses: Iterable[ModelUse], listed: Sequence[ListedRate]) -> list[str]:
-    """The user's models that price nothing, as a misspelt one does."""
-    matched = {rate.model for use in uses for rate in _own_rates(use, listed)}
-    return sorted({rate.model for rate in listed} - matched)
+def _tariff(use: ModelUse, own: Sequence[ListedRate], at: Instant) -> Tariff | None:
+    for rate in reversed(own):
+        if rate.rates and (rate.start or 0) <= at:
+            return Tariff(USER_RATES, ((0, rate.rates),))
+    if reason := _no_charge(use):  # the library would match the paid model
+        return Tariff(reason, _NOTHING, Decimal(0))
+    return listing.tariff(moment(at)) if (listing := _listing(use)) else None
+
+
+def _no_charge(use: ModelUse) -> str | None:
+    return "a free model" if is_free(use.model) else "a local model" if is_local(use.provider, use.model) else None
+
+
+def _listing(use: ModelUse) -> Listing | None:
+    return find_listing(use.provider, use.model, tier_name(use.service_tier))
 
 
 def _own_rates(use: ModelUse, listed: Sequence[ListedRate]) -> list[ListedRate]:
-    """The user's rows for this model, the one that wins last: exact name, then provider, then latest date."""
-    model, provider = use.model.casefold(), (use.provider or "").casefold()
+    return [row for row in _own_rows(use, listed) if row.rates]
+
+
+def _own_rows(use: ModelUse, listed: Sequence[ListedRate]) -> list[ListedRate]:
+    """The user's rows for this model and tier, the one that wins last: nearest name, provider, then latest date."""
+    model, name, tier = use.model.casefold(), model_name(use.model), tier_name(use.service_tier)
+    names: list[tuple[str, str | None]] = [(model, None), (name.plain, None)] if tier in (None, name.tier) else []
+    if tier := tier or name.tier:
+        for spelling in tier_spellings(tier):
+            for stem in (model, name.base):
+                names += [(stem, spelling), (f"{stem}-{spelling}", None)]
+    names += [(without_vendor(stem), spelling) for stem, spelling in names]
+    provider = (use.provider or "").casefold()
     rows = [
-        rate for rate in listed if rate.model in (model, model.rpartition("/")[2]) and rate.provider in (None, provider)
+        (-names.index(key), row.provider is not None, row.start or 0, row)
+        for row in listed
+        if (key := (row.model, tier_name(row.tier))) in names and row.provider in (None, provider)
     ]
-    return sorted(rows, key=lambda rate: (rate.model == model, rate.provider is not None, rate.start or 0))
-
-
-def _tariff(use: ModelUse, own: Sequence[ListedRate], at: Instant) -> _Tariff | None:
-    for rate in reversed(own):
-        if rate.rates and (rate.start or 0) <= at:
-            return _Tariff(USER_RATES, ((0, rate.rates),))
-    if use.model.casefold().endswith(":free"):  # the library would match the paid model
-        return _Tariff("the name ends in :free", ((0, _FREE),))
-    if not (found := _library_model(use.provider, use.model)):
-        return None
-    source, model = found
-    price = model.get_prices(moment(at), {"speed": use.service_tier} if use.service_tier else None)
-    values = [getattr(price, key) for key in _LIBRARY_KEYS]
-    if values[0] is None and any(vars(price).values()):
-        return None  # charged by the request, the second or the image
-    starts = {0, *(tier.start + 1 for value in values for tier in getattr(value, "tiers", ()))}
-    tiers = []
-    for smallest in sorted(starts):
-        plain, read, write, write_1h, output = (_at_size(value, smallest) for value in values)
-        tiers.append((smallest, Rates.filled(plain or Decimal(0), read, write, write_1h, output or Decimal(0))))
-    return _Tariff(source, tuple(tiers))
-
-
-def _at_size(value: Any, tokens: int) -> Decimal | None:
-    if value is None or isinstance(value, Decimal):
-        return value
-    return Decimal(next((tier.price for tier in reversed(value.tiers) if tokens > tier.start), value.base))
-
-
-def _step(use: ModelUse) -> int:
-    """How often the library's rate can change: daily, or by the half hour with a time-of-day rule."""
-    found = _library_model(use.provider, use.model)
-    rules = found[1].prices if found and isinstance(found[1].prices, list) else []
-    return 30 * MINUTE if any(hasattr(rule.constraint, "start_time") for rule in rules) else DAY
-
-
-@cache
-def _library_model(provider: str | None, model: str) -> tuple[str, Any] | None:
-    """The provider's own entry. Where the library does not know the provider, the model's maker's."""
-    import genai_prices
-    from genai_prices.data_snapshot import find_provider_by_id, get_snapshot
-
-    library = get_snapshot()
-    vendor, _, bare = model.rpartition("/")
-    provider = {"bedrock": "aws"}.get(provider or "", provider)
-    tries: list[tuple[str | None, str]]
-    if provider and find_provider_by_id(library.providers, provider):
-        tries = [(provider, model), (provider, bare)]
-    elif vendor:
-        tries = [(vendor, bare), ("openrouter", model), (None, bare)]
-    else:
-        tries = [(None, model)]
-    for provider_id, name in tries:
-        try:
-            seller, entry = library.find_provider_model(name, None, provider_id, None)
-        except LookupError:
-            continue
-        return f"genai-prices {genai_prices.__version__}: {seller.id}/{entry.id}", entry
-    return None
+    return [row for *_, row in sorted(rows, key=lambda ranked: ranked[:3])]

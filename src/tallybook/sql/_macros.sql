@@ -21,6 +21,9 @@ create macro of_kind(kind, uncached, cached, written, produced) as case kind
     when 'all' then list_sum([uncached, cached, written, produced])
 end;
 
+-- A cost with a fee, either of which may be null.
+create macro plus_fee(cost, fee) as coalesce(cost + coalesce(fee, 0), nullif(fee, 0));
+
 -- An end of Wilson's 95% interval for a share of so many cases: the lower with side -1, the upper with 1.
 create macro wilson(share, cases, side) as
 case when share = (1 + side) / 2 then share when cases > 0 then least(1, greatest(0,

@@ -39,6 +39,17 @@ def cache_folder() -> Path:
     return platformdirs.user_cache_path("tallybook", appauthor=False)
 
 
+def config_folder() -> Path:
+    import platformdirs
+
+    return platformdirs.user_config_path("tallybook", appauthor=False)
+
+
+def prices_file() -> Path:
+    """The user's own rates, wherever no others are named. It need not exist."""
+    return config_folder() / "prices.csv"
+
+
 def rolling_snapshot() -> Path:
     return data_folder() / "snapshots" / "rolling"
 

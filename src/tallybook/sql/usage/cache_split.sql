@@ -1,6 +1,6 @@
 -- One row per kind of token, with what it cost on the best basis on offer.
 -- On a bill's basis, tokens are those of the billed provider on the billed days.
--- The tokens of `other` are input whose cached part is unknown.
+-- The tokens of `other` are input whose cached part is unknown. Its cost also has the fees for searches.
 with kinds as (
     select
         unnest([1, 2, 3, 4, 5]) as place,

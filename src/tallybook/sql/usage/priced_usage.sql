@@ -1,6 +1,6 @@
 -- One row per row of model_usage, with its cost in USD at the frozen rates; null where it has no rate.
 -- The tier goes by one call's whole input, so a row for several calls is placed by their mean.
--- Input whose cached part is unknown takes the uncached rate.
+-- Input whose cached part is unknown takes the uncached rate. Searches are charged even where the tokens are unknown.
 /* Stays a view: a table with a row per call would take too much memory. */
 with usage_rows as (
     select
@@ -9,7 +9,8 @@ with usage_rows as (
         coalesce(
             uncached_input_tokens + cache_read_tokens + cache_write_5m_tokens + cache_write_1h_tokens,
             unsplit_input_tokens
-        ) as input_tokens
+        ) as input_tokens,
+        coalesce(input_tokens // greatest(calls, 1), if(output_tokens is null, 0, null)) as mean_input_tokens
     from model_usage
 ),
 
@@ -19,6 +20,7 @@ per_token as (
         provider,
         model,
         service_tier,
+        region,
         unnest(generate_series(utc_day(valid_from), utc_day(valid_to))) as day,
         valid_from,
         valid_to,
@@ -28,7 +30,8 @@ per_token as (
         cached_input::decimal(16, 10) * 0.000001 as read_rate,
         cache_write_5m::decimal(16, 10) * 0.000001 as write_5m_rate,
         cache_write_1h::decimal(16, 10) * 0.000001 as write_1h_rate,
-        output::decimal(16, 10) * 0.000001 as output_rate
+        output::decimal(16, 10) * 0.000001 as output_rate,
+        web_search::decimal(16, 10) as search_rate
     from prices
 )
 
@@ -55,12 +58,15 @@ select
     -- The estimate for cache writes.
     cache_write_5m_tokens * write_5m_rate + cache_write_1h_tokens * write_1h_rate as cache_write_cost,
     output_tokens * output_rate as output_cost,  -- The estimate for output.
-    coalesce(uncached_input_cost + cached_input_cost + cache_write_cost, unsplit_input_tokens * input_rate)
-        + output_cost as estimated_cost,  -- The tokens at the frozen rates, without those that have none.
+    plus_fee(
+        coalesce(uncached_input_cost + cached_input_cost + cache_write_cost, unsplit_input_tokens * input_rate)
+            + output_cost,
+        web_searches * search_rate
+    ) as estimated_cost,  -- The tokens and searches at the frozen rates, without those that have none.
     -- The same, with cache reads and writes at the uncached rate.
-    input_tokens * input_rate + output_cost as cost_without_cache,
+    plus_fee(input_tokens * input_rate + output_cost, web_searches * search_rate) as cost_without_cache,
     -- The estimate with all input at the rate of cache reads.
-    input_tokens * read_rate + output_cost as cost_if_all_cached,
+    plus_fee(input_tokens * read_rate + output_cost, web_searches * search_rate) as cost_if_all_cached,
     usage_rows.unsplit_input_tokens,
     unsplit_input_tokens * input_rate as unsplit_input_cost,  -- The estimate for that input, at the uncached rate.
     usage_rows.latency_ms,
@@ -71,14 +77,19 @@ select
     usage_rows.effort,
     usage_rows.thinking_budget_tokens,
     usage_rows.level,
-    usage_rows.agent
+    usage_rows.agent,
+    usage_rows.web_searches,
+    web_searches * search_rate as search_cost,  -- The estimate for searches, which is part of `estimated_cost`.
+    usage_rows.missing_output_tokens,
+    missing_output_tokens * output_rate as missing_output_cost  -- What that output would cost. It is in no other figure.
 from usage_rows
 left join per_token
     on usage_rows.provider is not distinct from per_token.provider
     and usage_rows.model = per_token.model
     and usage_rows.service_tier is not distinct from per_token.service_tier
+    and usage_rows.region is not distinct from per_token.region
     and utc_day(usage_rows.occurred_at) = per_token.day
     and usage_rows.occurred_at >= per_token.valid_from
     and usage_rows.occurred_at < per_token.valid_to
-    and usage_rows.input_tokens // greatest(usage_rows.calls, 1)
-        between per_token.min_input_tokens and coalesce(per_token.max_input_tokens, usage_rows.input_tokens)
+    and usage_rows.mean_input_tokens
+        between per_token.min_input_tokens and coalesce(per_token.max_input_tokens, usage_rows.mean_input_tokens)

@@ -13,7 +13,7 @@ with kinds as (
         ])::bigint as tokens,
         unnest([
             sum(uncached_input_cost), sum(cached_input_cost), sum(cache_write_cost), sum(output_cost),
-            coalesce(sum(unsplit_input_cost), 0 * sum(estimated_cost))
+            coalesce(sum(unsplit_input_cost), 0 * sum(estimated_cost)) + coalesce(sum(search_cost), 0)
         ]) as cost,
         sum(unpriced_tokens)::bigint as unpriced_tokens,
         sum(input_tokens + output_tokens) as size

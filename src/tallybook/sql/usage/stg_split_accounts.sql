@@ -54,6 +54,7 @@ used as (
         sum(cache_write_cost) as cache_write_cost,
         sum(unsplit_input_cost) as unsplit_input_cost,
         sum(output_cost) as output_cost,
+        coalesce(sum(search_cost), 0) as search_cost,
         sum(estimated_cost) as estimated_cost,
         sum(cost_without_cache) as cost_without_cache
     from covered

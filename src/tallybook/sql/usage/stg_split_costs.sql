@@ -28,7 +28,8 @@ repriced as (
         nullif(uncached, 0) * (cached_input_tokens + cache_write_tokens)::double / nullif(uncached_input_tokens, 0)
             as implied,
         (cached + written)
-            * ((cost_without_cache - uncached_input_cost - output_cost) / nullif(cached_input_cost + cache_write_cost, 0))
+            * ((cost_without_cache - uncached_input_cost - output_cost - search_cost)
+                / nullif(cached_input_cost + cache_write_cost, 0))
             as by_list,
         by_list > 0 and unpriced_tokens = 0 and not coalesce(implied / by_list between 1 / 3 and 3, false) as is_by_list
     from billed_kinds
@@ -41,9 +42,9 @@ allocated_edges as (
         coalesce(bill / nullif(estimated_cost, 0), 0) as scale,
         (scale * coalesce(uncached_input_cost, 0))::decimal(28, 10) as first_edge,
         (scale * coalesce(uncached_input_cost + cached_input_cost, 0))::decimal(28, 10) as second_edge,
-        (scale * coalesce(estimated_cost - output_cost - coalesce(unsplit_input_cost, 0), 0))::decimal(28, 10)
-            as third_edge,
-        (scale * coalesce(estimated_cost - output_cost, 0))::decimal(28, 10) as fourth_edge
+        (scale * coalesce(estimated_cost - output_cost - coalesce(unsplit_input_cost, 0) - search_cost, 0))
+            ::decimal(28, 10) as third_edge,
+        (scale * coalesce(estimated_cost - output_cost, search_cost, 0))::decimal(28, 10) as fourth_edge
     from accounts
     where basis = 'allocated'
 ),
@@ -81,7 +82,7 @@ costs as (
         cached_input_cost,
         cache_write_cost,
         output_cost,
-        coalesce(unsplit_input_cost, 0 * estimated_cost),
+        coalesce(unsplit_input_cost, 0 * estimated_cost) + search_cost,
         cost_without_cache,
         false
     from accounts

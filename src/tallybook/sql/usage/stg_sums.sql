@@ -28,7 +28,11 @@ used as (
         sum(apportioned_tokens)::bigint as apportioned_tokens,
         sum(unpinned_tokens)::bigint as unpinned_tokens,
         sum(unpriced_tokens)::bigint as unpriced_tokens,
-        sum(estimated_cost) as estimated_cost
+        sum(estimated_cost) as estimated_cost,
+        sum(search_cost) as search_cost,
+        sum(undercounted_calls)::bigint as undercounted_calls,
+        sum(missing_output_tokens)::bigint as missing_output_tokens,
+        sum(missing_output_cost) as missing_output_cost
     from stg_usage_days
 )
 
@@ -49,7 +53,11 @@ select
     coalesce(used.apportioned_tokens, quiet.usage) as apportioned_tokens,
     coalesce(used.unpinned_tokens, quiet.usage) as unpinned_tokens,
     coalesce(used.unpriced_tokens, quiet.usage) as unpriced_tokens,
-    used.unsplit_input_tokens + quiet.usage as unsplit_input_tokens
+    used.unsplit_input_tokens + quiet.usage as unsplit_input_tokens,
+    coalesce(used.undercounted_calls, quiet.usage) as undercounted_calls,
+    used.missing_output_tokens,
+    used.missing_output_cost,
+    used.search_cost
 from stg_quiet as quiet
 cross join days
 cross join money

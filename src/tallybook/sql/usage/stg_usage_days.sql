@@ -25,6 +25,10 @@ select
     sum(unsplit_input_cost) as unsplit_input_cost,
     sum(output_cost) as output_cost,
     sum(estimated_cost) as estimated_cost,
-    sum(cost_without_cache) as cost_without_cache
+    sum(cost_without_cache) as cost_without_cache,
+    sum(search_cost) as search_cost,
+    sum(if(missing_output_tokens is null, 0, calls))::bigint as undercounted_calls,
+    sum(missing_output_tokens)::bigint as missing_output_tokens,
+    sum(missing_output_cost) as missing_output_cost
 from priced_usage
 group by day, slot, hour, part, provider, model

@@ -35,6 +35,10 @@ select
     apportioned_tokens,  -- Tokens whose time is apportioned from a counter.
     unpinned_tokens,  -- Those of them whose counter kept growing after the cutoff.
     unpriced_tokens,  -- Tokens that the estimate leaves out.
-    unsplit_input_tokens
+    unsplit_input_tokens,
+    undercounted_calls,  -- Calls whose stored output is a placeholder, which makes output and its cost a lower bound.
+    missing_output_tokens,  -- An estimate of the output that they lack; null if there are none. It is in no other figure.
+    missing_output_cost,
+    search_cost
 from stg_sums
 cross join split

@@ -108,14 +108,33 @@ def unsplit(book: Book) -> list[str]:
     return [say(template, tokens=counted(tokens, "token"))] if tokens else []
 
 
+def undercount(book: Book) -> list[str]:
+    sums = book.row("from stg_sums")
+    if not sums["undercounted_calls"]:
+        return []
+    template = "Output and its cost are a lower bound: only a placeholder count was stored for {calls}."
+    sentences = [say(template, calls=counted(sums["undercounted_calls"], "model call"))]
+    if tokens := sums["missing_output_tokens"]:
+        cost = f" ({money(sums['missing_output_cost'])})" if sums["missing_output_cost"] else ""
+        template = "Their text suggests about {tokens} more{cost}, which no figure includes."
+        sentences.append(say(template, tokens=counted(tokens, "token"), cost=cost))
+    return [" ".join(sentences)]
+
+
+def search_fees(book: Book) -> list[str]:
+    cost = book.row("from stg_sums")["search_cost"]
+    template = "The estimate includes {amount} for web searches, apart from the kinds of token."
+    return [say(template, amount=money(cost))] if cost else []
+
+
 def price_hint(book: Book) -> list[str]:
-    hint = "To price a model, put its rates in prices.csv and collect with --prices."
+    hint = "To price a model, put its rates in prices.csv. Collecting prints the line to add, and where."
     return [hint] if book.row("from stg_sums")["unpriced_tokens"] else []
 
 
 def limits(book: Book) -> list[str]:
     """What keeps a figure from being exact or repeatable."""
-    notes = unsplit(book)
+    notes = [*undercount(book), *unsplit(book)]
     if unpinned := book.row("from stg_sums")["unpinned_tokens"]:
         template = "Not pinned: {tokens}, a share of counters that kept growing after the cutoff."
         notes.append(say(template, tokens=counted(unpinned, "token")))

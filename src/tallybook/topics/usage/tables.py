@@ -24,6 +24,7 @@ def cache_split(book: Book) -> Table:
     notes = [
         *usage.split_basis(book),
         *usage.cache_effect(book),
+        *usage.search_fees(book),
         *usage.limits(book),
         *usage.price_hint(book),
     ]
@@ -80,7 +81,8 @@ def models(book: Book) -> Table:
         "Output",
         "Estimated",
     ]
-    return _headline(header, body, [total], [*usage.unpriced(book), *unsplit, *usage.price_hint(book)])
+    notes = [*usage.unpriced(book), *usage.undercount(book), *unsplit, *usage.price_hint(book)]
+    return _headline(header, body, [total], notes)
 
 
 def agents(book: Book) -> Table:

@@ -1,0 +1,210 @@
+"""Find a model's rates in genai-prices, below its documented API."""
+
+import re
+import sys
+from collections.abc import Iterator
+from datetime import datetime
+from decimal import Decimal
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from threading import Lock
+from types import ModuleType
+from typing import Any, NamedTuple
+
+from tallybook.collecting.price_names import (
+    is_local_build,
+    model_name,
+    seller_id,
+    tier_spellings,
+    without_vendor,
+)
+from tallybook_collectors.memory import Stamp, stamp_of
+from tallybook_collectors.money.rates import Rates
+
+SEARCH_FEE = Decimal("0.01")
+"""In USD, where a model's entry gives none."""
+
+_PACKAGE = "genai_prices"
+_KEYS = ("input_mtok", "cache_read_mtok", "cache_write_mtok", "cache_write_1h_mtok", "output_mtok")
+_OTHER_NAMES = {("google", "gemini-3-flash"): "gemini-3.5-flash"}
+_LOADING = Lock()
+
+_Values = dict[str, Any]
+
+
+class Tariff(NamedTuple):
+    source: str
+    bands: tuple[tuple[int, Rates], ...]  # each with the smallest input that it covers
+    web_search: Decimal = SEARCH_FEE
+
+
+class _Library(NamedTuple):
+    version: str
+    lookup: ModuleType
+    data: Any
+
+
+class _Entry(NamedTuple):
+    seller: Any
+    model: Any
+
+
+class Listing(NamedTuple):
+    """An entry, with its variants for a tier or the standard entry that fills its gaps."""
+
+    entry: _Entry
+    note: str = ""
+    variants: tuple[Any, ...] = ()
+    standard: _Entry | None = None
+
+    @property
+    def changes_by_the_hour(self) -> bool:
+        rules = self.entry.model.prices if isinstance(self.entry.model.prices, list) else []
+        return any(hasattr(rule.constraint, "start_time") for rule in (*rules, *self.variants))
+
+    def tariff(self, when: datetime) -> Tariff | None:
+        values, note = _values(self.entry.model.get_prices(when)), self.note
+        if self.variants:
+            active = [one for one in self.variants if one.constraint is None or one.constraint.active(when)]
+            if not active:
+                active = [min(self.variants, key=lambda one: getattr(one.constraint, "start_date", when.date()))]
+                note += " (its earliest known rate)"
+            for variant in reversed(active):
+                values |= _values(variant.prices)
+        if self.standard:
+            values = _scaled(_values(self.standard.model.get_prices(when)), values) | values
+        if values and "input_mtok" not in values:
+            return None  # charged by the request, the second or the image
+        rates = [values.get(key) for key in _KEYS]
+        bands = []
+        for smallest in sorted({0, *(tier.start + 1 for rate in rates for tier in getattr(rate, "tiers", ()))}):
+            plain, read, write, write_1h, output = (_at_size(rate, smallest) for rate in rates)
+            bands.append((smallest, Rates.filled(plain or Decimal(0), read, write, write_1h, output or Decimal(0))))
+        searches = _at_size(values.get("web_searches_kcount"), 0)
+        source = f"genai-prices {load_library().version}: {self.entry.seller.id}/{self.entry.model.id}{note}"
+        return Tariff(source, tuple(bands), SEARCH_FEE if searches is None else searches / 1000)
+
+
+@cache
+def find_listing(provider: str | None, model: str, tier: str | None) -> Listing | None:
+    """The provider's own, else the nearest seller's. A tier never takes the standard rate."""
+    name = model_name(model)
+    entries = list(_entries(provider, name.plain))
+    if name.tier:
+        named = next((entry for entry in entries[:1] if name.tier in _words(entry.model.id)), None)
+        if named and tier in (None, name.tier):  # a model of its own, such as grok-4-fast
+            return Listing(named)
+        if not named:
+            entries, tier = list(_entries(provider, name.base)), tier or name.tier
+    if tier is None:
+        return Listing(entries[0]) if entries else None
+    return next(_tier_listings(entries, tier), None)
+
+
+def library_stamp() -> Stamp:
+    """Differs once another version is installed. It imports nothing."""
+    spec = find_spec(_PACKAGE)
+    return stamp_of([Path(spec.origin).with_name("data.py")] if spec and spec.origin else [])
+
+
+def load_library() -> _Library:
+    with _LOADING:
+        return _library()
+
+
+class _Unused(ModuleType):
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return lambda *_args, **_keywords: None
+
+
+@cache
+def _library() -> _Library:
+    """Two thirds of the import is the code that downloads and validates newer prices, so stand-ins take its place.
+
+    This copy then leaves `sys.modules`, and whoever else imports the library gets all of it.
+    """
+    is_private = _PACKAGE not in sys.modules
+    unused = [name for name in ("pydantic", f"{_PACKAGE}.update_prices") if is_private and name not in sys.modules]
+    sys.modules.update({name: _Unused(name) for name in unused})
+    try:
+        lookup = import_module(f"{_PACKAGE}.data_snapshot")
+        return _Library(import_module(_PACKAGE).__version__, lookup, lookup.get_snapshot())
+    finally:
+        for name in list(sys.modules):
+            if name in unused or (is_private and name.partition(".")[0] == _PACKAGE):
+                del sys.modules[name]
+
+
+def _entries(provider: str | None, model: str) -> Iterator[_Entry]:
+    """The provider's, then the maker's and OpenRouter's."""
+    vendor, _, bare = model.rpartition("/")
+    own = _seller(provider)
+    if own:
+        bare = _OTHER_NAMES.get((own.id, bare), bare)
+    tries = [(own, model), (own, bare)]
+    if not is_local_build(bare):
+        plain = re.sub(r":(thinking|extended)$", "", bare)
+        router, maker = _seller("openrouter"), _maker(plain)
+        tries += [(own, model.replace(bare, plain)), (_seller(vendor), plain)]
+        tries += [(router, model)] if vendor else []
+        if maker and maker.id == "zhipuai":  # its tariff is the mainland's, converted from yuan
+            tries += [(_seller("zai"), plain), (router, f"z-ai/{plain}")]
+        tries += [(maker, plain), (maker, f"{plain}-preview")]
+    for seller, name in tries:
+        if found := seller and seller.find_model(name, all_providers=load_library().data.providers):
+            yield _Entry(seller, found)
+
+
+def _tier_listings(entries: list[_Entry], tier: str) -> Iterator[Listing]:
+    """A tier is a variant of an entry, or an entry of its own, such as OpenRouter's claude-opus-4.6-fast."""
+    for entry in entries:
+        spellings = ({"service_tier": spelling} for spelling in tier_spellings(tier))
+        for context in ({"speed": tier}, {"processing": tier}, *spellings):
+            if variants := tuple(one for one in entry.model.price_variants or () if one.when == context):
+                yield Listing(entry, f", {tier}", variants)
+        yield from _tier_entries(entry.seller, entry, tier)
+    for entry in entries:
+        yield from _tier_entries(_seller("openrouter"), entry, tier)
+
+
+def _tier_entries(seller: Any, standard: _Entry, tier: str) -> Iterator[Listing]:
+    wanted = [*_words(standard.model.id), tier]
+    return (Listing(_Entry(seller, one), standard=standard) for one in seller.models if _words(one.id) == wanted)
+
+
+def _seller(provider: str | None) -> Any:
+    library = load_library()
+    return library.lookup.find_provider_by_id(library.data.providers, seller_id(provider)) if provider else None
+
+
+def _maker(model: str) -> Any:
+    try:
+        return load_library().data.find_provider(model, None, None)
+    except LookupError:
+        return None
+
+
+def _words(model: str) -> list[str]:
+    return re.split(r"[-.:]", without_vendor(model.casefold()))
+
+
+def _values(price: Any) -> _Values:
+    return {key: value for key, value in vars(price).items() if value is not None}
+
+
+def _scaled(standard: _Values, tier: _Values) -> _Values:
+    """Cache rates move with the rate for input."""
+    usual, own = (_at_size(values.get("input_mtok"), 0) for values in (standard, tier))
+    if not usual or not own:
+        return {}
+    return {key: rate * own / usual for key in _KEYS if (rate := _at_size(standard.get(key), 0)) is not None}
+
+
+def _at_size(value: Any, tokens: int) -> Decimal | None:
+    if value is None or isinstance(value, Decimal):
+        return value
+    return Decimal(next((tier.price for tier in reversed(value.tiers) if tokens > tier.start), value.base))
