@@ -30,7 +30,7 @@ def frozen(provider, model, tier=None, at=DECEMBER, listed=(), context=CONTEXT):
 
 
 def call(key, model="claude-opus-4-8", tokens=(100_000, 0, 0, 0, 10_000), calls=1, **fields):
-    return Usage(key, "s", DECEMBER, "anthropic", model, "main", "call", calls, 0, *tokens, **fields)
+    return Usage(key, key, DECEMBER, "anthropic", model, "main", "call", calls, 0, *tokens, **fields)
 
 
 @pytest.fixture

@@ -31,7 +31,7 @@ per_token as (
         cache_write_5m::decimal(16, 10) * 0.000001 as write_5m_rate,
         cache_write_1h::decimal(16, 10) * 0.000001 as write_1h_rate,
         output::decimal(16, 10) * 0.000001 as output_rate,
-        web_search::decimal(16, 10) as search_rate
+        web_search::decimal(22, 16) as search_rate
     from prices
 )
 
