@@ -44,9 +44,10 @@ class SpoolFile(NamedTuple):
 
 
 class ProjectFolders(NamedTuple):
-    """The folders that a project's sessions worked in, which lead to its repositories. They are never stored."""
+    """The folders that some sessions worked in, which lead to repositories. They are never stored."""
 
     project: str | None
+    """As the collector gave it in `Session.project`."""
     folders: frozenset[str]
 
 

@@ -53,7 +53,7 @@ class Session(Record):
     agent: Annotated[str, "The agent that ran it."]
     kind: Annotated[str, "`root`, `fork`, `subagent`, `continuation` or `scheduled`."]
     parent_session_id: Annotated[str | None, "The session that it came from."]
-    project: Annotated[str | None, "The last part of its folder; `~` for a home folder."]
+    project: Annotated[str | None, "Its repository's name, else its folder's; `~` for a home folder."]
     started_at: Annotated[Instant, "When it began."]
     is_measured: Annotated[bool | None, "Whether its replies and tool calls were read for `observations`."] = None
     checkout: Annotated[int | None, "Numbers its working tree among those of its project."] = None
@@ -260,7 +260,7 @@ class Commit(Record):
     prefer = "insertions is null, repo, insertions"
     dated_by = "committed_at"
 
-    repo: Annotated[str, "The repository's folder name; the first by name where several hold the commit."]
+    repo: Annotated[str, "Its repository's project; the first by name where several hold the commit."]
     sha: Annotated[str, "The commit's id."]
     committed_at: Annotated[Instant, "Committer time, which decides its day."]
     authored_at: Annotated[Instant | None, "Author time."]
@@ -456,7 +456,7 @@ class OtherCommit(Record):
     dated_by = "authored_at"
     pinned = False
 
-    repo: Annotated[str, "The repository's folder name."]
+    repo: Annotated[str, "Its repository's project."]
     sha: Annotated[str, "The commit's id."]
     committed_at: Annotated[Instant, "Committer time."]
     authored_at: Annotated[Instant, "Author time."]
@@ -471,7 +471,7 @@ class Repository(Record):
     prefer = "is_shallow, has_remote desc, merged_later desc"
     pinned = False
 
-    repo: Annotated[str, "Its folder name."]
+    repo: Annotated[str, "Its project."]
     tip: Annotated[str | None, "The commit that it was read from; null with none before the cutoff."]
     is_shallow: Annotated[bool, "Whether the clone lacks older history."]
     has_remote: Annotated[bool, "Whether it can tell what was pushed."]

@@ -8,7 +8,8 @@ import pytest
 import tallybook
 from agent_stores import Claude, Codex, Gemini, OpenCode
 from stores import Git, Hermes, values
-from tallybook.collecting.discovery import find_repositories, find_stores
+from tallybook.collecting.discovery import find_stores
+from tallybook.collecting.projects import Projects
 from tallybook_collectors.registry import AGENTS, Machine
 
 
@@ -147,4 +148,4 @@ def test_a_repository_of_the_home_folder_is_not_every_projects(scratch_home):
     nested = Git(scratch_home / "shop").path
     (nested / "src").mkdir()
     folders = [str(scratch_home / "notes"), str(nested / "src"), "relative", "/gone/away", "/nul\0"]
-    assert find_repositories(folders, scratch_home) == [nested]
+    assert Projects(scratch_home, 0).found(folders) == {nested: "shop"}

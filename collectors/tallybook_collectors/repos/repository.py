@@ -3,15 +3,18 @@
 import os
 import re
 import subprocess
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from functools import cached_property
 from pathlib import Path
-from typing import IO, Any, BinaryIO, cast
+from typing import IO
 
 from tallybook_collectors.base import Context, InputError
+from tallybook_collectors.common.folders import git_folders, main_folder
 from tallybook_collectors.records import Instant
 
+SHA = re.compile("[0-9a-f]{40,64}")
 LOG = ("log", "--no-show-signature", "--no-notes", "--no-color", "--encoding=UTF-8")
 _OPTIONS = ("--no-pager", "--no-replace-objects", "--no-optional-locks")
 _SETTINGS = (
@@ -29,6 +32,7 @@ _ENVIRONMENT = {
     "GIT_ALLOW_PROTOCOL": "",
     "GIT_ATTR_NOSYSTEM": "1",
     "GIT_FLUSH": "0",
+    "LC_ALL": "C",
 }
 _REMEDY = "Give --git a repository's top folder, or REPO@REV to read it from a revision."
 
@@ -37,30 +41,35 @@ class Repo:
     """A repository named as `PATH` or `PATH@REV`: an ordinary or bare one, or a linked worktree."""
 
     def __init__(self, named: Path) -> None:
-        try:
-            from git import Git
-        except ImportError as error:
-            raise InputError(f"{named}: git is not installed, or not on PATH.\nInstall git, then try again.") from error
-        self.path, self.revision = _split(named)
-        self._git_dir = _git_dir(self.path).resolve()
-        self._git = Git(self._git_dir if self._git_dir.is_dir() else self._git_dir.anchor)
-        common = Path(os.fsdecode(self.ask("rev-parse", "--path-format=absolute", "--git-common-dir").strip()))
-        self.folder = (
-            common.parent if common.name in (".git", ".bare") else common.with_name(common.name.removesuffix(".git"))
-        )
-        self.common = common
-        shallow = common / "shallow"
+        self.path, self.revision = split_revision(named)
+        _require_repository(self.path)
+        self._git_dir, self.common = git_folders(self.path)
+        self.folder = main_folder(self.common)
+        shallow = self.common / "shallow"
         self.shallow_edge = set(shallow.read_bytes().split()) if shallow.is_file() else set()
-        self._config = self.ask("config", "--local", "--includes", "--list").lower().splitlines()
+
+    @cached_property
+    def _settings(self) -> list[tuple[str, str, str]]:
+        """Each one's scope, origin, and name and value on two lines."""
+        parts = os.fsdecode(self.ask("config", "--list", "--show-scope", "--show-origin", "--null")).split("\0")
+        return list(zip(parts[::3], parts[1::3], parts[2::3], strict=False))
+
+    @cached_property
+    def _config(self) -> list[str]:
+        return [entry.lower().replace("\n", "=", 1) for scope, _, entry in self._settings if scope == "local"]
+
+    @property
+    def origin(self) -> str | None:
+        return next((line.partition("=")[2] for line in self._config if line.startswith("remote.origin.url=")), None)
 
     @property
     def is_partial(self) -> bool:
-        return any(line.startswith(b"extensions.partialclone=") or b".promisor=true" in line for line in self._config)
+        return any(line.startswith("extensions.partialclone=") or ".promisor=true" in line for line in self._config)
 
     @property
     def tracks_remote(self) -> bool:
         """A bare clone has a remote but no record of what that holds."""
-        fetches = any(line.startswith(b"remote.") and b":refs/remotes/" in line for line in self._config)
+        fetches = any(line.startswith("remote.") and ":refs/remotes/" in line for line in self._config)
         return fetches or bool(self.ask("for-each-ref", "--count=1", "refs/remotes"))
 
     def own_addresses(self) -> set[str]:
@@ -73,12 +82,22 @@ class Repo:
         mapped = self.ask("check-mailmap", "--", f"{identity}>").decode(errors="replace")
         return {address.casefold() for address in re.findall("<(.+?)>", f"{identity}> {mapped}")}
 
-    def state_files(self) -> list[Path]:
-        """Those that decide what is read here, beside the refs."""
-        entries = self.ask("config", "--list", "--show-origin", "--null").split(b"\0")[::2]
-        settings = {Path(os.fsdecode(entry[5:])) for entry in entries if entry.startswith(b"file:")}
-        shared = (self.common / name for name in ("packed-refs", "shallow", "reftable"))
-        return [self._git_dir / "HEAD", self._git_dir / "reftable", *shared, *sorted(settings)]
+    def head_files(self) -> list[Path]:
+        """This working tree's first."""
+        return [self._git_dir / "HEAD", self.common / "HEAD", *sorted(self.common.glob("worktrees/*/HEAD"))]
+
+    def state_files(self, home: Path | None) -> list[Path]:
+        """The files and folders that decide what is read here. Git replaces a ref by renaming a file in its folder."""
+        settings = {Path(origin[5:]) for _, origin, _ in self._settings if origin.startswith("file:")}
+        settings.update([home / ".gitconfig", home / ".config/git/config"] if home else [])
+        shared = (self.common / name for name in ("packed-refs", "shallow", "reftable", "worktrees"))
+        refs = [Path(folder) for folder, _, _ in os.walk(self.common / "refs")]
+        return sorted({*self.head_files(), self._git_dir / "reftable", *shared, *settings, *refs})
+
+    def held(self, shas: Collection[str]) -> set[str]:
+        """Those of the commits that are here."""
+        wanted = sorted(filter(SHA.fullmatch, shas))
+        return {sha.decode() for _, sha in self.times("--no-walk", "--ignore-missing", *wanted)} if wanted else set()
 
     def head(self) -> str | None:
         """The commit that REV or HEAD names; None in a repository with no commits."""
@@ -123,10 +142,20 @@ class Repo:
     def stream(self, *arguments: str, given: IO[bytes] | None = None, allow: int = 0) -> Iterator[IO[bytes]]:
         """Git's output as it comes. Leaving early by an exception stops git."""
         settings = [part for setting in _SETTINGS for part in ("-c", setting)]
-        command = [self._git.GIT_PYTHON_GIT_EXECUTABLE or "git", *_OPTIONS, *settings, f"--git-dir={self._git_dir}"]
-        command += arguments
-        running = self._git.execute(command, istream=cast(BinaryIO, given), as_process=True, env=_ENVIRONMENT)
-        process = cast("subprocess.Popen[bytes]", cast(Any, running).proc)
+        command = ["git", *_OPTIONS, *settings, f"--git-dir={self._git_dir}", *arguments]
+        try:
+            process = subprocess.Popen(
+                command,
+                stdin=given or subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                cwd=self._git_dir if self._git_dir.is_dir() else self._git_dir.anchor,
+                env=os.environ | _ENVIRONMENT,
+            )
+        except FileNotFoundError as error:
+            raise InputError(
+                f"{self.path}: git is not installed, or not on PATH.\nInstall it, then try again."
+            ) from error
         assert process.stdout and process.stderr
         with process, ThreadPoolExecutor(1) as pool:
             complaint = pool.submit(process.stderr.read)
@@ -140,7 +169,7 @@ class Repo:
                 raise InputError(f"{self.path}: git cannot read it: {said}.\nCheck it with git fsck. {_REMEDY}")
 
 
-def _split(named: Path) -> tuple[Path, str | None]:
+def split_revision(named: Path) -> tuple[Path, str | None]:
     """A folder's own name may hold an @, so the longest part that exists is the path."""
     path = text = str(named)
     while not Path(path).exists():
@@ -151,11 +180,9 @@ def _split(named: Path) -> tuple[Path, str | None]:
     return Path(path), revision or None
 
 
-def _git_dir(path: Path) -> Path:
-    if (path / ".git").exists():
-        return path / ".git"
-    if (path / "HEAD").is_file():
-        return path
+def _require_repository(path: Path) -> None:
+    if (path / ".git").exists() or (path / "HEAD").is_file():
+        return
     top = next((parent for parent in path.resolve().parents if (parent / ".git").exists()), None)
     inside = f", though it lies inside the one at {top}" if top else ""
     raise InputError(f"{path}: is not a git repository{inside}.\n{_REMEDY}")

@@ -12,7 +12,7 @@ from typing import IO, NamedTuple, cast
 import msgspec
 
 from tallybook_collectors.base import Batch, Context, HostedRun, InputError, ProjectFolders, Skipped, SpoolFile
-from tallybook_collectors.common.names import project_name
+from tallybook_collectors.common.folders import checkout_root, folder_text
 from tallybook_collectors.measures.watch import Watch
 from tallybook_collectors.records import ExtraRow, Instant, Message, Record, Session, ToolCall, Usage
 
@@ -37,6 +37,8 @@ class Thread:
     tool_calls: list[ToolCall] = field(default_factory=list)
     usage: list[Usage] = field(default_factory=list)
     watch: Watch | None = None
+    origin_folder: str | None = None
+    """The folder that the agent says its worktree was made from."""
 
     def add_failed_call(
         self, key: str, at: Instant, provider: str | None, model: str | None, purpose: str, error: str = "other"
@@ -114,7 +116,7 @@ class SpoolWriter:
         times = [*map(_TIME, thread.messages), *map(_TIME, thread.usage)]
         if not times:
             return []
-        project, started_at = project_name(thread.folder, self.home), thread.started_at
+        project, started_at = folder_text(thread.folder, thread.origin_folder), thread.started_at
         if started_at is None or started_at >= self.window.stop:
             started_at = min(times)
         if any(at in self.window for at in times):
@@ -122,7 +124,8 @@ class SpoolWriter:
         session = Session(thread.id, self.agent, thread.kind, thread.parent, project, started_at)
         observations = []
         if thread.watch:
-            session.is_measured, observations = True, thread.watch.observations(thread.folder, thread.id)
+            top = checkout_root(project, self.home)
+            session.is_measured, observations = True, thread.watch.observations(top, thread.id)
         return [[session], thread.messages, thread.extra_rows, thread.tool_calls, thread.usage, observations]
 
 

@@ -49,6 +49,7 @@ def gather_rows(
     draft.add(request.exchange_rates)
     draft.add(request.turn_caps)
     if replaced:
+        reader.read_repositories(request, context, reader.name_projects(context, [replaced]))
         carry_over(draft, replaced, EVERYTHING, context.window)
         facts: dict[str, Any] = {"sources": replaced.manifest.sources}
     else:
@@ -65,6 +66,7 @@ def _join_history(reader: SourceReader, request: Request, context: Context) -> d
     """Returns what the manifest says of it."""
     draft = reader.draft
     history = History(draft.folder.parent, reader, request, context.cutoff) if request.keeps_history else None
+    reader.read_repositories(request, context, reader.name_projects(context, history.snapshots if history else ()))
     deduplicate(reader, context)
     if not history or not history.snapshots:
         if reader.tables or any(kind.holds not in ("money", "scores") for kind in reader.kinds):

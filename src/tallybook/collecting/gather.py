@@ -3,18 +3,22 @@
 import hashlib
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import cast
 
 from tallybook.basics.scope import fold_name
-from tallybook.collecting.discovery import find_repositories
 from tallybook.collecting.prices import load_library
+from tallybook.collecting.projects import Earlier, Projects
 from tallybook.snapshot.draft import Draft
 from tallybook.snapshot.manifest import SourceKind
+from tallybook.snapshot.projects import first_sessions, name_projects, restore_files, stored_checkouts, stored_commits
+from tallybook.snapshot.stored import StoredSnapshot
 from tallybook_collectors.base import (
+    Batch,
     Context,
     HostedRun,
     Note,
@@ -24,6 +28,7 @@ from tallybook_collectors.base import (
     StoreSessions,
     TypedScore,
 )
+from tallybook_collectors.common.sql import one_of
 from tallybook_collectors.records import ExchangeRate, SessionSource, TurnCap, Usage
 from tallybook_collectors.registry import SOURCES, Source
 
@@ -78,22 +83,57 @@ class SourceReader:
         ]
 
     def read(self, request: Request, context: Context) -> None:
+        """All but the repositories, whose names depend on the sessions."""
         for source in sorted(SOURCES, key=lambda source: bool(source.also_stores)):
-            if paths := request.sources.get(source.name):
+            if source is not GIT and (paths := request.sources.get(source.name)):
                 self.run(source, paths, context)
                 if source.holds == "money":
                     self.places[source.name].update(place_of(source.name, path.resolve()) for path in paths)
-        self.draft.start_loading()
-        if request.finds_repositories and (repositories := self.repositories(request.projects, context)):
-            self.run(GIT, repositories, replace(context, is_discovered=True))
+
+    def name_projects(self, context: Context, snapshots: Sequence[StoredSnapshot]) -> Projects:
+        """Replace the sessions' folders. One whose repository has gone stays where the snapshots have it."""
+        draft, checkouts, commits = self.draft, {}, defaultdict(set)
+        for snapshot in reversed(snapshots):
+            checkouts.update(stored_checkouts(draft, snapshot))
+            for project, sha in stored_commits(draft, snapshot, context.cutoff):
+                commits[project].add(sha)
+        known = context.memory.outdated("projects")
+        projects = Projects(context.home, context.cutoff, known, Earlier(checkouts, commits))
+        context.memory.keep("projects", (), projects.state)
+        projects.look_again()
+        projects.learn(firsts := first_sessions(draft))
+        if lost := [folder for folder in checkouts if not projects.found([folder])]:
+            for snapshot in reversed(snapshots):
+                restore_files(draft, snapshot, one_of("project", lost))
+        name_projects(draft, {folder: projects.checkout(folder) for folder in firsts})
+        return projects
+
+    def read_repositories(self, request: Request, context: Context, projects: Projects) -> None:
+        if named := request.sources.get(GIT.name):
+            from tallybook_collectors.repos.repository import split_revision
+
+            tops = {path: split_revision(path)[0] for path in named}
+            names = projects.named(tops.values())
+            self.run_git({path: names[top] for path, top in tops.items()}, context)
+        if request.finds_repositories and (found := self.repositories(projects, request.projects, context)):
+            self.run_git(found, replace(context, is_discovered=True))
             self.found_repositories = True
             if "repositories" not in self.tables:
                 del self.paths[GIT.name]
 
+    def run_git(self, projects: Mapping[Path, str], context: Context) -> None:
+        from tallybook_collectors.repos.git import collect
+
+        self.paths[GIT.name] = list(projects)
+        self._take(GIT, collect(list(projects), context, projects))
+
     def run(self, source: Source, paths: Sequence[Path], context: Context) -> None:
         self.paths[source.name] = paths
         hosted = [run for run in self.hosted_runs if run.host == source.name]
-        for batch in source.collector()(paths, replace(context, hosted_runs=hosted, spool=self.draft.scratch)):
+        self._take(source, source.collector()(paths, replace(context, hosted_runs=hosted, spool=self.draft.scratch)))
+
+    def _take(self, source: Source, batches: Iterable[Batch]) -> None:
+        for batch in batches:
             if isinstance(batch, Note):
                 self.notify(batch.text)
             elif isinstance(batch, Skipped):
@@ -116,12 +156,16 @@ class SourceReader:
                 self.draft.add(batch)
                 self._saw(batch[0].table)
 
-    def repositories(self, projects: Sequence[str], context: Context) -> list[Path]:
-        wanted = set(map(fold_name, projects))
-        worked = (each for each in self.worked if not wanted or fold_name(each.project or "") in wanted)
-        found = find_repositories({folder for each in worked for folder in each.folders}, context.home)
-        if found:
-            names = ", ".join(path.name for path in found[:5]) + (f" and {len(found) - 5} more" if found[5:] else "")
+    def repositories(self, projects: Projects, only: Sequence[str], context: Context) -> dict[Path, str]:
+        folders = {each: {*each.folders, *filter(None, [each.project])} for each in self.worked}
+        found = projects.found(chain(*folders.values()))  # all, so that `only` changes no name
+        if wanted := set(map(fold_name, only)):
+            chosen = (each for each in folders if fold_name(projects.checkout(each.project)[0] or "") in wanted)
+            found = {path: name for path, name in found.items() if fold_name(name) in wanted} | projects.found(
+                chain(*map(folders.__getitem__, chosen))
+            )
+        if listed := sorted(set(found.values())):
+            names = ", ".join(listed[:5]) + (f" and {len(listed) - 5} more" if listed[5:] else "")
             self.notify(f"Found {'git':<12} {names} ({'by --author' if context.authors else 'your own commits'})")
         return found
 

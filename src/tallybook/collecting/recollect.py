@@ -1,6 +1,5 @@
 """Collect a snapshot's sources again at its cutoff, and say where the rows differ."""
 
-import re
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -18,7 +17,7 @@ from tallybook.collecting.discovery import holds_store
 from tallybook.collecting.gather import GIT, Notify, SourceReader
 from tallybook.snapshot.draft import Draft
 from tallybook.snapshot.history import carry_over, sessions_within
-from tallybook.snapshot.projects import drop_other_projects
+from tallybook.snapshot.projects import drop_other_projects, restore_files, restore_projects
 from tallybook.snapshot.schema import DATED_BY, TABLES
 from tallybook.snapshot.stored import StoredSnapshot
 from tallybook.snapshot.typed_scores import attach_scores
@@ -29,7 +28,6 @@ from tallybook_collectors.registry import SOURCES
 _BILLED = ("billing", "bill_tokens")
 _COMPARED = DATED_BY | dict.fromkeys(_BILLED, "period_start") | {"card_counts": "counted_at"}
 _DAYS_NAMED = 12
-_SHA = re.compile("[0-9a-f]{40,64}")
 _MEANINGS = {
     "differs": "{rows} that the sources give otherwise, or that only one side has, on {days}.",
     "gone": "{rows} whose source is gone, on {days}.",
@@ -40,7 +38,7 @@ _MEANINGS = {
 def compare_with_sources(
     snapshot: StoredSnapshot, sources: Mapping[str, Sequence[Path]], settings: Mapping[str, Any], notify: Notify
 ) -> list[Discrepancy]:
-    """Rates and zone rules are frozen in the snapshot, and are not compared."""
+    """Rates, zone rules and where each folder led are frozen in the snapshot, and are not compared."""
     manifest = snapshot.manifest
     since = manifest.window.start if manifest.since else None
     context = Context(
@@ -85,29 +83,34 @@ def _read(
                     reader.run(source, [path], context)
                     continue
             reader.notify(f"{path} is gone, or holds nothing any more.")
+    projects = reader.name_projects(context, [snapshot])
+    restore_projects(reader.draft, snapshot)
+    restore_files(reader.draft, snapshot)
     for kind in (kind for kind in snapshot.manifest.sources if kind.holds == "commits"):
-        found = reader.repositories((), context) if kind.is_found and "git" not in sources else ()
+        found = reader.repositories(projects, (), context) if kind.is_found and "git" not in sources else ()
         tips = reader.draft.query(f"select repo, tip from {snapshot.rows('repositories')} where tip is not null")
-        if paths := list(_at_tips(sources.get("git") or found, tips, context, reader.notify)):
-            reader.run(GIT, paths, replace(context, is_discovered=kind.is_found))
+        if pinned := dict(_at_tips(sources.get("git") or found, tips, reader.notify)):
+            reader.run_git(pinned, replace(context, is_discovered=kind.is_found))
 
 
-def _at_tips(paths: Iterable[Path], tips: list[tuple[str, str]], context: Context, notify: Notify) -> Iterator[Path]:
+def _at_tips(paths: Iterable[Path], tips: list[tuple[str, str]], notify: Notify) -> Iterator[tuple[Path, str]]:
     """Each repository as `PATH@TIP`, so that what has been merged or checked out since plays no part."""
-    from tallybook_collectors.repos.git.history import begin_history
     from tallybook_collectors.repos.repository import Repo
 
-    left = {(name, tip) for name, tip in tips if _SHA.fullmatch(tip)}
+    holders: dict[str, list[Repo]] = defaultdict(list)
     for path in paths:
         with suppress(InputError):
             repo = Repo(path)
-            for name, tip in sorted(pair for pair in left if pair[0] == begin_history(repo, context).name):
-                with suppress(InputError):
-                    Repo(pinned := Path(f"{repo.path}@{tip}")).head()
-                    left.remove((name, tip))
-                    yield pinned
-    for name, tip in sorted(left):
-        notify(f"The repository {name} is gone, or no longer has the commit {tip[:12]} that it was read from.")
+            for tip in repo.held([tip for _, tip in tips]):
+                holders[tip].append(repo)
+    for name, tip in sorted(tips):
+        if holders[tip]:
+            repo = min(
+                holders[tip], key=lambda one: (bool(one.shallow_edge or one.is_partial), one.folder.name != name)
+            )
+            yield Path(f"{repo.path}@{tip}"), name
+        else:
+            notify(f"The repository {name} is gone, or no longer has the commit {tip[:12]} that it was read from.")
 
 
 def _compared(draft: Draft, snapshot: StoredSnapshot, name: str, is_read: str | None) -> Iterator[Discrepancy]:

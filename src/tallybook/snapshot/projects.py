@@ -1,11 +1,80 @@
-"""Limit a draft to some projects, so that a snapshot for publication holds no unrelated work."""
+"""Put projects in place of a draft's folders, and limit it to some, so that it holds no unrelated work."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from tallybook.basics.scope import match_names
 from tallybook.snapshot.draft import Draft
 from tallybook.snapshot.schema import BY_SESSION
-from tallybook_collectors.common.sql import one_of
+from tallybook.snapshot.stored import StoredSnapshot
+from tallybook_collectors.common.sql import literal, one_of
+from tallybook_collectors.records import Instant
+from tallybook_collectors.registry import AGENTS
+
+_HAS_FOLDER = f"project is not null and {one_of('agent', (agent.name for agent in AGENTS))}"
+
+
+def first_sessions(draft: Draft) -> dict[str, Instant]:
+    """When each folder was first worked in. A service's project is a name already."""
+    return dict(
+        draft.query(f"select project, epoch_us(min(started_at)) from sessions where {_HAS_FOLDER} group by all")
+    )
+
+
+def stored_checkouts(draft: Draft, earlier: StoredSnapshot) -> dict[str, tuple[str, int]]:
+    """Where a snapshot has the sessions of each of the draft's folders."""
+    rows = draft.query(f"""
+        select distinct on (ours.project) ours.project, theirs.project, theirs.checkout
+        from (from sessions where {_HAS_FOLDER}) as ours
+        inner join {earlier.rows("sessions")} as theirs using (session_id)
+        where theirs.checkout is not null
+        order by theirs.started_at, session_id""")
+    return {folder: (project, checkout) for folder, project, checkout in rows}
+
+
+def stored_commits(draft: Draft, earlier: StoredSnapshot, cutoff: Instant) -> list[tuple[str, str]]:
+    """A few of each repository that had any by the cutoff, by which to know it again."""
+    return draft.query(f"""
+        with firsts as (
+            select repo, arg_min(sha, (committed_at, sha)) as sha from {earlier.rows("commits")}
+            where epoch_us(committed_at) < {cutoff} group by repo
+        )
+
+        from firsts
+        union select repo, tip from {earlier.rows("repositories")}
+        where tip is not null and (repo in (select repo from firsts) or {earlier.manifest.window.stop <= cutoff})""")
+
+
+def name_projects(draft: Draft, checkouts: Mapping[str, tuple[str | None, int | None]]) -> None:
+    """`checkouts` has every folder of `first_sessions`."""
+    if checkouts:
+        names = ", ".join(f"({', '.join(map(literal, (folder, *place)))})" for folder, place in checkouts.items())
+        named = f"""
+            select sessions.* replace (name::varchar as project, number::bigint as checkout)
+            from sessions inner join (values {names}) as names (folder, name, number) on folder = project"""
+        _rewrite(draft, "sessions", _HAS_FOLDER, named)
+
+
+def restore_files(draft: Draft, earlier: StoredSnapshot, sessions: str = "true") -> None:
+    """Name the files that these sessions wrote as a snapshot does, which knew the tops of their working trees."""
+    chosen = f"kind = 'write' and session_id in (select session_id from sessions where {sessions})"
+    _restore(draft, earlier, "observations", "observation_id", ["subject"], chosen)
+
+
+def restore_projects(draft: Draft, earlier: StoredSnapshot) -> None:
+    _restore(draft, earlier, "sessions", "session_id", ["project", "checkout"], _HAS_FOLDER)
+
+
+def _restore(draft: Draft, earlier: StoredSnapshot, name: str, key: str, columns: Sequence[str], chosen: str) -> None:
+    theirs = f"(select {key} as id, {', '.join(f'{one} as their_{one}' for one in columns)} from {earlier.rows(name)})"
+    replaced = ", ".join(f"their_{one} as {one}" for one in columns)
+    rows = f"select {name}.* replace ({replaced}) from {name} inner join {theirs} on id = {key}"
+    _rewrite(draft, name, f"{chosen} and {key} in (select id from {theirs})", rows)
+
+
+def _rewrite(draft: Draft, name: str, chosen: str, rows: str) -> None:
+    draft.query(f"create or replace table rewritten as {rows} where {chosen}")
+    draft.remove({name: chosen})
+    draft.insert(name, "select * exclude (part) from rewritten")
 
 
 def keep_projects(draft: Draft, wanted: Sequence[str]) -> list[str]:

@@ -18,7 +18,7 @@ from tallybook_collectors.agents.hermes.store import Store, find_databases
 from tallybook_collectors.agents.hermes.transcript import Transcript
 from tallybook_collectors.agents.hermes.usage import chain_usage
 from tallybook_collectors.base import Batch, Context, Note, ProjectFolders, Skipped, StoreSessions
-from tallybook_collectors.common.names import project_name
+from tallybook_collectors.common.folders import folder_text
 from tallybook_collectors.memory import database_stamp, stamp_of
 from tallybook_collectors.records import Instant, MessageCounter, Session, Usage
 
@@ -130,7 +130,7 @@ def _chain_records(
             continue
         inside = transcript.add(session.id, session.started_at, rows)
         if inside or session.id in spent or session.started_at in context.window:
-            parent, project = session.parent.id if session.parent else None, project_name(session.folder, context.home)
+            parent, project = session.parent.id if session.parent else None, folder_text(session.folder)
             yield [Session(session.id, "hermes", session.kind or "root", parent, project, session.started_at, True)]
             if session.folder:
                 yield ProjectFolders(project, frozenset([session.folder]))

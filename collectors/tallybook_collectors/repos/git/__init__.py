@@ -1,16 +1,17 @@
 """Git: the commits that a repository's tip at the cutoff reaches, by committer time. See `docs/sources/git.md`."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from tallybook_collectors.base import Batch, Context, InputError, Note, Skipped
+from tallybook_collectors.common.names import project_name
 from tallybook_collectors.records import Commit, CommitState, Repository
-from tallybook_collectors.repos.git.history import History, begin_history, read_history
+from tallybook_collectors.repos.git.history import UNDATED, UNREADABLE, History, begin_history, read_history
 from tallybook_collectors.repos.repository import Repo
 
 
-def collect(paths: Sequence[Path], context: Context) -> Iterator[Batch]:
-    """A commit that several repositories hold counts once, as pushed if any pushed it.
+def collect(paths: Sequence[Path], context: Context, projects: Mapping[Path, str] | None = None) -> Iterator[Batch]:
+    """A commit that several repositories hold counts once, as pushed if any pushed it. `projects` names each path.
 
     Raises InputError if a named repository cannot be read; no rows always means no commits.
     """
@@ -18,11 +19,11 @@ def collect(paths: Sequence[Path], context: Context) -> Iterator[Batch]:
     known: dict[str, Commit] = {}
     for path in paths:
         try:
-            histories.append(_history(path, context, known))
+            histories.append(_history(path, (projects or {}).get(path), context, known))
         except InputError as error:
             if not context.is_discovered:
                 raise
-            yield Skipped("repository that could not be read", 1)
+            yield Skipped(UNREADABLE, 1)
             yield Note(str(error).partition("\n")[0])
     batches, memory = _merged(histories, context, known), context.memory
     stamp = tuple(memory.kept.get(_key(path), ((), None))[0] for path in paths)
@@ -42,7 +43,7 @@ def _merged(
             yield [commit for commit in commits if commit.sha not in pushed]
         _learn(history, known)
         yield from map(Note, history.notes)
-        yield Skipped("commit without a usable date", history.undated)
+        yield Skipped(UNDATED, history.undated)
         if repository := history.repository:
             read[repository.repo, repository.tip] = repository
             for sha in (commit.sha for commit in history.commits):
@@ -52,13 +53,16 @@ def _merged(
     if by_anyone and not pushed:
         author = " or ".join(context.authors) or "the address in git's user.email"
         yield Note(f"None of the {by_anyone:,} commits is by {author}.")
+    yield from _left_out([history for history, _ in histories])
     yield [CommitState(sha, state) for sha, state in pushed.items()]
     others = {(one.repo, one.sha): one for history, _ in histories for one in history.others if one.sha not in pushed}
     yield list(others.values())
     yield list(read.values())
 
 
-def _history(path: Path, context: Context, known: dict[str, Commit]) -> tuple[History, Iterable[list[Commit]]]:
+def _history(
+    path: Path, project: str | None, context: Context, known: dict[str, Commit]
+) -> tuple[History, Iterable[list[Commit]]]:
     """A named repository is read as its commits are asked for. A found one is read now, or remembered."""
     key = _key(path)
     earlier: History | None = context.memory.outdated(key)
@@ -67,7 +71,7 @@ def _history(path: Path, context: Context, known: dict[str, Commit]) -> tuple[Hi
             return earlier, [earlier.commits]
         _learn(earlier, known)
     repo = Repo(path)
-    history = begin_history(repo, context)
+    history = begin_history(repo, project or project_name(str(repo.folder), context.home) or "", context)
     if not context.is_discovered:
         return history, read_history(repo, history, context, known)
     stamp = history.stamp()
@@ -75,6 +79,16 @@ def _history(path: Path, context: Context, known: dict[str, Commit]) -> tuple[Hi
     _learn(history, known)
     context.memory.keep(key, stamp if history.is_lasting else (), history)
     return history, batches
+
+
+def _left_out(histories: list[History]) -> Iterator[Note]:
+    """Another version of a commit has its author time, and is not missed."""
+    counted = {(history.name, one.authored_at) for history in histories for one in history.commits}
+    if missed := len({(history.name, at) for history in histories for at in history.left_out.values()} - counted):
+        yield Note(
+            f"{missed:,} of your commits {'is' if missed == 1 else 'are'} only on other branches, and left out. "
+            "To count a branch, name it: --git REPO@BRANCH."
+        )
 
 
 def _key(path: Path) -> str:

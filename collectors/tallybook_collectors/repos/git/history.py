@@ -1,6 +1,5 @@
 """One repository's commits in the period, read from its tip at the cutoff."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,22 +7,26 @@ from pathlib import Path
 from msgspec import structs
 
 from tallybook_collectors.base import Context
-from tallybook_collectors.common.names import project_name
 from tallybook_collectors.memory import Stamp, stamp_of
 from tallybook_collectors.records import Commit, Instant, OtherCommit, Repository
 from tallybook_collectors.repos.git.line_counts import counted_commits
 from tallybook_collectors.repos.repository import Repo, tip_before
+
+NO_ADDRESS = "{} is left out: git has no user.email there to tell which commits are yours."
+UNDATED = "commit without a usable date"
+UNREADABLE = "repository that could not be read"
 
 
 @dataclass
 class History:
     name: str
     is_whole: bool
-    refs: Path
     state_files: list[Path]
     repository: Repository | None = None
     commits: list[Commit] = field(default_factory=list)
     others: list[OtherCommit] = field(default_factory=list)
+    left_out: dict[str, Instant] = field(default_factory=dict)
+    """Your commits that only other branches hold, with their author times."""
     unpushed: set[str] = field(default_factory=set)
     undated: int = 0
     by_anyone: int = 0
@@ -31,28 +34,28 @@ class History:
     is_lasting: bool = True
 
     def stamp(self) -> Stamp:
-        refs = (Path(folder, name) for folder, _, names in os.walk(self.refs) for name in names)
-        return stamp_of([*self.state_files, *sorted(refs)])
+        return stamp_of(self.state_files)
 
 
-def begin_history(repo: Repo, context: Context) -> History:
-    name, is_whole = project_name(str(repo.folder), context.home) or "", not (repo.shallow_edge or repo.is_partial)
-    settings = [context.home / ".gitconfig", context.home / ".config/git/config"] if context.home else []
-    return History(
-        name, is_whole, repo.common / "refs", [*repo.state_files(), *settings] if context.is_discovered else []
-    )
+def begin_history(repo: Repo, name: str, context: Context) -> History:
+    is_whole = not (repo.shallow_edge or repo.is_partial)
+    return History(name, is_whole, repo.state_files(context.home) if context.is_discovered else [])
+
+
+def wanted_authors(repo: Repo, context: Context) -> list[str]:
+    return [author.casefold() for author in context.authors] or [f"<{one}>" for one in repo.own_addresses()]
 
 
 def read_history(repo: Repo, history: History, context: Context, known: Mapping[str, Commit]) -> Iterator[list[Commit]]:
     """Fill `history` in, giving its commits as they come. The lines of a `known` commit are not counted again."""
-    authors = [author.casefold() for author in context.authors]
-    if context.is_discovered and not authors and not (authors := [f"<{one}>" for one in repo.own_addresses()]):
-        history.notes.append(f"{repo.path} is left out: git has no user.email there to tell which commits are yours.")
+    authors = wanted_authors(repo, context) if context.authors or context.is_discovered else []
+    if context.is_discovered and not authors:
+        history.notes.append(NO_ADDRESS.format(repo.path))
         return
     head = repo.head()
     tip = head if repo.revision or head is None else tip_before(repo, head, context)
     history.repository = Repository(history.name, tip, bool(repo.shallow_edge), repo.tracks_remote, 0)
-    history.notes += _notes(repo, head)
+    history.notes += clone_notes(repo, head)
     window = context.window
     if head and head != tip:
         history.is_lasting = False
@@ -62,6 +65,10 @@ def read_history(repo: Repo, history: History, context: Context, known: Mapping[
         history.is_lasting &= committed_at < context.cutoff
         if committed_at in window or authored_at in window:
             history.others.append(OtherCommit(history.name, name, committed_at, authored_at))
+    if history.others and not repo.revision and (yours := authors or wanted_authors(repo, context)):
+        branches = _listed(repo, yours, "--branches", "--remotes", *([f"^{tip}"] if tip else []))
+        left_out = {sha.decode() for at, sha, is_wanted in branches if is_wanted and at in window}
+        history.left_out = {one.sha: one.authored_at for one in history.others if one.sha in left_out}
     if tip is None:
         return
     shas = []
@@ -90,7 +97,7 @@ def _listed(repo: Repo, authors: Sequence[str], *revisions: str) -> Iterator[tup
     return ((at, sha, any(who in author for who in authors)) for at, sha, author in repo.authorship(*revisions))
 
 
-def _notes(repo: Repo, head: str | None) -> Iterator[str]:
+def clone_notes(repo: Repo, head: str | None) -> Iterator[str]:
     if head is None:
         yield f"{repo.path} has no commits yet."
     if repo.shallow_edge:

@@ -1,0 +1,61 @@
+"""What tells whether two repositories are clones of one."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from tallybook_collectors.base import InputError
+from tallybook_collectors.records import Instant
+from tallybook_collectors.repos.repository import Repo
+
+
+class Lineage(NamedTuple):
+    roots: list[str]
+    """Its root commits from before the cutoff. A shallow clone cannot tell them."""
+    addresses: list[str]
+    """Its folder's, and its origin's without any password."""
+    origin_name: str | None
+    projects: list[str]
+    """Those whose given commits have one of its roots."""
+
+    def is_kin(self, roots: Collection[str], addresses: Collection[str]) -> bool:
+        if self.roots and roots:
+            return not set(roots).isdisjoint(self.roots)
+        return not set(addresses).isdisjoint(self.addresses)
+
+
+def lineages(paths: Sequence[Path], cutoff: Instant, commits: Mapping[str, Collection[str]]) -> dict[Path, Lineage]:
+    """`commits` are some of each project that is known already."""
+    with ThreadPoolExecutor(4) as pool:
+        return dict(zip(paths, pool.map(partial(_lineage, cutoff, commits), paths), strict=True))
+
+
+def _lineage(cutoff: Instant, commits: Mapping[str, Collection[str]], path: Path) -> Lineage:
+    try:
+        repo = Repo(path)
+        roots = set() if repo.shallow_edge else _roots(repo, cutoff, "--branches", "--remotes=origin", "HEAD")
+        held = repo.held({sha for shas in commits.values() for sha in shas})
+        shared = {name: held.intersection(shas) for name, shas in sorted(commits.items())}
+        projects = [
+            name for name, shas in shared.items() if shas and (not roots or roots & _roots(repo, cutoff, *shas))
+        ]
+        origin = _address(repo.origin or "")
+    except InputError:  # reading its commits will say why
+        return Lineage([], [], None, [])
+    addresses = [_address(repo.folder.as_posix()), *filter(None, [origin])]
+    return Lineage(sorted(roots), addresses, origin.rpartition("/")[2] or None, projects)
+
+
+def _roots(repo: Repo, cutoff: Instant, *revisions: str) -> set[str]:
+    """Along first parents, as a history that was merged in is another project's."""
+    roots = repo.times("--first-parent", "--max-parents=0", "--ignore-missing", *revisions)
+    return {sha.decode() for at, sha in roots if at < cutoff}
+
+
+def _address(url: str) -> str:
+    """The same over SSH and HTTPS."""
+    place = re.sub(r"^(\w+://)?([^/]*@)?|/?(\.git)?/*$", "", url.replace("\\", "/"))
+    return place.replace(":", "/").casefold()
