@@ -95,12 +95,14 @@ def test_unrelated_repositories_of_one_name_stay_apart_found_or_named(work, coll
 def test_what_comes_after_the_cutoff_changes_no_name(work, collect, apis, tmp_path):
     clone = Git(apis[0]).clone(tmp_path / "review")
     work(clone.path, apis[1])
-    before = collect("--fresh", cutoff="2026-09-16")
+    before = collect("--fresh", cutoff="2026-09-16T00:00")
     work(apis[0])
     clone("pull", "--no-rebase", "--allow-unrelated-histories", apis[1], "main", when="2026-09-20T00:00:00Z")
     clone("checkout", "--orphan", "pages"), clone.commit(21), clone("checkout", "main")
     assert values(before, PLACES) == [("review", 1), ("api", 1)]
-    assert collect("--fresh", cutoff="2026-09-16").manifest.fingerprint == before.manifest.fingerprint
+    after = collect("--fresh", cutoff="2026-09-16T00:00")
+    assert (values(after, PLACES), values(after, COMMITS)) == (values(before, PLACES), values(before, COMMITS))
+    assert after.manifest.fingerprint == before.manifest.fingerprint
 
 
 @pytest.mark.parametrize("transcripts_gone", [0, 1, 2])

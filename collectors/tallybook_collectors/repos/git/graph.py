@@ -71,6 +71,9 @@ class Graph:
                 elif not _REWRITE.match(new.reason):
                     continue
                 if old.sha in self.local:
+                    is_undone = any(one.sha == old.sha and one.reason.startswith("reset:") for one in moves[place:])
+                    if is_undone and old.sha not in self.reach([new.sha]):
+                        yield self.reach([new.sha], self.local) - self.pushed, set()
                     continue
                 added = self.reach([new.sha], self.local)
                 removed = self.reach([old.sha], self.local) - added

@@ -137,8 +137,13 @@ def _read(state: Ledger, repo: Repo, project: str, clone: Clone, context: Contex
     for sha in sorted(own - undated):
         node, known = nodes[sha], state.versions.get(sha) or Version(project, 0, None)
         versions[sha] = Version(
-            *(project if known.subject is None else known.project, node.committed_at, node.authored_at or None),
-            *(node.subject, node.parents or known.parents, known.insertions, known.deletions),
+            project if known.subject is None else known.project,
+            node.committed_at,
+            node.authored_at or None,
+            node.subject,
+            node.parents or known.parents,
+            known.insertions,
+            known.deletions,
             pushed=(known.pushed or sha in graph.pushed) if has_remote else known.pushed,
             is_cherry_pick=known.is_cherry_pick or sha in picks,
         )
