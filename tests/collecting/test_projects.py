@@ -203,3 +203,9 @@ def test_a_folder_that_becomes_a_repository_is_found(tmp_path):
     assert (projects.found([str(folder)]), projects.awaited()) == ({}, [folder / ".git"])
     Git(folder)("init"), projects.look_again()
     assert (projects.found([str(folder)]), projects.awaited()) == ({folder: "new"}, [])
+
+
+def test_amending_the_root_commit_renames_nothing(work, collect, repo):
+    repo.commit(1), work("/elsewhere"), collect("--agent", "all", "--git", repo.path)
+    repo("commit", "--amend", "-m", "Better", when="2026-09-03T00:00:00Z")
+    assert values(collect("--agent", "all", "--git", repo.path), COMMITS) == [("shop", 3)]

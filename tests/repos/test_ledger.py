@@ -223,3 +223,10 @@ def test_a_snapshots_rows_are_taken_over(repo, rolling):
     repo("commit", "--amend", "-m", "Better", when=LATER)
     repo("reflog", "expire", "--expire=now", "--all")
     assert rolling() == {first, head(repo)} and len(rolling.last.repositories) == 1
+
+
+def test_a_stray_file_among_the_refs_stops_nothing(repo, rolling, snap):
+    own = {repo.commit(1), *on_branch(repo, "side", 2)}
+    repo("checkout", "main")
+    (repo.path / ".git/refs/heads/desktop.ini").write_text("[.ShellClassInfo]")
+    assert rolling() == own and "1 of your commits is" in snap(git=repo.path).notes[0]

@@ -129,8 +129,9 @@ class Repo:
 
     def elsewhere(self, tip: str | None) -> list[tuple[Instant, Instant, str]]:
         """Committer time, author time and id of what only other refs and reflogs reach, as far as they can be read."""
+        everywhere = ("--ignore-missing", "--all", "--reflog")
         beyond = ["--not", tip] if tip else []
-        with self.stream(*LOG, "--format=%ct %at %H", "--all", "--reflog", *beyond, "--", allow=128) as lines:
+        with self.stream(*LOG, "--format=%ct %at %H", *everywhere, *beyond, "--", allow=128) as lines:
             rows = [line.decode().split() for line in lines]
         return [(int(row[0]) * 1_000_000, int(row[1]) * 1_000_000, row[2]) for row in rows if len(row) == 3]
 

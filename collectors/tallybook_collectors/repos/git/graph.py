@@ -12,6 +12,7 @@ from tallybook_collectors.records import Instant
 from tallybook_collectors.repos.repository import LOG, SHA, Repo
 
 _REWRITE = re.compile(r"commit \(amend\)|(rebase|pull)[^:]*(\(finish\)|finished)|filter-branch")
+_REFLOGS = ("--walk-reflogs", "--format=%H %gD %gs", "--ignore-missing", "--all")
 
 
 class Node(NamedTuple):
@@ -92,7 +93,7 @@ class Graph:
 
 def _nodes(repo: Repo, authors: Collection[str]) -> Iterator[tuple[str, Node]]:
     shape = "--format=%H%x00%ct%x00%at%x00%P%x00%T%x00%aN <%aE> %an <%ae>%x00%s"
-    with repo.stream(*LOG, shape, "--all", "--reflog", "--") as lines:
+    with repo.stream(*LOG, shape, "--ignore-missing", "--all", "--reflog", "--") as lines:
         for line in lines:
             sha, committed, authored, parents, tree, author, subject = line.decode(errors="replace").split("\0", 6)
             is_own = any(who in author.casefold() for who in authors)
@@ -102,7 +103,7 @@ def _nodes(repo: Repo, authors: Collection[str]) -> Iterator[tuple[str, Node]]:
 
 def _moves(repo: Repo) -> dict[str, list[Move]]:
     """Of each branch and HEAD, oldest first."""
-    with repo.stream(*LOG, "--walk-reflogs", "--format=%H %gD %gs", "--all", "--", allow=128) as lines:
+    with repo.stream(*LOG, *_REFLOGS, "--", allow=128) as lines:
         entries = [line.decode(errors="replace").rstrip("\n").split(" ", 2) for line in lines]
     moves: dict[str, list[Move]] = defaultdict(list)
     for sha, selector, reason in reversed(entries):

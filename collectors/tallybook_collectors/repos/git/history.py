@@ -66,7 +66,7 @@ def read_history(repo: Repo, history: History, context: Context, known: Mapping[
         if committed_at in window or authored_at in window:
             history.others.append(OtherCommit(history.name, name, committed_at, authored_at))
     if history.others and not repo.revision and (yours := authors or wanted_authors(repo, context)):
-        branches = _listed(repo, yours, "--branches", "--remotes", *([f"^{tip}"] if tip else []))
+        branches = _listed(repo, yours, "--ignore-missing", "--branches", "--remotes", *([f"^{tip}"] if tip else []))
         left_out = {sha.decode() for at, sha, is_wanted in branches if is_wanted and at in window}
         history.left_out = {one.sha: one.authored_at for one in history.others if one.sha in left_out}
     if tip is None:

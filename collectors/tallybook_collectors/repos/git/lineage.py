@@ -19,7 +19,7 @@ class Lineage(NamedTuple):
     """Its folder's, and its origin's without any password."""
     origin_name: str | None
     projects: list[str]
-    """Those whose given commits have one of its roots."""
+    """Those whose given commits it holds, other than by having merged them in."""
 
     def is_kin(self, roots: Collection[str], addresses: Collection[str]) -> bool:
         if self.roots and roots:
@@ -40,7 +40,9 @@ def _lineage(cutoff: Instant, commits: Mapping[str, Collection[str]], path: Path
         held = repo.held({sha for shas in commits.values() for sha in shas})
         shared = {name: held.intersection(shas) for name, shas in sorted(commits.items())}
         projects = [
-            name for name, shas in shared.items() if shas and (not roots or roots & _roots(repo, cutoff, *shas))
+            name
+            for name, shas in shared.items()
+            if shas and (not roots or name == repo.folder.name or roots & _roots(repo, cutoff, *shas))
         ]
         origin = _address(repo.origin or "")
     except InputError:  # reading its commits will say why
