@@ -60,11 +60,30 @@ class Source(NamedTuple):
         return cast(Collector, import_module(f"tallybook_collectors.{folder}.{self.name.replace('-', '_')}").collect)
 
 
+def _claude_places(machine: Machine) -> list[Path]:
+    """The command line's folders, then those of Claude Desktop and Xcode, which no variable of Claude's moves."""
+    config, library = machine.folder("XDG_CONFIG_HOME", ".config"), machine.home / "Library"
+    local = machine.named("LOCALAPPDATA")
+    packaged = [app for folder in local for app in sorted(folder.glob("Packages/Claude_*/LocalCache/Roaming"))]
+    bases = [config, library / "Application Support", *machine.named("APPDATA"), *packaged]
+    return [
+        *(machine.named("CLAUDE_CONFIG_DIR") or [machine.home / ".claude", config / "claude"]),
+        *(base / app for base in bases for app in ("Claude", "Claude-3p")),
+        *(folder / "Claude-3p" for folder in local),
+        library / "Developer/Xcode/CodingAssistant/ClaudeAgentConfig",
+    ]
+
+
 def _opencode_places(machine: Machine) -> list[Path]:
     folder = machine.folder("XDG_DATA_HOME", ".local/share") / "opencode"
     return machine.named("OPENCODE_DB", base=folder) or [folder]
 
 
+CLAUDE_FOLDERS = (
+    "projects",
+    "local-agent-mode-sessions/*/*/local_*/.claude/projects",
+    "local-agent-mode-sessions/*/*/agent/local_*/.claude/projects",
+)
 _TELEMETRY = ("**/*.json*", "**/*.ndjson*", "**/*.log*")
 SOURCES = (
     Source("billing", "money", "FILE", "A bill with a date and a cost, or a provider's export.", title="a bill"),
@@ -75,10 +94,8 @@ SOURCES = (
     ),
     Source(
         *("claude-code", "sessions", "P", "A Claude Code folder, such as ~/.claude, or a transcript."),
-        lambda m: (
-            m.named("CLAUDE_CONFIG_DIR") or [m.home / ".claude", m.folder("XDG_CONFIG_HOME", ".config") / "claude"]
-        ),
-        ("projects/**/*.jsonl",),
+        _claude_places,
+        [f"{folder}/**/*.jsonl" for folder in CLAUDE_FOLDERS],
         title="Claude Code",
         records=("failed calls", "latency", "branch", "limits", "cache lifetime"),
         resume="claude --resume",

@@ -2,7 +2,8 @@
 
 UNKNOWN_TYPE = "record of a type that this release does not know"
 WRONG_FIELD = "minor field of an unexpected type, whose record still counts"
-_CODES = {UNKNOWN_TYPE: "unknown_type", WRONG_FIELD: "wrong_field"}
+WRONG_COUNT = "impossible count, whose record keeps its other counts"
+_CODES = {UNKNOWN_TYPE: "unknown_type", WRONG_FIELD: "wrong_field", WRONG_COUNT: "wrong_count"}
 
 
 def skip_code(reason: str) -> str:

@@ -6,12 +6,15 @@ from pathlib import Path
 from tallybook_collectors.agents.claude_code.side_calls import read_side_calls
 from tallybook_collectors.agents.claude_code.transcript import read_transcript
 from tallybook_collectors.base import Batch, Context
+from tallybook_collectors.registry import CLAUDE_FOLDERS
 from tallybook_collectors.transcripts import Format, collect_files
 from tallybook_collectors.transcripts.reading import Reading
 
+_NOT_TRANSCRIPTS = ("journal.jsonl", "audit.jsonl")
+
 
 def _wanted(name: str) -> bool:
-    return name.endswith((".jsonl", ".jsonl.record")) and name != "journal.jsonl" and not name.startswith(".")
+    return name.endswith((".jsonl", ".jsonl.record")) and name not in _NOT_TRANSCRIPTS and not name.startswith(".")
 
 
 def _read(path: Path, reading: Reading) -> None:
@@ -23,5 +26,5 @@ def _subagents(transcript: Path) -> list[Path]:
 
 
 def collect(paths: Sequence[Path], context: Context) -> Iterator[Batch]:
-    form = Format("claude-code", "Claude Code", "~/.claude", ["projects"], _wanted, _read, beside=_subagents)
+    form = Format("claude-code", "Claude Code", "~/.claude", CLAUDE_FOLDERS, _wanted, _read, beside=_subagents)
     return collect_files(form, paths, context)

@@ -1,11 +1,18 @@
 """Turn the usage that Claude Code stores for a call into rows."""
 
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+
 from tallybook_collectors.agents.claude_code.shapes import Request, Tokens
+from tallybook_collectors.base import instant
 from tallybook_collectors.common.names import safe_name
 from tallybook_collectors.records import Instant, Usage
 from tallybook_collectors.transcripts.reading import UNKNOWN_TOKENS
 
 _CLOUDS = {"msg_bdrk": "bedrock", "req_bdrk": "bedrock", "msg_vrtx": "vertex", "req_vrtx": "vertex"}
+_TIERS = ("priority", "flex", "batch")
+_BILLED_REFUSALS = ("bio", "frontier_llm", "reasoning_extraction")
+_REFUSALS_BILLED_FROM = instant(datetime(2026, 9, 1, tzinfo=UTC))
 
 
 def provider_of(key: str, model: str | None) -> str | None:
@@ -33,6 +40,12 @@ def call_row(key: str, session_id: str, at: Instant, model: str | None, purpose:
         call.reasoning_tokens = tokens.output_tokens_details.thinking_tokens
     if tokens.speed == "fast":
         call.service_tier = "fast"
+    elif tokens.service_tier in _TIERS:
+        call.service_tier = tokens.service_tier
+    if tokens.inference_geo == "us":
+        call.region = "us"
+    if tokens.server_tool_use:
+        call.web_searches = tokens.server_tool_use.web_search_requests or None
     return call
 
 
@@ -44,10 +57,34 @@ def add_settings(call: Usage, request: Request) -> None:
         call.thinking_budget_tokens = 0 if thinking.type == "disabled" else thinking.budget_tokens
 
 
-def advisor_rows(call: Usage, tokens: Tokens) -> list[Usage]:
-    """Calls to another model within a reply, which its own counts leave out."""
-    advice = [part for part in tokens.iterations or () if part.type == "advisor_message"]
-    return [
-        call_row(f"{call.usage_id}/{place}", call.session_id, call.occurred_at, part.model, "advisor", part)
-        for place, part in enumerate(advice)
-    ]
+def is_billed(declined: Usage, category: str | None) -> bool:
+    return bool(declined.output_tokens) or (
+        category in _BILLED_REFUSALS and declined.occurred_at >= _REFUSALS_BILLED_FROM
+    )
+
+
+def iteration_rows(call: Usage, tokens: Tokens, refusals: Sequence[str | None]) -> Iterator[Usage]:
+    """The calls within a reply that its own counts leave out."""
+    parts = tokens.iterations or []
+    fallback = max((place for place, part in enumerate(parts) if part.type == "fallback_message"), default=0)
+    for place, part in enumerate(part for part in parts if part.type == "advisor_message"):
+        yield _part_row(call, f"{place}", "advisor", part.model, part)
+    for place, part in enumerate(part for part in parts if part.type == "compaction"):
+        yield _part_row(call, f"compaction-{place}", "compaction", part.model or call.model, part)
+    for place, part in enumerate(part for part in parts[:fallback] if part.type == "message"):
+        row = _part_row(call, f"declined-{place}", "declined", part.model, part)
+        if is_billed(row, refusals[min(place, len(refusals) - 1)] if refusals else None):
+            yield row
+
+
+def served_model(tokens: Tokens) -> str | None:
+    """A reply's first lines name the model that was asked, also when it then declined."""
+    return next((part.model for part in reversed(tokens.iterations or ()) if part.type == "fallback_message"), None)
+
+
+def _part_row(call: Usage, name: str, purpose: str, model: str | None, part: Tokens) -> Usage:
+    row = call_row(f"{call.usage_id}/{name}", call.session_id, call.occurred_at, model, purpose, part)
+    row.region = row.region or call.region
+    if row.model == call.model:
+        row.service_tier = row.service_tier or call.service_tier
+    return row

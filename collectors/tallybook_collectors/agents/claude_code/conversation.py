@@ -2,8 +2,21 @@
 
 from msgspec import Raw, Struct
 
-from tallybook_collectors.agents.claude_code.calls import add_settings, advisor_rows, call_row, provider_of
-from tallybook_collectors.agents.claude_code.shapes import Block, Body, Line, OutputConfig, Request, Tokens
+from tallybook_collectors.agents.claude_code.calls import add_settings, provider_of, served_model
+from tallybook_collectors.agents.claude_code.prompts import Queue, is_typed
+from tallybook_collectors.agents.claude_code.replies import TOOL_CALL_CHARACTERS, Reply, first_key, own_key
+from tallybook_collectors.agents.claude_code.shapes import (
+    CONTENT,
+    SEARCH_RESULTS,
+    Attachment,
+    Block,
+    Body,
+    Content,
+    Line,
+    OutputConfig,
+    Request,
+    SearchResult,
+)
 from tallybook_collectors.base import MINUTE
 from tallybook_collectors.common.errors import error_kind
 from tallybook_collectors.common.names import safe_name
@@ -13,32 +26,13 @@ from tallybook_collectors.measures.watch import Watch
 from tallybook_collectors.records import ExtraRow, Instant, Message, ToolCall
 from tallybook_collectors.transcripts.reading import INCOMPLETE, Reading, Thread
 
-_NOT_TYPED = (
-    *("<command-", "<local-command", "<bash-", "<task-notification", "<system-reminder", "<ide_"),
-    *("<user-prompt-submit-hook", "<teammate-message", "[Request interrupted by user"),
-)
 _STREAM_PAUSE = 2 * MINUTE
 _SHORTEST_UNIQUE_ID = 20
 
 
-class _Reply(Struct, gc=False):
-    """The line of a reply that has its final counts: the first with the most output."""
-
-    message: Message
-    request: Request | None
-    at: Instant
-    output: int
-    tokens: Tokens | None
-    model: str | None
-    stop_reason: object
-    asked_at: Instant | None
-    ended_at: Instant
-    is_cut_off: bool = False
-
-
 class _Call(Struct, gc=False):
     row: ToolCall
-    reply: Message
+    reply: Reply
     arguments: Raw | None  # until its result is in
 
 
@@ -47,13 +41,16 @@ class Conversation:
 
     def __init__(self, thread: Thread, reading: Reading) -> None:
         self.thread, self._reading, self._cutoff = thread, reading, reading.cutoff
-        self._replies: dict[str, _Reply] = {}
+        self._replies: dict[str, Reply] = {}  # by key
+        self._by_id: dict[str, Reply] = {}  # the latest with each message id
+        self._queue = Queue()
         self._tools: dict[str, _Call] = {}
         self._early_results: dict[str, tuple[Block, Instant]] = {}
         self._request: Request | None = None
         self._watch = thread.watch = Watch()
-        self._latest: _Reply | None = None
+        self._latest: Reply | None = None
         self._asked_at: Instant | None = None
+        self._answered_at = self._prompted_at = 0
         self._model: str | None = None
 
     def request(self, line: Line, at: Instant) -> None:
@@ -70,56 +67,52 @@ class Conversation:
                 add_settings(self.thread.usage[-1], self._request)
 
     def assistant(self, line: Line, body: Body, at: Instant) -> None:
-        thread, key = self.thread, body.id or line.uuid
-        if not key:
+        message_id = body.id or line.uuid
+        if not message_id:
             self._reading.skipped[INCOMPLETE] += 1
             return
         if body.model == "<synthetic>":
-            thread.extra_rows.append(ExtraRow(line.uuid or key, thread.id, at, "other"))
+            key = line.uuid or message_id
+            self.thread.extra_rows.append(ExtraRow(key, self.thread.id, at, "other"))
             if line.is_api_error_message and line.api_error != "max_output_tokens":
-                self.failure(line.uuid or key, line, at)
+                self.failure(key, line, at)
             return
-        reply = self._replies.get(key)
+        reply = self._by_id.get(message_id)
         if reply is None:
-            thread.messages.append(Message(key, thread.id, at, "assistant", False))
+            reply = self._begin(message_id, first_key(message_id, at) if body.id else message_id, line, body, at)
+        elif at < reply.message.occurred_at:  # written again, or out of order
+            reply = self._by_id[message_id] = self._earlier(message_id, at) or reply
+        elif (
+            at > reply.ended_at
+            and (reply.stop_reason or self._answered_at >= reply.ended_at)
+            and reply.is_followed_by(line, body, self._answered_at, self._prompted_at)
+        ):
+            reply = self._begin(message_id, own_key(message_id, at), line, body, at)
         if at >= self._cutoff:
-            if reply:
-                reply.is_cut_off = True
+            reply.is_cut_off = True
             return
-        tokens = body.usage
+        tokens, stop_reason = body.usage, body.stop_reason
         output = tokens.output_tokens or 0 if tokens else -1
-        if reply is None:
-            request, self._request = self._request, None
-            if request is None and (line.effort or line.requested_model):
-                request = _named_settings(line)
-            reply = _Reply(
-                thread.messages[-1], request, at, output, tokens, body.model, body.stop_reason, self._asked_at, at
-            )
-            self._replies[key], self._latest, self._model = reply, reply, body.model
-        else:
-            if output > reply.output or (output == reply.output and body.stop_reason and not reply.stop_reason):
-                reply.at, reply.output, reply.tokens, reply.stop_reason = at, output, tokens, body.stop_reason
-            if at > reply.ended_at:
-                reply.ended_at = at
-        if type(body.content) is list:
-            for block in body.content:
-                if block.type == "tool_use":
-                    self._tool_use(block.id or line.uuid or key, block, reply.message, at)
-                elif block.text and (signs := read_reply(block.text)):
-                    self._watch.said(reply.message, signs)
-        elif type(body.content) is str:
-            self._watch.said(reply.message, read_reply(body.content))
+        if output > reply.output or (output == reply.output and stop_reason and not reply.stop_reason):
+            reply.at, reply.output, reply.tokens, reply.stop_reason = at, output, tokens, stop_reason
+        if tokens and tokens.iterations and output == reply.output:
+            reply.tokens, reply.model = tokens, served_model(tokens) or reply.model
+        characters = self._read_content(line.uuid or message_id, body.content, reply, at)
+        if at >= reply.ended_at and (line.uuid != reply.last_line or not line.uuid):
+            reply.ended_at, reply.last_line = at, line.uuid
+            reply.characters += characters
+        if body.stop_details:
+            reply.refusals += (body.stop_details.category,)
 
     def user(self, line: Line, body: Body, at: Instant) -> None:
-        thread, key, content = self.thread, line.uuid, body.content or ""
+        thread, key, content = self.thread, line.uuid, body.content
         if not key:
             self._reading.skipped[INCOMPLETE] += 1
             return
-        if at < self._cutoff:
+        self._answered_at, is_due = at, at < self._cutoff
+        if is_due:
             self._asked_at = at
-        if isinstance(content, str):
-            is_typed = not content.lstrip().startswith(_NOT_TYPED)
-        else:
+        if type(content) is list:
             results = 0
             for block in content:
                 if block.type == "tool_result":
@@ -127,38 +120,79 @@ class Conversation:
                         Message(f"{key}/{results}" if results else key, thread.id, at, "tool", False)
                     )
                     results += 1
-                    if block.tool_use_id and at < self._cutoff:
-                        self._tool_result(block.tool_use_id, block, at)
+                    if is_due and block.tool_use_id:
+                        self._tool_result(block.tool_use_id, block, at, line.tool_use_result)
             if results:
                 return
-            is_typed = not all((block.text or "").lstrip().startswith(_NOT_TYPED) for block in content)
-        if at < self._cutoff:
+        if is_due:
             self._latest = None
-        if line.is_compact_summary or line.is_meta or not is_typed:
-            thread.extra_rows.append(ExtraRow(key, thread.id, at, "summary" if line.is_compact_summary else "other"))
+        if line.is_compact_summary:
+            thread.extra_rows.append(ExtraRow(key, thread.id, at, "summary"))
+        elif is_typed(content, line, line.prompt_source):
+            self._prompted_at = at
+            self._prompt(key, content, at)
         else:
-            thread.messages.append(Message(key, thread.id, at, "user", thread.kind != "subagent"))
-            if at < self._cutoff:
-                self._watch.prompted()
+            thread.extra_rows.append(ExtraRow(key, thread.id, at, "other"))
+
+    def queued(self, line: Line, command: Attachment, at: Instant) -> None:
+        content = CONTENT.one(command.prompt, self._reading.skipped) if command.prompt else None
+        is_prompt = command.command_mode in ("prompt", None) and not line.is_meta
+        if line.uuid and is_prompt and is_typed(content, command):
+            self._prompt(line.uuid, content, at)
+        else:
+            self._queue.recorded(content, at)
+
+    def queue_operation(self, line: Line, at: Instant) -> None:
+        self._queue.apply(line, CONTENT.one(line.content, self._reading.skipped) if line.content else None, at)
 
     def finish(self) -> Thread:
         thread, streaming = self.thread, self._streaming()
-        for key, reply in self._replies.items():
-            if reply is streaming or (reply.is_cut_off and not reply.stop_reason):
-                continue
-            call = call_row(key, thread.id, reply.at, reply.model, "main", reply.tokens)
-            if reply.asked_at is not None and reply.asked_at <= reply.ended_at:
-                call.latency_ms = (reply.ended_at - reply.asked_at) // 1000
-            if isinstance(reply.stop_reason, str):
-                call.stop_reason = safe_name(reply.stop_reason)
-            if reply.request:
-                add_settings(call, reply.request)
-            thread.usage.append(call)
-            if reply.tokens and reply.tokens.iterations:
-                thread.usage += advisor_rows(call, reply.tokens)
+        for reply in self._replies.values():
+            if reply is not streaming and (reply.stop_reason or not reply.is_cut_off):
+                reply.add_calls(thread)
+        thread.messages += (Message(key, thread.id, at, "user", True) for key, at in self._queue.unrecorded())
         return thread
 
-    def _streaming(self) -> _Reply | None:
+    def _begin(self, message_id: str, key: str, line: Line, body: Body, at: Instant) -> Reply:
+        reply = self._replies.get(key)
+        if reply is None:
+            message, request = Message(key, self.thread.id, at, "assistant", False), self._request
+            if request is None and (line.effort or line.requested_model):
+                request = _named_settings(line)
+            reply = self._replies[key] = Reply(message, request, line.request_id, body.model, self._asked_at, at, at)
+            self.thread.messages.append(message)
+            if at < self._cutoff:
+                self._latest, self._model, self._request = reply, body.model, None
+        self._by_id[message_id] = reply
+        return reply
+
+    def _earlier(self, message_id: str, at: Instant) -> Reply | None:
+        return self._replies.get(own_key(message_id, at)) or self._replies.get(message_id)
+
+    def _read_content(self, line_id: str, content: Content, reply: Reply, at: Instant) -> int:
+        """Gives the length of what the model wrote."""
+        characters = 0
+        for block in [Block("text", content)] if isinstance(content, str) else content or ():
+            if block.type == "tool_use":
+                characters += len(block.input) + TOOL_CALL_CHARACTERS
+                self._tool_use(block.id or line_id, block, reply, at)
+            elif text := block.text:
+                characters += len(text)
+                if signs := read_reply(text):
+                    self._watch.said(reply.message, signs)
+            elif block.type == "fallback":
+                reply.refusals += (block.trigger.category if block.trigger else None,)
+            else:
+                characters += len(block.thinking)
+        return characters
+
+    def _prompt(self, key: str, content: Content, at: Instant) -> None:
+        self.thread.messages.append(Message(key, self.thread.id, at, "user", self.thread.kind != "subagent"))
+        self._queue.recorded(content, at)
+        if at < self._cutoff:
+            self._watch.prompted()
+
+    def _streaming(self) -> Reply | None:
         """The reply, if any, that was still being written at the cutoff: its counts are not yet its own."""
         latest = self._latest
         if not latest or latest.stop_reason is not None or latest.ended_at < self._cutoff - _STREAM_PAUSE:
@@ -168,26 +202,35 @@ class Conversation:
         self._reading.is_pending = True
         return latest
 
-    def _tool_use(self, tool_id: str, block: Block, reply: Message, at: Instant) -> None:
+    def _tool_use(self, tool_id: str, block: Block, reply: Reply, at: Instant) -> None:
         # Behind a gateway, a model may number its calls from zero in every reply.
-        key = tool_id if len(tool_id) >= _SHORTEST_UNIQUE_ID else f"{reply.message_id}/{tool_id}"
+        key = tool_id if len(tool_id) >= _SHORTEST_UNIQUE_ID else f"{reply.message.message_id}/{tool_id}"
         earlier = self._tools.get(tool_id)
         if earlier is None or earlier.row.tool_call_id != key:
             call = ToolCall(key, self.thread.id, at, safe_name(block.name), None)
             self._tools[tool_id] = _Call(call, reply, block.input)
             self.thread.tool_calls.append(call)
-            self._watch.called(reply, call)
+            self._watch.called(reply.message, call)
             if self._early_results and tool_id in self._early_results:
                 self._tool_result(tool_id, *self._early_results.pop(tool_id))
 
-    def _tool_result(self, tool_id: str, block: Block, at: Instant) -> None:
+    def _tool_result(self, tool_id: str, block: Block, at: Instant, details: Raw | None = None) -> None:
         if (call := self._tools.get(tool_id)) is None:
             self._early_results[tool_id] = Block(content=block.content.copy(), is_error=block.is_error), at
             return
         row, arguments, call.arguments = call.row, call.arguments, None
         row.failed = failed = block.is_error is True
         if arguments is not None:
-            self._watch.returned(call.reply, row, at, read_use(row.tool, arguments, block.content, failed))
+            self._watch.returned(call.reply.message, row, at, read_use(row.tool, arguments, block.content, failed))
+            if row.tool == "WebSearch" and details:
+                call.reply.searches += _searches(SEARCH_RESULTS.one(details, self._reading.skipped))
+
+
+def _searches(result: SearchResult | str | None) -> int:
+    """The tool searches in a request of its own, which leaves no other trace."""
+    if not isinstance(result, SearchResult):
+        return 0
+    return sum(isinstance(one, dict) for one in result.results) if result.search_count is None else result.search_count
 
 
 def _named_settings(line: Line) -> Request:

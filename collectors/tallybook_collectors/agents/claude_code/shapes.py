@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from msgspec import UNSET, Raw, Struct, UnsetType
+from msgspec import UNSET, Raw, Struct, UnsetType, field
 
 from tallybook_collectors.transcripts.lines import Parser
 from tallybook_collectors.transcripts.values import Count, Id, Time
@@ -12,7 +12,9 @@ BOOKKEEPING = frozenset((
     *("cost-state", "last-prompt", "mode", "queue-operation", "tools-used"),
     *("agent-color", "agent-name", "agent-setting", "ai-title", "attribution-snapshot", "content-replacement"),
     *("custom-title", "file-history-snapshot", "permission-mode", "pr-link", "progress", "summary", "tag"),
-    "worktree-state",
+    *("artifact-autoreact-ledger", "artifact-comment-monitor", "bridge-session", "continued-in", "dev-mods"),
+    *("ended-by-model", "file-history-delta", "fork-context-ref", "frame-link", "history-suppression"),
+    *("isolation-latch", "memory-mode", "observer-ref", "relocated", "worktree-state"),
 ))  # fmt: skip
 
 
@@ -29,17 +31,28 @@ class OutputDetails(Shape):
     thinking_tokens: Count | None = None
 
 
+class ServerTools(Shape):
+    web_search_requests: Count | None = None
+
+
 class Tokens(Shape):
     input_tokens: Count | None = None
-    cache_read_input_tokens: Count | None = None
     cache_creation_input_tokens: Count | None = None
+    cache_read_input_tokens: Count | None = None
     cache_creation: Lifetimes | None = None
     output_tokens: Count | None = None
+    service_tier: str | None = None
+    inference_geo: str | None = None
+    server_tool_use: ServerTools | None = None
     output_tokens_details: OutputDetails | None = None
     speed: str | None = None
     iterations: "list[Tokens] | None" = None
     type: str | None = None  # of an iteration
     model: str | None = None
+
+
+class Refusal(Shape):
+    category: str | None = None
 
 
 class Block(Shape):
@@ -51,14 +64,20 @@ class Block(Shape):
     tool_use_id: Id | None = None
     content: Raw = Raw()
     is_error: bool | None = None
+    thinking: Raw = Raw()
+    trigger: Refusal | None = None
+
+
+Content = str | list[Block] | None
 
 
 class Body(Shape):
-    id: Id | None = None
     model: str | None = None
-    content: str | list[Block] | None = None
+    id: Id | None = None
+    content: Content = None
     stop_reason: str | UnsetType | None = UNSET
     usage: Tokens | None = None
+    stop_details: Refusal | None = None
 
 
 class Thinking(Shape):
@@ -81,15 +100,37 @@ class ForkedFrom(Shape, rename="camel"):
     session_id: Id | None = None
 
 
+class Origin(Shape):
+    kind: str | None = None
+
+
+class Attachment(Shape, rename="camel"):
+    type: str | None = None
+    command_mode: str | None = None
+    prompt: Raw = Raw()
+    is_meta: bool | None = None
+    origin: Origin | str | None = None
+
+
+class Progress(Shape, rename="camel"):
+    message: "Line | str | None" = None
+    agent_id: Id | None = None
+
+
 class Line(Shape, rename="camel"):
+    """In the order in which they are written, which is the fastest to parse."""
+
     parent_uuid: Id | None = None
     is_sidechain: bool | None = None
     cwd: str | None = None
     session_id: Id | None = None
     type: str | None = None
     message: Body | str | None = None
+    request_id: str | None = None
+    data: Progress | str | list[Raw] | float | bool | None = None
     uuid: Id | None = None
     timestamp: Time | float | None = None  # a number in some bookkeeping
+    tool_use_result: Raw = Raw()
     agent_id: Id | None = None
     subtype: str | None = None
     is_meta: bool | None = None
@@ -103,6 +144,19 @@ class Line(Shape, rename="camel"):
     request_session_id: Id | None = None
     forked_from: ForkedFrom | None = None
     params: Request | None = None
+    attachment: Attachment | None = None
+    origin: Origin | str | None = None
+    prompt_source: str | None = None
+    operation: Any = None
+    content: Raw = Raw()
+    parent_tool_use_id: Id | None = field(default=None, name="parentToolUseID")
+
+
+class SearchResult(Shape, rename="camel"):
+    """Of the `WebSearch` tool. Without a count, each of `results` that is not text is one search's."""
+
+    search_count: Count | None = None
+    results: list[Any] = []
 
 
 class Answer(Shape):
@@ -129,6 +183,8 @@ class SideCallLine(Shape, rename="camel"):
     attachment: SideCall | None = None
 
 
-_ESSENTIAL = r"^\.(type|timestamp|message|message\.id)$|\.usage$|put_tokens$"
+_ESSENTIAL = r"^(\.data\.message)?\.(type|timestamp|message|message\.id)$|\.usage$"
 LINES = Parser(Line, _ESSENTIAL)
 SIDE_CALL_LINES = Parser(SideCallLine, _ESSENTIAL)
+CONTENT: Parser[Content] = Parser(Content, "^$")  # type: ignore[arg-type]
+SEARCH_RESULTS: Parser[SearchResult | str] = Parser(SearchResult | str, "^$")  # type: ignore[arg-type]

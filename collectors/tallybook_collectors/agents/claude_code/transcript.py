@@ -6,12 +6,16 @@ from functools import lru_cache
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from tallybook_collectors.agents.claude_code.conversation import Conversation
-from tallybook_collectors.agents.claude_code.shapes import BOOKKEEPING, LINES, Body, Line
+from tallybook_collectors.agents.claude_code.shapes import BOOKKEEPING, LINES, Body, Line, Progress
+from tallybook_collectors.agents.claude_code.unknown import count_possible_calls
 from tallybook_collectors.common.names import safe_name
 from tallybook_collectors.common.skips import UNKNOWN_TYPE
 from tallybook_collectors.records import Instant
+from tallybook_collectors.transcripts.lines import NOT_JSON
 from tallybook_collectors.transcripts.reading import INCOMPLETE, Reading, Thread
-from tallybook_collectors.transcripts.values import EARLIEST
+from tallybook_collectors.transcripts.values import EARLIEST, instant_of
+
+FOREIGN_FILE = "file that is not a Claude Code transcript"
 
 _READ = frozenset(("assistant", "user", "system", "api-request"))
 
@@ -34,25 +38,32 @@ class _Transcript:
         self._inline: dict[str | None, str] = {}  # the subagent of each line that names none
         self._writer: str | None = None
         self._copied: dict[str, Instant] = {}  # the last line that names each session
+        self._unknown: set[str | None] = set()
 
     def add(self, lines: list[Line]) -> None:
         reading, main, name, cutoff = self._reading, self._main, self._name, self._reading.cutoff
-        for line in lines:
-            kind, time = line.type, line.timestamp
-            if kind not in _READ:
-                if kind in BOOKKEEPING:
-                    reading.is_recognised = True
-                else:
-                    reading.skipped[UNKNOWN_TYPE] += 1
+        for outer in lines:
+            line, agent = outer, None
+            if (kind := line.type) in _READ:
+                pass
+            elif kind == "progress":
+                reading.is_recognised = True
+                if type(data := outer.data) is not Progress or type(data.message) is not Line:
+                    continue
+                line, agent = data.message, data.agent_id or outer.parent_tool_use_id or "unnamed"
+                if (kind := line.type) not in _READ:
+                    continue
+            elif kind != "attachment" or not line.attachment or line.attachment.type != "queued_command":
+                self._add_bookkeeping(line)
                 continue
+            time, body = line.timestamp or outer.timestamp, line.message
             at = int(time.timestamp() * 1e6 + 0.5) if type(time) is datetime else 0
-            body = line.message
             if at < EARLIEST or (type(body) is not Body and kind in ("assistant", "user")):
                 reading.skipped[INCOMPLETE] += 1
                 continue
             reading.is_recognised = True
-            if line.is_sidechain or self._is_subagent_file:
-                conversation = self._subagent(line)
+            if agent or line.is_sidechain or self._is_subagent_file:
+                conversation = self._subagent(outer, agent or self._agent_of(line))
             else:
                 conversation = main
                 if line.session_id != name or line.request_session_id or line.forked_from:
@@ -62,17 +73,29 @@ class _Transcript:
             thread = conversation.thread
             if at >= cutoff:
                 reading.is_pending = True
-            elif line.cwd != thread.folder and line.cwd:
-                thread.folder = thread.folder or line.cwd
-                thread.other_folders.add(line.cwd)
+            elif (cwd := outer.cwd) != thread.folder and cwd:
+                thread.folder = thread.folder or cwd
+                thread.other_folders.add(cwd)
             if type(body) is Body and kind == "assistant":
                 conversation.assistant(line, body, at)
             elif type(body) is Body and kind == "user":
                 conversation.user(line, body, at)
             elif kind == "api-request":
                 conversation.request(line, at)
+            elif kind == "attachment" and line.attachment:
+                conversation.queued(line, line.attachment, at)
             elif line.subtype == "api_error" and line.uuid:
                 conversation.failure(line.uuid, line, at)
+
+    def _add_bookkeeping(self, line: Line) -> None:
+        if line.type not in BOOKKEEPING:
+            self._unknown.add(line.type)
+            self._reading.is_recognised |= bool(line.type and line.session_id and not line.message)
+            return
+        self._reading.is_recognised = True
+        if line.type == "queue-operation" and type(line.timestamp) is datetime and (at := instant_of(line.timestamp)):
+            self._reading.is_past(at)
+            self._main.queue_operation(line, at)
 
     def finish(self) -> None:
         main = self._main.finish()
@@ -90,6 +113,16 @@ class _Transcript:
         for thread in (main, *(subagent.finish() for subagent in self._subagents.values())):
             thread.folder = starting_folder(thread.folder, self._path)
             self._reading.threads.append(thread)
+        self._count_unknown()
+
+    def _count_unknown(self) -> None:
+        skipped = self._reading.skipped
+        if self._reading.is_recognised:
+            if self._unknown:
+                skipped[UNKNOWN_TYPE] += count_possible_calls(self._path, self._unknown)
+        elif self._unknown or skipped[NOT_JSON] > 1:
+            skipped.clear()
+            skipped[FOREIGN_FILE] = 1
 
     def _note_origin(self, line: Line, at: Instant) -> None:
         """A fork's copies keep their session's id, or name it."""
@@ -99,15 +132,17 @@ class _Transcript:
         if origin:
             self._copied[origin] = at
 
-    def _subagent(self, line: Line) -> Conversation:
+    def _agent_of(self, line: Line) -> str:
         if self._is_subagent_file:
-            agent = self._name.removeprefix("agent-")
-        elif not (agent := line.agent_id or ""):
-            agent = self._inline[line.uuid] = (line.parent_uuid and self._inline.get(line.parent_uuid)) or str(
-                line.uuid
-            )
+            return self._name.removeprefix("agent-")
+        if line.agent_id:
+            return line.agent_id
+        agent = self._inline[line.uuid] = (line.parent_uuid and self._inline.get(line.parent_uuid)) or str(line.uuid)
+        return agent
+
+    def _subagent(self, line: Line, agent: str) -> Conversation:
         if agent not in self._subagents:
-            parent = line.session_id or session_of(self._path)
+            parent = (line.forked_from and line.forked_from.session_id) or line.session_id or session_of(self._path)
             self._subagents[agent] = Conversation(Thread(f"{parent}/agent-{agent}", "subagent", parent), self._reading)
         return self._subagents[agent]
 

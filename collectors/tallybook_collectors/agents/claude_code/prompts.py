@@ -1,0 +1,74 @@
+"""Tell what a person typed from what Claude Code wrote in their name."""
+
+import re
+from collections import deque
+
+from tallybook_collectors.agents.claude_code.shapes import Attachment, Content, Line, Origin
+from tallybook_collectors.base import SECOND
+from tallybook_collectors.records import Instant
+
+_DELIVERY = 5 * SECOND
+_TYPED_SOURCES = ("typed", "queued", "suggestion_accepted")
+_CONTEXT = re.compile(r"\s*(?:<(ide_\w+|system-reminder)(?:\s[^<>]*)?>.*?(?:</\1>|\Z)\s*)*", re.DOTALL)
+_LOCAL = re.compile(r"<(?:command-(?!message)|local-command|bash-)|\[Request interrupted by user")
+_INJECTED = re.compile(
+    r"<(?:(?:task|agent)-notification|(?:teammate|agent|cross-session)-message|(?:user-prompt-submit|post-tool-use)-hook"
+    r"|mcp-(?:resource|polling)-update|tick|channel|coordinator-relay|slack-ping|fork-boilerplate|skill-format)[\s/>]"
+    r"|Stop hook feedback:|Caveat: The messages below were|This session is being continued from a previous"
+)
+
+
+def is_typed(content: Content, record: Line | Attachment, source: str | None = None) -> bool:
+    """The record's own fields decide where it has them, and else how its text opens."""
+    origin = record.origin.kind if isinstance(record.origin, Origin) else record.origin
+    if record.is_meta or source == "system" or origin not in (None, "human"):
+        return False
+    is_vouched_for = origin == "human" or source in _TYPED_SOURCES
+    if isinstance(content, str):
+        return _is_typed_text(content, is_vouched_for)
+    return any(block.text is None or _is_typed_text(block.text, is_vouched_for) for block in content or ())
+
+
+def _is_typed_text(text: str, is_vouched_for: bool) -> bool:
+    start = context.end() if (context := _CONTEXT.match(text)) else 0
+    if start == len(text) or _LOCAL.match(text, start):
+        return False
+    if text.startswith("<command-message>", start):
+        return "<skill-format>" not in text
+    return is_vouched_for or not _INJECTED.match(text, start)
+
+
+class Queue:
+    """What was typed during a turn. Older releases record it only as it enters the queue and is removed to be sent."""
+
+    def __init__(self) -> None:
+        self._waiting: deque[tuple[str, Instant]] = deque()
+        self._sent: dict[str, list[tuple[str, Instant]]] = {}
+        self._recorded: dict[str, Instant] = {}
+
+    def apply(self, line: Line, content: Content, at: Instant) -> None:
+        if line.operation == "enqueue":
+            self._waiting.append((_text(content), at))
+        elif line.operation == "popAll":  # taken back to be edited
+            self._waiting.clear()
+        elif self._waiting:
+            text, typed_at = self._waiting.popleft()
+            # Releases that say what was removed give a prompt that was sent a line of its own.
+            is_sent = line.operation == "remove" and not content and self._recorded.get(text, 0) < typed_at
+            if is_sent and not text.startswith(("/", "{")) and is_typed(text, line):
+                self._sent.setdefault(text, []).append((f"queued@{typed_at // 1000}-{at // 1000}", at))
+
+    def recorded(self, content: Content, at: Instant) -> None:
+        """Tell it of each prompt that has a line of its own."""
+        if self._waiting or self._sent:
+            self._recorded[text := _text(content)] = at
+            if (sent := self._sent.get(text)) and at - sent[-1][1] < _DELIVERY:
+                sent.pop()
+
+    def unrecorded(self) -> list[tuple[str, Instant]]:
+        """A key and a time for each of the others."""
+        return [prompt for sent in self._sent.values() for prompt in sent]
+
+
+def _text(content: Content) -> str:
+    return (content if isinstance(content, str) else "".join(block.text or "" for block in content or ())).strip()

@@ -1,0 +1,97 @@
+"""One reply, gathered from its lines, and the model calls that were paid for it."""
+
+import re
+
+from msgspec import Struct
+
+from tallybook_collectors.agents.claude_code.calls import add_settings, call_row, is_billed, iteration_rows
+from tallybook_collectors.agents.claude_code.shapes import Body, Line, Request, Tokens
+from tallybook_collectors.common.names import safe_name
+from tallybook_collectors.records import Instant, Message, Usage
+from tallybook_collectors.transcripts.reading import Thread
+
+# Fitted to real replies whose counts are final.
+_TOKENS_PER_CHARACTER = 0.3
+TOOL_CALL_CHARACTERS = 150  # what a call's markup is worth
+
+_UNIQUE_ID = re.compile(r"(?![a-z_-]{8,}$|[a-z_-]*0[0-]+$)(?:msg_.|.{20})")
+
+
+def own_key(message_id: str, at: Instant) -> str:
+    """For a reply whose id others may have too. A copy keeps its original's time."""
+    return f"{message_id[:100]}@{at // 1000}"
+
+
+def first_key(message_id: str, at: Instant) -> str:
+    """A relay's id may be a word, zeros or a small number, and be given in other sessions as well."""
+    return message_id if _UNIQUE_ID.match(message_id) else own_key(message_id, at)
+
+
+class Reply(Struct, gc=False):
+    """`at`, `tokens` and `stop_reason` are those of the line with its final counts: the first with the most output."""
+
+    message: Message
+    request: Request | None
+    request_id: str | None
+    model: str | None
+    asked_at: Instant | None
+    at: Instant
+    ended_at: Instant
+    output: int = -2
+    tokens: Tokens | None = None
+    stop_reason: object = None
+    last_line: str | None = None
+    characters: int = 0
+    searches: int = 0
+    refusals: tuple[str | None, ...] = ()
+    """The category of each attempt that was declined."""
+    is_cut_off: bool = False
+
+    def is_followed_by(self, line: Line, body: Body, answered_at: Instant, prompted_at: Instant) -> bool:
+        """Whether a later line with this reply's id is another call, as behind a relay that has but one id."""
+        if line.request_id and line.request_id == self.request_id:
+            return False
+        if prompted_at > self.ended_at:
+            return True
+        is_answered = answered_at >= self.ended_at and answered_at != self.asked_at
+        before, now = _whole_input(self.tokens), _whole_input(body.usage)
+        if before and now and before != now:
+            return is_answered or bool(self.stop_reason)
+        # A tool's result may come between the calls of one reply, but no prose follows it there.
+        is_call = isinstance(body.content, list) and any(block.type == "tool_use" for block in body.content)
+        return is_answered and bool(self.stop_reason) and not is_call
+
+    def add_calls(self, thread: Thread) -> None:
+        key, tokens = self.message.message_id, self.tokens
+        call = call_row(key, thread.id, self.at, self.model, "main", tokens)
+        if tokens and tokens.iterations:
+            thread.usage += iteration_rows(call, tokens, self.refusals)
+        if self.stop_reason == "refusal" and not is_billed(call, self.refusals[-1] if self.refusals else None):
+            thread.add_failed_call(key, self.at, call.provider, call.model, "main")
+            call = thread.usage[-1]
+        else:
+            thread.usage.append(call)
+        if self.asked_at is not None and self.asked_at <= self.ended_at:
+            call.latency_ms = (self.ended_at - self.asked_at) // 1000
+        if isinstance(self.stop_reason, str):
+            call.stop_reason = safe_name(self.stop_reason)
+        if tokens and (not self.stop_reason or tokens.output_tokens is None):
+            self._add_missing_output(call)
+        if self.searches:
+            call.web_searches = (call.web_searches or 0) + self.searches
+        if self.request:
+            add_settings(call, self.request)
+
+    def _add_missing_output(self, call: Usage) -> None:
+        """Some releases give the final count with no stop reason, so the count must also be far too small."""
+        expected = int(self.characters * _TOKENS_PER_CHARACTER)
+        if call.output_tokens is not None and 5 * call.output_tokens < 3 * expected:
+            call.missing_output_tokens = expected - call.output_tokens
+
+
+def _whole_input(tokens: Tokens | None) -> int:
+    if tokens is None:
+        return 0
+    return (
+        (tokens.input_tokens or 0) + (tokens.cache_read_input_tokens or 0) + (tokens.cache_creation_input_tokens or 0)
+    )
