@@ -160,3 +160,23 @@ def test_one_transcript_brings_its_subagents(one, snap):
     Claude(one.turn().write(), name="one/subagents/agent-x").turn().write()
     Claude(one.home, "unrelated").turn().write()
     assert sorted(kinds(snap(**{"claude-code": one.path}))) == ["one", "one/agent-x"]
+
+
+@pytest.mark.parametrize("has_file", [False, True])
+def test_a_subagent_in_progress_lines_counts_once_and_the_fuller_record_wins(one, read, has_file):
+    agent = Claude(one.turn().home, start=10, name="one/subagents/agent-x", isSidechain=True)
+    agent.prompt().reply("msg_a", 2, TOOL, stop=None).result(TOOL, is_error=True)
+    for line in agent.lines:
+        inner = {key: line[key] for key in ("type", "uuid", "timestamp", "message")}
+        one.line("progress", data={"type": "agent_progress", "agentId": "x", "message": inner})
+    book = read(one, *[agent.reply("msg_a", 80)] * has_file)
+    assert kinds(book) == {"one": ["root", None], "one/agent-x": ["subagent", "one"]}
+    assert tokens(book) == (2, 200, 2000, 0, 90 if has_file else 12)
+    assert values(book, "select session_id, failed from tool_calls") == [("one/agent-x", True)]
+    assert (rows_in(book, "messages"), rows_in(book, "messages where is_prompt")) == (5, 1)
+
+
+def test_a_relays_one_id_counts_in_each_session_and_not_in_a_forks_copies(one, read):
+    fork = one.turn(key="relay").turn(key="relay").fork("a-fork", sessionId="a-fork").turn(key="relay")
+    book = read(one, fork, Claude(one.home, "two", start=500).turn(key="relay"))
+    assert values(book, "select session_id, calls from session_totals") == [("one", 2), ("a-fork", 1), ("two", 1)]

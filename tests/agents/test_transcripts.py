@@ -8,8 +8,8 @@ import pytest
 
 from agent_stores import Claude, Codex, Gemini, rows_in, skipped, tokens, write_lines
 from tallybook import InputError
-from tallybook_collectors import transcripts
-from tallybook_collectors.transcripts import files, lines, reading, workers
+from tallybook_collectors.common import skips
+from tallybook_collectors.transcripts import files, lines, reading, units, workers
 
 
 @pytest.fixture
@@ -31,10 +31,10 @@ def changed(line, old, new):
 @pytest.mark.parametrize(
     ("old", "new", "calls", "reason"),
     [
-        (b'"assistant"', b'"hologram"', 2, reading.UNKNOWN_TYPE),
-        (b'"input_tokens": 100', b'"input_tokens": "many"', 2, lines.WRONG_TYPE),
-        (b'"input_tokens": 100', b'"input_tokens": -1', 2, lines.WRONG_TYPE),
-        (b'"input_tokens": 100', b'"input_tokens": 1e400', 2, None),
+        (b'"assistant"', b'"hologram"', 2, skips.UNKNOWN_TYPE),
+        (b'"input_tokens": 100', b'"input_tokens": "many"', 3, skips.WRONG_COUNT),
+        (b'"input_tokens": 100', b'"input_tokens": -1', 3, skips.WRONG_COUNT),
+        (b'"input_tokens": 100', b'"input_tokens": 1e400', 3, skips.WRONG_COUNT),
         (b'"2026-09-14T', b'"yesterday ', 2, lines.WRONG_TYPE),
         (b'"2026-09-14T', b'"1970-01-01T', 2, reading.INCOMPLETE),
         (b'"/code/shop"', b"[7]", 3, lines.WRONG_FIELD),
@@ -47,7 +47,7 @@ def test_a_bad_record_costs_no_other_and_is_counted(one, read, old, new, calls, 
     one.lines[1] = changed(one.reply().reply().reply().lines[1], old, new)
     book = read(one)
     assert (tokens(book)[0], list(skipped(book).values())) == (calls, [1])
-    assert reason is None or reason in skipped(book)
+    assert reason in skipped(book)
 
 
 @pytest.mark.parametrize("old", [b"Done.", b"shop", b"sonnet"])
@@ -123,7 +123,7 @@ def test_workers_give_what_one_process_does(one, read, monkeypatch):
     for number in range(8):
         one.turn().fork(f"fork-{number}").turn().write()
     alone = read(one)
-    monkeypatch.setattr(transcripts, "_SMALLEST_TASK", 1)
-    monkeypatch.setattr(transcripts, "_LARGEST_TASK", 1)
+    monkeypatch.setattr(units, "_SMALLEST_TASK", 1)
+    monkeypatch.setattr(units, "_LARGEST_TASK", 1)
     monkeypatch.setattr(workers, "_cores", lambda: 2)
     assert (read(one).manifest.fingerprint, tokens(alone)[0]) == (alone.manifest.fingerprint, 16)

@@ -80,12 +80,11 @@ class Conversation:
         reply = self._by_id.get(message_id)
         if reply is None:
             reply = self._begin(message_id, first_key(message_id, at) if body.id else message_id, line, body, at)
-        elif at < reply.message.occurred_at:  # written again, or out of order
-            reply = self._by_id[message_id] = self._earlier(message_id, at) or reply
-        elif (
-            at > reply.ended_at
-            and (reply.stop_reason or self._answered_at >= reply.ended_at)
-            and reply.is_followed_by(line, body, self._answered_at, self._prompted_at)
+        elif at <= reply.ended_at:  # written again, or out of order
+            if at < reply.message.occurred_at:
+                reply = self._by_id[message_id] = self._earlier(message_id, at) or reply
+        elif (reply.stop_reason or self._answered_at >= reply.ended_at) and reply.is_followed_by(
+            line, body, self._answered_at, self._prompted_at
         ):
             reply = self._begin(message_id, own_key(message_id, at), line, body, at)
         if at >= self._cutoff:
@@ -97,7 +96,19 @@ class Conversation:
             reply.at, reply.output, reply.tokens, reply.stop_reason = at, output, tokens, stop_reason
         if tokens and tokens.iterations and output == reply.output:
             reply.tokens, reply.model = tokens, served_model(tokens) or reply.model
-        characters = self._read_content(line.uuid or message_id, body.content, reply, at)
+        characters, content = 0, body.content
+        for block in content if type(content) is list else _blocks(content):
+            if block.type == "tool_use":
+                characters += len(block.input) + TOOL_CALL_CHARACTERS
+                self._tool_use(block.id or line.uuid or message_id, block, reply, at)
+            elif text := block.text:
+                characters += len(text)
+                if signs := read_reply(text):
+                    self._watch.said(reply.message, signs)
+            elif block.type == "fallback":
+                reply.refusals += (block.trigger.category if block.trigger else None,)
+            else:
+                characters += len(block.thinking)
         if at >= reply.ended_at and (line.uuid != reply.last_line or not line.uuid):
             reply.ended_at, reply.last_line = at, line.uuid
             reply.characters += characters
@@ -169,23 +180,6 @@ class Conversation:
     def _earlier(self, message_id: str, at: Instant) -> Reply | None:
         return self._replies.get(own_key(message_id, at)) or self._replies.get(message_id)
 
-    def _read_content(self, line_id: str, content: Content, reply: Reply, at: Instant) -> int:
-        """Gives the length of what the model wrote."""
-        characters = 0
-        for block in [Block("text", content)] if isinstance(content, str) else content or ():
-            if block.type == "tool_use":
-                characters += len(block.input) + TOOL_CALL_CHARACTERS
-                self._tool_use(block.id or line_id, block, reply, at)
-            elif text := block.text:
-                characters += len(text)
-                if signs := read_reply(text):
-                    self._watch.said(reply.message, signs)
-            elif block.type == "fallback":
-                reply.refusals += (block.trigger.category if block.trigger else None,)
-            else:
-                characters += len(block.thinking)
-        return characters
-
     def _prompt(self, key: str, content: Content, at: Instant) -> None:
         self.thread.messages.append(Message(key, self.thread.id, at, "user", self.thread.kind != "subagent"))
         self._queue.recorded(content, at)
@@ -224,6 +218,10 @@ class Conversation:
             self._watch.returned(call.reply.message, row, at, read_use(row.tool, arguments, block.content, failed))
             if row.tool == "WebSearch" and details:
                 call.reply.searches += _searches(SEARCH_RESULTS.one(details, self._reading.skipped))
+
+
+def _blocks(content: Content) -> list[Block]:
+    return [Block("text", content)] if isinstance(content, str) else []
 
 
 def _searches(result: SearchResult | str | None) -> int:

@@ -7,7 +7,7 @@ from msgspec import Struct
 from tallybook_collectors.agents.claude_code.calls import add_settings, call_row, is_billed, iteration_rows
 from tallybook_collectors.agents.claude_code.shapes import Body, Line, Request, Tokens
 from tallybook_collectors.common.names import safe_name
-from tallybook_collectors.records import Instant, Message, Usage
+from tallybook_collectors.records import Instant, Message
 from tallybook_collectors.transcripts.reading import Thread
 
 # Fitted to real replies whose counts are final.
@@ -24,7 +24,8 @@ def own_key(message_id: str, at: Instant) -> str:
 
 def first_key(message_id: str, at: Instant) -> str:
     """A relay's id may be a word, zeros or a small number, and be given in other sessions as well."""
-    return message_id if _UNIQUE_ID.match(message_id) else own_key(message_id, at)
+    is_anthropics = len(message_id) == 28 and message_id[:6] == "msg_01"  # which spares most the pattern
+    return message_id if is_anthropics or _UNIQUE_ID.match(message_id) else own_key(message_id, at)
 
 
 class Reply(Struct, gc=False):
@@ -73,20 +74,17 @@ class Reply(Struct, gc=False):
             thread.usage.append(call)
         if self.asked_at is not None and self.asked_at <= self.ended_at:
             call.latency_ms = (self.ended_at - self.asked_at) // 1000
-        if isinstance(self.stop_reason, str):
+        if type(self.stop_reason) is str:
             call.stop_reason = safe_name(self.stop_reason)
         if tokens and (not self.stop_reason or tokens.output_tokens is None):
-            self._add_missing_output(call)
+            # Some releases give the final count with no stop reason, so the count must also be far too small.
+            expected = int(self.characters * _TOKENS_PER_CHARACTER)
+            if call.output_tokens is not None and 5 * call.output_tokens < 3 * expected:
+                call.missing_output_tokens = expected - call.output_tokens
         if self.searches:
             call.web_searches = (call.web_searches or 0) + self.searches
         if self.request:
             add_settings(call, self.request)
-
-    def _add_missing_output(self, call: Usage) -> None:
-        """Some releases give the final count with no stop reason, so the count must also be far too small."""
-        expected = int(self.characters * _TOKENS_PER_CHARACTER)
-        if call.output_tokens is not None and 5 * call.output_tokens < 3 * expected:
-            call.missing_output_tokens = expected - call.output_tokens
 
 
 def _whole_input(tokens: Tokens | None) -> int:

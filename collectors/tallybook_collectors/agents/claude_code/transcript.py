@@ -1,13 +1,14 @@
 """Read one transcript: whose lines they are, and where the session worked."""
 
 import re
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import lru_cache
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from tallybook_collectors.agents.claude_code.conversation import Conversation
 from tallybook_collectors.agents.claude_code.shapes import BOOKKEEPING, LINES, Body, Line, Progress
 from tallybook_collectors.agents.claude_code.unknown import count_possible_calls
+from tallybook_collectors.base import EPOCH
 from tallybook_collectors.common.names import safe_name
 from tallybook_collectors.common.skips import UNKNOWN_TYPE
 from tallybook_collectors.records import Instant
@@ -17,6 +18,7 @@ from tallybook_collectors.transcripts.values import EARLIEST, instant_of
 
 FOREIGN_FILE = "file that is not a Claude Code transcript"
 
+_MICROSECOND = timedelta(microseconds=1)
 _READ = frozenset(("assistant", "user", "system", "api-request"))
 
 
@@ -43,21 +45,18 @@ class _Transcript:
     def add(self, lines: list[Line]) -> None:
         reading, main, name, cutoff = self._reading, self._main, self._name, self._reading.cutoff
         for outer in lines:
-            line, agent = outer, None
-            if (kind := line.type) in _READ:
-                pass
-            elif kind == "progress":
+            line, kind, agent = outer, outer.type, None
+            if kind == "progress":
                 reading.is_recognised = True
                 if type(data := outer.data) is not Progress or type(data.message) is not Line:
                     continue
-                line, agent = data.message, data.agent_id or outer.parent_tool_use_id or "unnamed"
-                if (kind := line.type) not in _READ:
-                    continue
-            elif kind != "attachment" or not line.attachment or line.attachment.type != "queued_command":
+                line, kind = data.message, data.message.type
+                agent = data.agent_id or outer.parent_tool_use_id or "unnamed"
+            if kind not in _READ and not (line.attachment and line.attachment.type == "queued_command"):
                 self._add_bookkeeping(line)
                 continue
             time, body = line.timestamp or outer.timestamp, line.message
-            at = int(time.timestamp() * 1e6 + 0.5) if type(time) is datetime else 0
+            at = (time - EPOCH) // _MICROSECOND if type(time) is datetime else 0
             if at < EARLIEST or (type(body) is not Body and kind in ("assistant", "user")):
                 reading.skipped[INCOMPLETE] += 1
                 continue
@@ -88,6 +87,8 @@ class _Transcript:
                 conversation.failure(line.uuid, line, at)
 
     def _add_bookkeeping(self, line: Line) -> None:
+        if not line.type and type(line.message) is Body:
+            self._reading.skipped[INCOMPLETE] += 1
         if line.type not in BOOKKEEPING:
             self._unknown.add(line.type)
             self._reading.is_recognised |= bool(line.type and line.session_id and not line.message)
