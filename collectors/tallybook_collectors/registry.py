@@ -86,11 +86,12 @@ SOURCES = (
     ),
     Source(
         *("codex", "sessions", "P", "A Codex folder, such as ~/.codex, or a rollout."),
-        lambda m: [m.folder("CODEX_HOME", ".codex")],
+        lambda m: [m.folder("CODEX_HOME", ".codex"), m.home / "Library/Developer/Xcode/CodingAssistant/codex"],
         ("sessions/**/rollout-*", "archived_sessions/**/rollout-*"),
         title="Codex",
         records=("failed calls", "branch", "limits"),
         resume="codex resume",
+        also_stores=("claude-code",),
         unrecorded="retried requests, compaction on the provider's side, and in older releases cut replies",
     ),
     Source(

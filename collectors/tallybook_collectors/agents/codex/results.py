@@ -17,6 +17,22 @@ _WRAPPED_EXIT = re.compile(rb'\\"metadata\\":\s*\{\s*\\"exit_code\\":\s*(-?\d+)[
 _VARYING = re.compile(rb'(?:Chunk ID|Wall time|chunk_id|wall_time_seconds|duration_seconds)[\\":]* ?[0-9a-f.]+')
 
 
+class _McpResult(msgspec.Struct, gc=False):
+    """Older files wrap the server's answer in `Ok`, or have `Err` where there was none."""
+
+    error: object = msgspec.field(default=None, name="Err")
+    answer: "_McpResult | None" = msgspec.field(default=None, name="Ok")
+    is_error: object = msgspec.field(default=None, name="isError")
+
+
+def is_mcp_failure(stored: msgspec.Raw) -> bool:
+    try:
+        result = msgspec.json.decode(stored, type=_McpResult)
+    except (ValueError, RecursionError):
+        return False
+    return result.error is not None or (result.answer or result).is_error is True
+
+
 def stable_output(output: msgspec.Raw) -> bytes:
     """Without the ids and times that differ on every run."""
     return _VARYING.sub(b"", output, count=4)

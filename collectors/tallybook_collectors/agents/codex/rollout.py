@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -10,19 +11,26 @@ import msgspec
 
 from tallybook_collectors.agents.codex.conversation import TOOL_CALLS, Conversation
 from tallybook_collectors.agents.codex.shapes import LINES, Item, Line, Payload
+from tallybook_collectors.base import HostedRun
 from tallybook_collectors.common.names import safe_name
 from tallybook_collectors.common.skips import UNKNOWN_TYPE
 from tallybook_collectors.records import Instant
+from tallybook_collectors.registry import AGENTS
 from tallybook_collectors.transcripts.reading import INCOMPLETE, Reading, Thread
 from tallybook_collectors.transcripts.values import Time, instant_of
 
 DAMAGED = "compressed file that is damaged, from that point on"
-_KNOWN = frozenset((
-    *("session_meta", "turn_context", "response_item", "event_msg", "token_usage_record", "compacted"),
-    *("world_state", "inter_agent_communication", "inter_agent_communication_metadata"),
+_READ = frozenset(("session_meta", "turn_context", "response_item", "event_msg", "token_usage_record", "compacted"))
+_BOOKKEEPING = frozenset((
+    *("world_state", "inter_agent_communication", "inter_agent_communication_metadata", "retained_context"),
+    *("security_risk_score", "realtime_item", "dynamic_tools_updated"),
 ))  # fmt: skip
+_ECHOES = frozenset(("agent_message", "agent_reasoning", "agent_reasoning_raw_content"))  # events that repeat an item
+_TURN_ENDS = ("task_complete", "turn_complete")
 _TIME_ORDERED = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")  # a UUID of version 7
+_REVERTED = re.compile(r"([0-9a-f-]{36})_([0-9a-f-]{36})$")  # the thread's id and the rollout's
 _IMPORTED = "external-import-turn-"
+_HOSTS = {agent.name for agent in AGENTS if "codex" in agent.also_stores}
 
 
 def read_rollout(path: Path, reading: Reading) -> None:
@@ -33,40 +41,55 @@ def read_rollout(path: Path, reading: Reading) -> None:
         rollout = _Rollout(path, reading, trusts_turn_ids=False)
     if rollout.work:
         reading.threads.append(rollout.work.thread)
+        reading.hosted_runs += rollout.hosted_runs
 
 
 class _Rollout:
     def __init__(self, path: Path, reading: Reading, trusts_turn_ids: bool) -> None:
         self.work: Conversation | None = None
+        self.hosted_runs: list[HostedRun] = []
         self.is_replaying = self.has_turn_ids = self._is_imported = False
         self._trusts_turn_ids = trusts_turn_ids
-        for line in _lines(path, reading.skipped):
-            at, payload = instant_of(line.timestamp), line.payload
-            if line.type not in _KNOWN:
-                reading.skipped[UNKNOWN_TYPE] += 1
-            elif at is None or payload is None:
+        self._host: str | None = None
+        work, cutoff = None, reading.cutoff
+        for line in chain.from_iterable(_blocks(path, reading.skipped)):
+            record, payload = line.type, line.payload
+            if record not in _READ:
+                reading.skipped[UNKNOWN_TYPE] += record not in _BOOKKEEPING
+                continue
+            if type(payload) is Payload and payload.type in _ECHOES and record == "event_msg":
+                continue
+            if type(payload) is not Payload or (at := instant_of(line.timestamp)) is None:
                 reading.skipped[INCOMPLETE] += 1
-            else:
+                continue
+            if work is None:
                 reading.is_recognised = True
-                if self.work is None:
-                    self.work = _begin(payload if line.type == "session_meta" else Payload(), path, at)
-                elif line.type == "session_meta":
-                    self._other_meta(self.work, payload)
-                if payload.type in ("task_started", "turn_started"):
-                    self._turn_started(self.work, payload.turn_id or "")
-                if not reading.is_past(at):
-                    self._add(self.work, line.type, payload, at)
+                work = self.work = _begin(payload if record == "session_meta" else Payload(), path, at)
+                if (payload.originator or "").lower() in _HOSTS and work.thread.kind != "subagent":
+                    self._host = (payload.originator or "").lower()
+            elif record == "session_meta":
+                self._other_meta(work, payload)
+            if payload.type in ("task_started", "turn_started"):
+                self._turn_started(work, payload.turn_id or "", at)
+            elif self.hosted_runs and (record == "response_item" or payload.type in (*_TURN_ENDS, "turn_aborted")):
+                self.hosted_runs[-1] = self.hosted_runs[-1]._replace(end=at)
+            if at < cutoff or not reading.is_past(at):
+                self._add(work, record, payload, at)
 
     def _other_meta(self, work: Conversation, meta: Payload) -> None:
         """Only the first names the file. One for another thread opens that thread's history."""
         if isinstance(meta.id, str) and meta.id != work.thread.id and not work.thread.messages:
             self.is_replaying = self._trusts_turn_ids
-            work.lineage = work.thread.id if self._trusts_turn_ids else safe_name(meta.id) or work.lineage
+            if not self._trusts_turn_ids:
+                work.lineage = safe_name(meta.id) or work.lineage
             if work.thread.kind == "root":
                 work.thread.kind, work.thread.parent = "fork", safe_name(meta.id)
 
-    def _turn_started(self, work: Conversation, turn_id: str) -> None:
-        """Ids sort by time, so a turn older than its thread is the parent's."""
+    def _turn_started(self, work: Conversation, turn_id: str, at: Instant) -> None:
+        """Ids sort by time, so a turn older than its thread is the parent's.
+
+        A host is told of turns after the cutoff too, since its counters hold them.
+        """
         self._is_imported = turn_id.startswith(_IMPORTED)
         if _TIME_ORDERED.match(turn_id) and _TIME_ORDERED.match(work.thread.id):
             self.has_turn_ids = True
@@ -74,41 +97,50 @@ class _Rollout:
                 self.is_replaying = False
             elif work.thread.parent and not work.thread.messages:
                 self.is_replaying = True
+        if self._host and not self.is_replaying and not self._is_imported:
+            self.hosted_runs.append(HostedRun(self._host, work.thread.folder, at, at))
         work.new_turn()
 
     def _add(self, work: Conversation, record: str | None, payload: Payload, at: Instant) -> None:
-        kind, item, info = payload.type, payload.item, payload.info
-        is_user_turn = record == "event_msg" and (
-            (kind == "user_message" and payload.kind in (None, "plain"))
-            or (kind == "item_completed" and item is not None and item.type == "UserMessage")
-        )
         if record == "turn_context":
             work.model = payload.model or work.model
             work.effort = payload.effort or (work.effort if work.has_settings else None)
-            work.thread.other_folders.update(filter(None, [payload.cwd]))
+            if payload.cwd:
+                work.thread.other_folders.add(payload.cwd)
         elif payload.thread_settings:
-            work.effort, work.has_settings = payload.thread_settings.reasoning_effort, True
+            work.settings_applied(payload.thread_settings)
         elif self.is_replaying or self._is_imported:
-            if kind == "token_count" and info:
-                work.total = info.total_token_usage or work.total
-            elif record == "response_item" and (kind in TOOL_CALLS or payload.role in ("user", "assistant")):
+            if payload.type == "token_count" and payload.info:
+                work.note_total(payload.info.total_token_usage)
+            elif record == "response_item" and (payload.type in TOOL_CALLS or payload.role in ("user", "assistant")):
                 work.extra_row(at, "copy")
-        elif is_user_turn:
-            work.user_turn(at, is_typed=True)
         elif record == "response_item":
             _add_item(work, payload, at)
+        elif record == "event_msg":
+            _add_event(work, payload, at)
         elif record == "token_usage_record":
             work.usage_record(payload, at)
         elif record == "compacted":
             work.compacted(at)
-        elif kind == "token_count":
-            work.token_count(info.total_token_usage if info else None, info.last_token_usage if info else None, at)
-        elif kind == "item_completed" and item and (item.status or item.exit_code is not None):
+
+
+def _add_event(work: Conversation, event: Payload, at: Instant) -> None:
+    kind, item, info = event.type, event.item, event.info
+    if kind == "token_count":
+        work.token_count(info.total_token_usage if info else None, info.last_token_usage if info else None, at)
+    elif kind == "item_completed" and item:
+        if item.type == "UserMessage":
+            work.user_turn(at, is_typed=True)
+        elif item.status or item.exit_code is not None:
             work.tool_outcome(item)
-        elif kind in ("exec_command_end", "patch_apply_end") and (payload.status or payload.exit_code is not None):
-            work.tool_outcome(Item(kind, payload.call_id, payload.status, payload.exit_code))
-        elif kind in ("task_complete", "turn_complete"):
-            work.turn_ended(payload.error, at)
+    elif kind == "user_message" and event.kind in (None, "plain"):
+        work.user_turn(at, is_typed=True)
+    elif kind == "mcp_tool_call_end" or (
+        kind in ("exec_command_end", "patch_apply_end") and (event.status or event.exit_code is not None)
+    ):
+        work.tool_outcome(Item(kind, event.call_id, event.status, event.exit_code, event.result))
+    elif kind in _TURN_ENDS:
+        work.turn_ended(event.error, at)
 
 
 def _add_item(work: Conversation, item: Payload, at: Instant) -> None:
@@ -127,14 +159,16 @@ def _add_item(work: Conversation, item: Payload, at: Instant) -> None:
 
 def _begin(meta: Payload, path: Path, at: Instant) -> Conversation:
     """A subagent names the thread that it was forked from as well, so it is tested for first."""
-    name = safe_name(meta.id if isinstance(meta.id, str) and meta.id else path.name.partition(".jsonl")[0][-36:])
+    stem = path.name.partition(".jsonl")[0]
+    reverted = _REVERTED.search(stem)
+    name = safe_name(meta.id if isinstance(meta.id, str) and meta.id else reverted[1] if reverted else stem[-36:])
     thread = Thread(name or "", started_at=_created(meta.timestamp) or at, folder=meta.cwd)
     if (isinstance(meta.source, dict) and "subagent" in meta.source) or meta.parent_thread_id:
         spawner = _inside(meta.source, "subagent", "thread_spawn", "parent_thread_id")
         thread.kind, thread.parent = "subagent", spawner or meta.parent_thread_id or meta.forked_from_id
     elif meta.forked_from_id:
         thread.kind, thread.parent = "fork", meta.forked_from_id
-    return Conversation(thread, meta.model_provider)
+    return Conversation(thread, meta.model_provider, reverted[2] if reverted else thread.id, bool(meta.history_base))
 
 
 def _inside(value: Any, *keys: str) -> str | None:
@@ -150,17 +184,15 @@ def _created(stored: object) -> Instant | None:
         return None
 
 
-def _lines(path: Path, skipped: Counter[str]) -> Iterator[Line]:
+def _blocks(path: Path, skipped: Counter[str]) -> Iterator[list[Line]]:
     with path.open("rb") as stream:
         if path.suffix != ".zst":
-            for block in LINES.lines(stream, skipped):
-                yield from block
+            yield from LINES.lines(stream, skipped)
             return
         import pyzstd
 
         try:
             with pyzstd.ZstdFile(stream) as unpacked:
-                for block in LINES.lines(unpacked, skipped):
-                    yield from block
+                yield from LINES.lines(unpacked, skipped)
         except (pyzstd.ZstdError, EOFError):
             skipped[DAMAGED] += 1

@@ -9,15 +9,17 @@ from tallybook_collectors.transcripts.values import Count, Id, Time
 
 
 class Tokens(Struct, gc=False, frozen=True):
-    input_tokens: Count = 0
+    """A count is None where it is absent or impossible."""
+
+    input_tokens: Count | None = None
     cached_input_tokens: Count | None = None
     cache_write_input_tokens: Count | None = None
-    output_tokens: Count = 0
+    output_tokens: Count | None = None
     reasoning_output_tokens: Count | None = None
 
     def since(self, earlier: "Tokens") -> "Tokens":
         """What a running total has gained. One that has fallen began again from zero."""
-        if self.input_tokens < earlier.input_tokens:
+        if self.input_tokens is not None and self.input_tokens < (earlier.input_tokens or 0):
             return self
         pairs = ((getattr(self, name), getattr(earlier, name)) for name in self.__struct_fields__)
         gains: list[Any] = [None if now is None else max(now - (before or 0), 0) for now, before in pairs]
@@ -34,10 +36,12 @@ class Item(Struct, gc=False):
     id: Id | None = None
     status: Any = None
     exit_code: int | None = None
+    result: Raw = Raw()
 
 
 class Settings(Struct, gc=False):
     reasoning_effort: Any = None
+    service_tier: str | None = None
 
 
 class Payload(Struct, gc=False):
@@ -53,9 +57,12 @@ class Payload(Struct, gc=False):
     forked_from_id: Id | None = None
     parent_thread_id: Id | None = None
     source: Any = None
+    originator: str | None = None
+    history_base: Any = None
     # response_item
     role: str | None = None
     name: str | None = None
+    namespace: str | None = None
     call_id: Id | None = None
     content: Raw = Raw()
     arguments: Raw = Raw()
@@ -73,15 +80,16 @@ class Payload(Struct, gc=False):
     error: Any = None
     exit_code: int | None = None
     kind: Any = None
+    result: Raw = Raw()
 
 
 class Line(Struct, gc=False):
     timestamp: Time | None = None
     type: str | None = None
-    payload: Payload | None = None
+    payload: Payload | list[Raw] | None = None
 
 
-LINES = Parser(Line, r"^\.(type|timestamp|payload|payload\.type)$|usage$|\.info$|put_tokens$")
+LINES = Parser(Line, r"^\.(type|timestamp|payload|payload\.type)$|usage$|\.info$")
 
 
 class _Part(Struct, gc=False):
