@@ -9,6 +9,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
+from itertools import pairwise
 
 from tallybook_collectors.agents.hermes.log import LoggedCall
 from tallybook_collectors.agents.hermes.sessions import StoredSession
@@ -32,9 +33,14 @@ class Clock:
         anchors = [anchor for session in sessions if (anchor := _anchor(session))]
         best = min((rank for rank, _, _ in anchors), default=None)
         self._anchors = sorted((wall, offset) for rank, wall, offset in anchors if rank == best)
-        self._trusted = best == 0
+        self.is_trusted = best == 0
+        """If not, what one session's replies confirm is the guess for the next."""
         self._seen = {offset for _, offset in self._anchors}
         self._confirmed: int | None = None
+
+    def changes(self) -> list[object]:
+        """All that a trusted clock's answers rest on, which a new session in the same zone leaves as it is."""
+        return [*sorted(self._seen), *(pair for pair in pairwise(self._anchors) if pair[0][1] != pair[1][1])]
 
     def place(self, calls: list[LoggedCall], replies: Sequence[Instant]) -> list[LoggedCall]:
         """Turn one session's wall times into instants. Calls that nothing can place are left out."""
@@ -58,7 +64,7 @@ class Clock:
             return guess
         best = max(OFFSETS, key=lambda offset: (hits(offset), -abs(offset - (guess or 0))))
         # One reply at the right second can be chance, so an offset that nothing else suggests needs more.
-        likely = guess is None or not self._trusted or best in self._seen or best - guess in _CLOCK_CHANGES
+        likely = guess is None or not self.is_trusted or best in self._seen or best - guess in _CLOCK_CHANGES
         if hits(best) > 2 * found and (likely or hits(best) >= min(3, len(replies))):
             self._confirmed = best
             return best
@@ -67,14 +73,14 @@ class Clock:
     def _guess(self, wall: int) -> int | None:
         index = bisect_left(self._anchors, (wall,))
         near = self._anchors[max(0, index - 1) : index + 1]
-        if not near or (not self._trusted and self._confirmed is not None):
+        if not near or (not self.is_trusted and self._confirmed is not None):
             return self._confirmed
         return min(near, key=lambda anchor: abs(anchor[0] - wall))[1]
 
 
 def _anchor(session: StoredSession) -> tuple[int, int, int] | None:
     """How doubtful the session's id is as evidence, the wall time in it, and the offset that this implies."""
-    if not (match := _ID_TIME.match(session.id)):
+    if session.is_imported or not (match := _ID_TIME.match(session.id)):
         return None
     try:
         wall = instant(datetime.fromisoformat(f"{match[2]}T{match[3]}").replace(tzinfo=UTC))

@@ -40,10 +40,7 @@ def read_counters(
         parts: dict[_Route, list[_Part]] = defaultdict(list)
         provider_at = {_address(url): stored_name(name) for _, name, url, task, *_ in rows[key] if not task}
         for model, name, url, task, first, last, *values in rows[key]:
-            if (counts := _counts(values)) is None:
-                skipped[_UNREADABLE] += 1
-                continue
-            provider = stored_name(name)
+            counts, provider = _counts(values, skipped), stored_name(name)
             if task and provider in (
                 None,
                 "auto",
@@ -55,20 +52,20 @@ def read_counters(
                 first_at = last_at = None
             parts[provider, stored_name(model), stored_name(task) or MAIN].append((counts, first_at, last_at))
 
-        if (total := _counts(own)) is None:
-            skipped[_UNREADABLE] += 1
-        else:
-            main = [counts for route, listed in parts.items() if route[2] == MAIN for counts, _, _ in listed]
-            rest = [max(0, whole - sum(listed)) for whole, *listed in zip(total, *main, strict=True)]
-            if any(rest):
-                parts[stored_name(own_provider), stored_name(own_model), MAIN].append((rest, None, None))
+        main = [counts for route, listed in parts.items() if route[2] == MAIN for counts, _, _ in listed]
+        rest = [max(0, whole - sum(listed)) for whole, *listed in zip(_counts(own, skipped), *main, strict=True)]
+        if any(rest):
+            parts[stored_name(own_provider), stored_name(own_model), MAIN].append((rest, None, None))
         result[key] = [_joined(session_id, route, parts[route]) for route in sorted(parts, key=repr)]
     return result
 
 
-def _counts(values: Sequence[object]) -> list[int] | None:
-    counts = [count for value in values if (count := stored_count(value)) is not None]
-    return counts if len(counts) == len(values) else None
+def _counts(values: Sequence[object], skipped: Counter[str]) -> list[int]:
+    """One that is impossible adds nothing, and the others stand."""
+    counts = list(map(stored_count, values))
+    if None in counts:
+        skipped[_UNREADABLE] += 1
+    return [count or 0 for count in counts]
 
 
 def _address(url: object) -> str:

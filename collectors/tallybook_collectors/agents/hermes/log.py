@@ -3,12 +3,14 @@
 import re
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
-from itertools import count
 from pathlib import Path
+from typing import BinaryIO
+from zlib import crc32
 
 import msgspec
 
@@ -30,8 +32,13 @@ _FAILURE_CLUES = re.compile(rb"(?<=error_type=)\S+|(?<= summary=).+")
 _REVIEW_PROMPT = re.compile(rb" msg=['\"]Review the conversation above")
 _REVIEW_PATIENCE = 10 * MINUTE
 _UNKNOWN = -1
-_FIELDS = 7
+_FIELDS = 8  # time, route, the call's number or one of the events below, latency and four counts of tokens
+_FAILED, _TURN_BEGAN, _REVIEW_BEGAN, _TURN_ENDED = range(-4, 0)
+_NO_TOKENS = (_UNKNOWN, _UNKNOWN, 0, 0, 0)
 _BLOCK = 1 << 20
+
+Index = dict[tuple[int, int], tuple[dict[bytes, int], dict[str, int]]]
+"""By a block's size and checksum: a checksum of each session's lines in it, and what was skipped."""
 
 
 class LoggedCall(msgspec.Struct, gc=False):
@@ -86,51 +93,83 @@ class _Turns:
         return self.last
 
 
-class Log:
-    """The calls in one home's log, by session. They are packed, since a log can be set to grow without limit."""
+@dataclass(slots=True)
+class _Block:
+    stream: BinaryIO
+    start: int
+    size: int
+    events: dict[bytes, "array[int]"] | None = None
+    """Packed, since a log can be set to grow without limit. None until it has been parsed."""
 
-    def __init__(self, home: Path, skipped: Counter[str], progress: Callable[[int, int], None]) -> None:
-        self._sessions: dict[bytes, tuple[array[int], _Turns]] = defaultdict(lambda: (array("q"), _Turns()))
-        self._routes: dict[tuple[bytes, str, str | None], int] = defaultdict(count().__next__)
-        try:
+
+class Log:
+    """The calls in one home's log, by session. A block that is `known` is parsed only when a session in it is read."""
+
+    def __init__(self, home: Path, known: Index, resources: ExitStack, progress: Callable[[int, int], None]) -> None:
+        self.index: Index = {}
+        self.skipped: Counter[str] = Counter()
+        self.checksums: dict[bytes, int] = defaultdict(int)
+        self._blocks: dict[bytes, list[_Block]] = defaultdict(list)
+        self._routes: dict[int, tuple[str | None, str | None, str | None]] = {}
+        self._route = lru_cache(maxsize=None)(self._new_route)
+        with _log_errors():
             self.files = _parts(home / "logs")
             total, done = sum(file.stat().st_size for file in self.files), 0
             for file in self.files:
-                with file.open("rb") as stream:
-                    while block := stream.read(_BLOCK) + stream.readline(_BLOCK):
-                        self._read(block, skipped)
-                        progress(done + stream.tell(), total)
-                    done += stream.tell()
-        except OSError as error:
-            raise InputError(
-                f"{error.filename}: cannot be read: {error.strerror}.\n"
-                "The log dates the tokens. Make it readable, then try again."
-            ) from error
-        self._names = []
-        for route, purpose, failure in self._routes:
-            model, _, provider = route.partition(b" provider=")
-            self._names.append((stored_name(provider), stored_name(model), purpose, failure))
-
-    def sessions(self) -> list[bytes]:
-        """The sessions whose calls have not been taken yet."""
-        return sorted(self._sessions)
+                stream, is_needed = resources.enter_context(file.open("rb")), False
+                while text := stream.read(_BLOCK) + stream.readline(_BLOCK):
+                    block = _Block(stream, stream.tell() - len(text), len(text))
+                    self._add(block, text, known)
+                    is_needed |= block.events is None
+                    progress(done + stream.tell(), total)
+                done += stream.tell()
+                if not is_needed:  # on Windows an open file cannot be rotated
+                    stream.close()
 
     def take(self, key: bytes, session_id: str) -> list[LoggedCall]:
-        if key not in self._sessions:
-            return []
-        values = iter(self._sessions.pop(key)[0])
-        calls = []
-        # A line that stands twice, as after a rotation in mid-read, is one call.
-        for at, route, latency, whole, read, write, output in dict.fromkeys(zip(*[values] * _FIELDS, strict=True)):
-            provider, model, purpose, error = self._names[route]
-            took, fresh = None if latency < 0 else latency, None if whole < 0 else whole - read
-            calls.append(LoggedCall(at, session_id, provider, model, purpose, error, took, fresh, read, write, output))
-        return calls
+        turns, calls = _Turns(), {}
+        for at, route, number, latency, whole, read, write, output in self._events(key):
+            if number >= 0 or number == _FAILED:
+                purpose = MAIN if number == _FAILED else turns.purpose(at, number)
+                provider, model, error = self._routes[route]
+                took, fresh = None if latency < 0 else latency, None if whole < 0 else whole - read
+                # A line that stands twice, as after a rotation in mid-read, is one call.
+                calls[at, route, purpose, latency, whole, read, write, output] = LoggedCall(
+                    at, session_id, provider, model, purpose, error, took, fresh, read, write, output
+                )
+            elif number == _TURN_ENDED:
+                turns.end()
+            else:
+                turns.begin(at, number == _REVIEW_BEGAN)
+        return list(calls.values())
 
-    def _read(self, block: bytes, skipped: Counter[str]) -> None:
+    def _events(self, key: bytes) -> Iterator[tuple[int, ...]]:
+        packed = array("q")
+        for block in self._blocks.pop(key, ()):
+            if block.events is None:
+                with _log_errors():
+                    block.stream.seek(block.start)
+                    block.events = self._parse(block.stream.read(block.size), Counter())
+            packed.extend(block.events.pop(key, ()))
+        return zip(*[iter(packed)] * _FIELDS, strict=True)
+
+    def _add(self, block: _Block, text: bytes, known: Index) -> None:
+        name = len(text), crc32(text)
+        if name not in known:
+            skipped: Counter[str] = Counter()
+            block.events = self._parse(text, skipped)
+            self.index[name] = {key: crc32(events) for key, events in block.events.items()}, dict(skipped)
+        checksums, skips = self.index[name] = known.get(name) or self.index[name]
+        self.skipped.update(skips)
+        for key, checksum in checksums.items():
+            self._blocks[key].append(block)
+            self.checksums[key] = crc32(checksum.to_bytes(4), self.checksums[key])
+
+    def _parse(self, text: bytes, skipped: Counter[str]) -> dict[bytes, "array[int]"]:
         """A call that is skipped here is still in its session's counter, and so is not lost."""
+        events: dict[bytes, array[int]] = defaultdict(lambda: array("q"))
         for hour, clock, milli, key, number, route, whole, output, latency, read, write, other in _LINE.findall(
-            b"\n" + block
+            b"\n" + text
         ):
             start = _hour(hour)
             garbled_call = not number and other.startswith(b"API call #")
@@ -139,7 +178,6 @@ class Log:
                     skipped["model call in the log that is garbled or names no session"] += 1
                 continue
             at = start + _within_hour(clock) + int(milli) * 1000
-            packed, turns = self._sessions[key]
             if number:
                 if whole == b"?" or output == b"?":
                     whole, read, write, output = _UNKNOWN, 0, 0, 0
@@ -148,17 +186,40 @@ class Log:
                     if read + write > whole:
                         skipped["model call in the log with more cached input than input"] += 1
                         continue
-                route = self._routes[route, turns.purpose(at, int(number)), None]
-                packed.fromlist([at, route, _milliseconds(latency), whole, read, write, output])
+                event = [at, self._route(route), int(number), _milliseconds(latency), whole, read, write, output]
             elif other.startswith(b"API call failed"):
                 found = _FAILED_ROUTE.search(other[:2000])
                 error = error_kind(*(clue.decode(errors="replace") for clue in _FAILURE_CLUES.findall(other[:2000])))
-                route = self._routes[found.expand(rb"\2 provider=\1") if found else b"", MAIN, error]
-                packed.fromlist([at, route, _UNKNOWN, _UNKNOWN, 0, 0, 0])
+                event = [
+                    at,
+                    self._route(found.expand(rb"\2 provider=\1") if found else b"", error),
+                    _FAILED,
+                    *_NO_TOKENS,
+                ]
             elif other.startswith(b"conversation turn"):
-                turns.begin(at, _REVIEW_PROMPT.search(other) is not None)
+                event = [at, 0, _REVIEW_BEGAN if _REVIEW_PROMPT.search(other) else _TURN_BEGAN, *_NO_TOKENS]
             else:
-                turns.end()
+                event = [at, 0, _TURN_ENDED, *_NO_TOKENS]
+            events[key].fromlist(event)
+        return events
+
+    def _new_route(self, route: bytes, error: str | None = None) -> int:
+        """A number that is the same in every run."""
+        model, _, provider = route.partition(b" provider=")
+        number = crc32(route + (error or "").encode())
+        self._routes[number] = stored_name(provider), stored_name(model), error
+        return number
+
+
+@contextmanager
+def _log_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"{error.filename or 'agent.log'}: cannot be read: {error.strerror}.\n"
+            "The log dates the tokens. Make it readable, then try again."
+        ) from error
 
 
 def _parts(folder: Path) -> list[Path]:

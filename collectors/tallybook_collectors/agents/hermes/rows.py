@@ -9,6 +9,7 @@ from operator import attrgetter
 
 import msgspec
 
+from tallybook_collectors.agents.hermes.prompts import TURN_LIMIT, is_typed
 from tallybook_collectors.agents.hermes.results import is_git_query, outcome, stable_output
 from tallybook_collectors.agents.hermes.sessions import StoredSession
 from tallybook_collectors.measures.replies import Sign, read_reply
@@ -22,12 +23,6 @@ _SUMMARY = (b"[CONTEXT COMPACTION", b"[CONTEXT SUMMARY]:")
 _MERGED = b"[PRIOR CONTEXT"
 _SPECIAL = {opening[:2] for opening in (_STRUCTURED, _MERGED, *_SUMMARY)}
 _AFTER_SUMMARY = re.compile(rb"--- END OF CONTEXT SUMMARY[^\n]*?---")
-_TURN_LIMIT = b"You've reached the maximum number"
-_MACHINE = (
-    *(b"[System:", b"[SYSTEM:", b"[IMPORTANT:", b"[ASYNC DELEGATION", _TURN_LIMIT),
-    *(b"[Your active task list was preserved", b"Continue from the compressed conversation context"),
-)
-_SWITCH_NOTE = re.compile(rb"\[Note: model was just switched[^\n]*$")  # a typed prompt may follow the note
 
 
 class _Function(msgspec.Struct, gc=False):
@@ -75,7 +70,7 @@ def read_rows(session: StoredSession, skipped: Counter[str]) -> list[Row]:
     limits = set()
     running: _Running = {}
     with session.store.sqlite_errors():
-        for at, number, role, content, calls, call_id, finish, compacted, uid in session.store.messages(
+        for at, number, role, content, calls, call_id, finish, compacted, uid, shown_as in session.store.messages(
             session.stored_id
         ):
             if at is None or not role or type(number) is not int:
@@ -106,8 +101,8 @@ def read_rows(session: StoredSession, skipped: Counter[str]) -> list[Row]:
             elif role == b"user":
                 content = content.strip()
                 row = Row(number, at, "user", hash((role, content)), compacted, uid)
-                row.typed = not (content.startswith(_MACHINE) or _SWITCH_NOTE.match(content))
-                if content.startswith(_TURN_LIMIT):
+                row.typed = is_typed(content, shown_as)
+                if content.startswith(TURN_LIMIT):
                     limits.add(number)
             else:
                 row = Row(number, at, "other", hash((role, content)), compacted, uid, extra="other")

@@ -1,6 +1,6 @@
 """Read the sessions of every store, and group them into families of parents and children."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import chain
@@ -54,6 +54,11 @@ class StoredSession:
     parent: "StoredSession | None" = None
     kind: str | None = None  # None until the session's own rows have settled it
 
+    @property
+    def is_imported(self) -> bool:
+        """Whether it opens with another agent's conversation."""
+        return self.source in ("claude-code", "codex-cli") and not self.parent
+
 
 @dataclass
 class Sessions:
@@ -64,9 +69,9 @@ class Sessions:
     repeated: int
 
 
-def read_sessions(stores: Sequence[Store], skipped: Counter[str]) -> Sessions:
+def read_sessions(stores: Sequence[Store]) -> Sessions:
     """A session that several stores hold, as a cloned profile does, is read from the fullest of them."""
-    found = {store: _read_store(store, skipped) for store in stores}
+    found = {store: _read_store(store) for store in stores}
     best: dict[tuple[Instant, bytes], StoredSession] = {}
     every = [session for sessions in found.values() for session in sessions.values()]
     for session in sorted(every, key=lambda session: -session.rows):
@@ -87,10 +92,10 @@ def read_sessions(stores: Sequence[Store], skipped: Counter[str]) -> Sessions:
     return Sessions(_families([best[key] for key in sorted(best)]), by_store, len(every) - len(best))
 
 
-def _read_store(store: Store, skipped: Counter[str]) -> dict[bytes, StoredSession]:
+def _read_store(store: Store) -> dict[bytes, StoredSession]:
     sessions: dict[bytes, StoredSession] = {}
     parents: dict[bytes, bytes] = {}
-    totals = {}
+    totals, skipped = {}, store.skipped
     with store.sqlite_errors():
         rows = store.rows_by_session()
         for key, parent, source, start, end, reason, config, cwd, count, *total in store.select("sessions", _COLUMNS):

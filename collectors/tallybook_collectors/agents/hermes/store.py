@@ -1,13 +1,16 @@
 """Find Hermes databases and read each at one instant, without changing it."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
-from tallybook_collectors.agents.hermes.values import EARLIEST, LATEST
+from tallybook_collectors.agents.hermes.values import EARLIEST, LATEST, stored_time
 from tallybook_collectors.base import SECOND, InputError
 from tallybook_collectors.common.databases import blocks_writers, connect, private_copy, sqlite_errors
+from tallybook_collectors.records import Instant
 
 _REQUIRED = {
     "sessions": {"id", "started_at"},
@@ -22,8 +25,10 @@ _MESSAGE_COLUMNS = (
     "finish_reason",
     "compacted",
     "message_uid",
+    "display_kind",
 )
-_REMEDY = "Give --hermes the agent's folder, such as ~/.hermes, or the state.db in it."
+_CHECKSUM_ROWS = 1000  # whose text is held at once
+REMEDY = "Give --hermes the agent's folder, such as ~/.hermes, or the state.db in it."
 
 
 def find_databases(paths: Sequence[Path]) -> list[Path]:
@@ -31,21 +36,27 @@ def find_databases(paths: Sequence[Path]) -> list[Path]:
     found: dict[Path, Path] = {}
     for path in paths:
         if not path.exists():
-            raise InputError(f"{path}: no such file or folder.\n{_REMEDY}")
+            raise InputError(f"{path}: no such file or folder.\n{REMEDY}")
         candidates = [path / "state.db", *sorted(path.glob("profiles/*/state.db"))] if path.is_dir() else [path]
         databases = [candidate for candidate in candidates if candidate.is_file()]
         if not databases:
-            raise InputError(f"{path}: holds no state.db, so it is not a Hermes folder.\n{_REMEDY}")
+            raise InputError(f"{path}: holds no state.db, so it is not a Hermes folder.\n{REMEDY}")
         for database in databases:
             found.setdefault(database.resolve(), database)
     return [found[place] for place in sorted(found)]
+
+
+def place_of(database: Path) -> Path:
+    return database.parent.resolve() if database.name == "state.db" else database.resolve()
 
 
 class Store:
     """One database inside one read transaction. Text comes back as bytes, since it may not be valid."""
 
     def __init__(self, path: Path, resources: ExitStack) -> None:
-        self.path = path
+        self.path, self.place = path, place_of(path)
+        self.skipped: Counter[str] = Counter()
+        """What belongs to no session that can be read."""
         with self.sqlite_errors():
             self._db = resources.enter_context(closing(connect(path)))
             self._db.execute("begin")
@@ -53,10 +64,15 @@ class Store:
                 table: {row[1].decode() for row in self._db.execute(f"pragma table_info({table})")}
                 for table in (*_REQUIRED, "session_model_usage")
             }
+            tables = self._db.execute("select 1 from sqlite_master where tbl_name <> 'schema_version'")
+            self.is_empty = not tables.fetchall()
+            if self.is_empty:
+                self._db.close()
+                return
             for table, required in _REQUIRED.items():
                 if missing := required - self._columns[table]:
                     lacks = f"column {table}.{min(missing)}" if self._columns[table] else f"table {table}"
-                    raise InputError(f"{path}: has no {lacks}, so it is not a Hermes database.\n{_REMEDY}")
+                    raise InputError(f"{path}: has no {lacks}, so it is not a Hermes database.\n{REMEDY}")
             self._require_usable("sessions", "started_at")
             self._require_usable("messages", "timestamp")
             if blocks_writers(self._db) or not self._has_session_index():
@@ -66,6 +82,7 @@ class Store:
                 case when {_is_time("timestamp")} then cast(timestamp * {SECOND} + 0.5 as integer) end,
                 {self._known("messages", _MESSAGE_COLUMNS)}
             from messages where session_id = cast(? as text)"""
+        self._checksum_query = self._query_for_checksums()
 
     def select(self, table: str, columns: Sequence[str]) -> Iterator[Any]:
         """Rows of `table`, with null for a column that this release lacks, and none if it lacks the table."""
@@ -78,10 +95,34 @@ class Store:
         return self._db.execute(self._message_query, (session,))
 
     def rows_by_session(self) -> dict[bytes | None, int]:
-        return dict(self._db.execute("select session_id, count(*) from messages group by session_id"))
+        query = "select session_id, count(*) from messages group by session_id"
+        return {} if self.is_empty else dict(self._db.execute(query))
+
+    def checksum(self, session: bytes, rows: int) -> tuple[int, Instant]:
+        """Of all that `messages` gives, at a twentieth of the cost of reading it; and the time of the latest row."""
+        checksum = latest = 0
+        with self.sqlite_errors():
+            for start in range(0, rows, _CHECKSUM_ROWS):
+                last, numbers, *texts = self._db.execute(self._checksum_query, (session, start)).fetchone()
+                for text in (numbers, *texts):
+                    checksum = crc32(text or b"-", checksum)
+                latest = max(latest, stored_time(last) or 0)
+        return checksum, latest
 
     def sqlite_errors(self) -> AbstractContextManager[None]:
-        return sqlite_errors(self.path, _REMEDY)
+        return sqlite_errors(self.path, REMEDY)
+
+    def _query_for_checksums(self) -> str:
+        """Numbers are added up, since printing each is slow. Weighing by id shows a value that has changed rows."""
+        columns = [column for column in _MESSAGE_COLUMNS if column in self._columns["messages"]]
+        texts = [f"group_concat({column})" for column in columns if column not in ("id", "compacted")]
+        sums = [f"total(timestamp - {EARLIEST})", "total(id)", *["total(id * compacted)"] * ("compacted" in columns)]
+        return f"""
+            select max(timestamp), printf('{" %!.17g" * len(sums)}', {", ".join(sums)}), {", ".join(texts)}
+            from (
+                select timestamp, {", ".join(columns)} from messages
+                where session_id = cast(? as text) limit {_CHECKSUM_ROWS} offset ?
+            )"""
 
     def _require_usable(self, table: str, time: str) -> None:
         """One bad row is skipped, but skipping them all would pass for no activity."""
@@ -91,7 +132,7 @@ class Store:
                 exists (select 1 from {table} where {_is_time(time)})"""
         if self._db.execute(query).fetchone() == (2, 0):
             raise InputError(
-                f"{self.path}: no row has Unix seconds in {table}.{time}, as Hermes writes them.\n{_REMEDY}"
+                f"{self.path}: no row has Unix seconds in {table}.{time}, as Hermes writes them.\n{REMEDY}"
             )
 
     def _known(self, table: str, columns: Sequence[str]) -> str:

@@ -58,8 +58,12 @@ def chain_usage(
     replies: Replies,
     starts: Mapping[str, Instant],
     context: Context,
+    hosted: Sequence[range] = (),
 ) -> list[Usage]:
-    """`calls` and `replies` reach past the cutoff, since what came later must be taken off the counters too."""
+    """`calls` and `replies` reach past the cutoff, since what came later must be taken off the counters too.
+
+    The shares that fall in the `hosted` spans are left to the agent that ran those turns.
+    """
     calls.sort(key=attrgetter("at"))
     balances = [_balance(counter) for counter in counters]
     _subtract(balances, _logged_balances(calls))
@@ -71,7 +75,9 @@ def chain_usage(
             unlogged = unlogged or _unlogged_replies(calls, replies)
             own = replies[balance.session_id]
             times = _times(balance, unlogged[balance.session_id], own, context.cutoff)
-            rows += _apportioned(balance, times or [starts[balance.session_id]], context)
+            rows += _apportioned(
+                balance, times or [starts[balance.session_id]], context, hosted if balance.purpose == MAIN else ()
+            )
     return [*_logged_rows(calls, context.window), *rows]
 
 
@@ -175,17 +181,18 @@ def _times(
     return times
 
 
-def _apportioned(balance: _Balance, times: list[Instant], context: Context) -> Iterator[Usage]:
+def _apportioned(balance: _Balance, times: list[Instant], context: Context, hosted: Sequence[range]) -> Iterator[Usage]:
     """Equal shares, joined into one row for each quarter of an hour."""
     window = context.window
     basis = "unpinned" if times[-1] >= context.cutoff else "counter"
-    slots = [list(slot) for _, slot in groupby(times, lambda at: (at // _SLOT, at in window))]
+    left_out = {at for span in hosted for at in times[bisect_left(times, span.start) : bisect_left(times, span.stop)]}
+    slots = [list(slot) for _, slot in groupby(times, lambda at: (at // _SLOT, at in window, at in left_out))]
     weights = [len(slot) for slot in slots]
     calls, fresh, read, output, writes = balance.left
     columns = (apportion(total, weights) for total in (calls, fresh - writes, read, writes, output))
     route = (balance.provider, balance.model, balance.purpose)
     for (at, *_), made, uncached, cached, written, out in zip(slots, *columns, strict=True):
-        if at in window and (made or uncached or cached or written or out):
+        if at in window and at not in left_out and (made or uncached or cached or written or out):
             key = f"{balance.session_id}:{at}:{':'.join(part or '' for part in route)}"
             yield Usage(key, balance.session_id, at, *route, basis, made, 0, uncached, cached, written, 0, out)
 

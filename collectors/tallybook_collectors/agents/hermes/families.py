@@ -1,0 +1,153 @@
+"""Read one family of sessions, or the logged calls of a session that has been deleted."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from operator import attrgetter
+
+from tallybook_collectors.agents.hermes.clock import Clock
+from tallybook_collectors.agents.hermes.copies import mark_copies
+from tallybook_collectors.agents.hermes.counters import MAIN
+from tallybook_collectors.agents.hermes.foreign import mark_hosted, mark_imported
+from tallybook_collectors.agents.hermes.log import Log, LoggedCall
+from tallybook_collectors.agents.hermes.rows import Row, read_rows
+from tallybook_collectors.agents.hermes.sessions import StoredSession
+from tallybook_collectors.agents.hermes.store import Store
+from tallybook_collectors.agents.hermes.transcript import Transcript
+from tallybook_collectors.agents.hermes.usage import chain_usage
+from tallybook_collectors.base import Context, HostedRun
+from tallybook_collectors.common.names import project_name
+from tallybook_collectors.measures.watch import Watch
+from tallybook_collectors.records import Instant, MessageCounter, Session, Usage
+from tallybook_collectors.transcripts.reading import Reading, Thread
+
+_AT = attrgetter("at")
+
+_Rows = dict[StoredSession, list[Row]]
+Runs = Mapping[StoredSession, Sequence[HostedRun]]
+
+
+@dataclass(eq=False)
+class Home:
+    store: Store
+    sessions: dict[bytes, StoredSession]
+    log: Log
+    clock: Clock
+
+    def holds(self, session: StoredSession) -> bool:
+        return self.sessions.get(session.stored_id) is session
+
+    def calls(self, key: bytes, session_id: str, replies: Sequence[Instant], skipped: Counter[str]) -> list[LoggedCall]:
+        logged = self.log.take(key, session_id)
+        placed = self.clock.place(logged, replies)
+        skipped["model call in the log whose time zone the store does not show"] += len(logged) - len(placed)
+        return placed
+
+
+def read_family(
+    family: Sequence[StoredSession], homes: Sequence[Home], runs: Runs, context: Context, reading: Reading
+) -> None:
+    if reading.is_past(min(session.started_at for session in family)):
+        return
+    rows = {session: read_rows(session, reading.skipped) for session in family}
+    mark_copies(rows)
+    for session, own in rows.items():
+        if session.is_imported:
+            mark_imported(session, own)
+        seen = (counter.last_seen_at or 0 for counter in session.counters)
+        reading.is_past(max(session.started_at, session.ended_at or 0, *seen, *map(_AT, own)))
+    for chain in _chains(rows):
+        usage = _usage(chain, homes, runs, context, reading)
+        _add_settings(usage, chain)
+        _add_chain(chain, usage, context, reading)
+
+
+def read_deleted(key: bytes, homes: Sequence[Home], context: Context, reading: Reading) -> None:
+    """The log outlives a deleted session, and its calls were paid for all the same."""
+    calls = _each_once([home.calls(key, key.decode(errors="replace"), (), reading.skipped) for home in homes])
+    reading.is_past(max(map(_AT, calls), default=0))
+    reading.records.append(chain_usage(calls, (), {}, {}, context))
+
+
+def _chains(family: _Rows) -> list[_Rows]:
+    """A session and its continuations are one conversation."""
+    head: dict[StoredSession, StoredSession] = {}
+    chains: dict[StoredSession, _Rows] = defaultdict(dict)
+    for session, rows in family.items():
+        head[session] = head[session.parent] if session.parent and session.kind == "continuation" else session
+        chains[head[session]][session] = rows
+    return list(chains.values())
+
+
+def _usage(chain: _Rows, homes: Sequence[Home], runs: Runs, context: Context, reading: Reading) -> list[Usage]:
+    """Which turns another agent ran shows only beside the logged calls, so they are marked here."""
+    replies = {session.id: _reply_times(rows) for session, rows in chain.items()}
+    every_reply = sorted([at for times in replies.values() for at in times])
+    calls = []
+    for session in chain:
+        holders = [home for home in homes if home.holds(session)]
+        calls += _each_once(
+            [home.calls(session.stored_id, session.id, every_reply, reading.skipped) for home in holders]
+        )
+    reading.is_past(max(map(_AT, calls), default=0))
+    hosted = []
+    for session, rows in chain.items():
+        if runs[session] and (spans := mark_hosted(session, rows, runs[session], calls)):
+            # Hermes counts one call for such a turn, however many replies it has.
+            replies[session.id] = sorted([*_reply_times(rows), *(span[-1] for span in spans)])
+            hosted += spans
+    counters = [counter for session in chain for counter in session.counters]
+    return chain_usage(calls, counters, replies, {session.id: session.started_at for session in chain}, context, hosted)
+
+
+def _reply_times(rows: list[Row]) -> list[Instant]:
+    return sorted([row.at for row in rows if row.role == "assistant" and row.metered and not row.extra])
+
+
+def _add_chain(chain: _Rows, usage: list[Usage], context: Context, reading: Reading) -> None:
+    head = next(iter(chain))
+    transcript = Transcript(context.window, head.kind not in ("subagent", "scheduled"))
+    spent = defaultdict(list)
+    for call in usage:
+        spent[call.session_id].append(call)
+    for session, rows in chain.items():
+        if session.started_at >= context.cutoff:
+            continue
+        parent = session.parent.id if session.parent else None
+        thread = Thread(session.id, session.kind or "root", parent, session.started_at, session.folder)
+        inside = transcript.add(session.id, session.started_at, rows)
+        thread.messages, thread.usage, transcript.messages = transcript.messages, spent.pop(session.id, []), []
+        if inside or thread.usage or session.started_at in context.window:
+            _add_session(thread, session, context, reading)
+            reading.records.append([one for one in session.counters if (one.first_seen_at or 0) < context.cutoff])
+            if session.message_count is not None:
+                reading.records.append([MessageCounter(session.id, session.message_count, len(rows) - inside)])
+    reading.records += [*spent.values(), transcript.tool_calls, transcript.extra_rows]
+    reading.records.append(transcript.watch.observations(head.folder))
+
+
+def _add_session(thread: Thread, session: StoredSession, context: Context, reading: Reading) -> None:
+    """An empty session counts too, though the driver takes an empty thread for none."""
+    if thread.messages or thread.usage:
+        thread.watch = Watch()  # it was measured, by its chain's
+        reading.threads.append(thread)
+    else:
+        project = project_name(thread.folder, context.home)
+        reading.records.append(
+            [Session(thread.id, "hermes", thread.kind, thread.parent, project, session.started_at, True)]
+        )
+
+
+def _add_settings(usage: list[Usage], sessions: Iterable[StoredSession]) -> None:
+    """Hermes records them once, when a session begins."""
+    settings = {one.id: one.config for one in sessions if one.config.max_tokens or one.config.reasoning_config}
+    for call in usage if settings else ():
+        if call.purpose == MAIN and (config := settings.get(call.session_id)):
+            call.max_output_tokens, call.effort = config.max_tokens, config.effort
+
+
+def _each_once(logs: list[list[LoggedCall]]) -> list[LoggedCall]:
+    """A cloned profile's log repeats the original's."""
+    if len(logs) == 1:
+        return logs[0]
+    return list({(call.at, call.model, call.fresh, call.output): call for log in logs for call in log}.values())

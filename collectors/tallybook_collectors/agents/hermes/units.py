@@ -1,0 +1,83 @@
+"""Cut the stores into units, each with a stamp of all that its rows rest on."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from hashlib import blake2b
+from typing import NamedTuple
+
+from msgspec.structs import astuple
+
+from tallybook_collectors.agents.hermes.families import Home, read_deleted, read_family
+from tallybook_collectors.agents.hermes.foreign import HostedRuns
+from tallybook_collectors.agents.hermes.sessions import StoredSession
+from tallybook_collectors.base import Context
+from tallybook_collectors.memory import Stamp
+from tallybook_collectors.transcripts.reading import Reading
+
+_ROW_BYTES = 1000
+
+
+class Unit(NamedTuple):
+    stamp: Stamp
+    homes: Sequence[Home]
+    read: Callable[[Reading], None]
+    needs_clock: bool = False
+
+
+def find_units(families: Sequence[Sequence[StoredSession]], homes: Sequence[Home], context: Context) -> dict[str, Unit]:
+    units = dict(_families(families, homes, context)) | dict(_deleted(homes, context))
+    for home in homes:
+        # A clock that learns from one session for the next gives the same answers only if all are read again.
+        timed = {key: unit for key, unit in units.items() if unit.needs_clock and home in unit.homes}
+        clock = digest([home.clock.changes(), home.clock.is_trusted or [unit.stamp for unit in timed.values()]])
+        units |= {key: unit._replace(stamp=(*unit.stamp, clock)) for key, unit in timed.items()}
+        skipped = home.store.skipped + home.log.skipped
+        stamp = (0, *sorted(skipped.items()))
+        units[f"hermes store {home.store.path.resolve()}"] = Unit(stamp, [home], partial(_read_skips, skipped))
+    return units
+
+
+def digest(facts: object) -> int:
+    return int.from_bytes(blake2b(repr(facts).encode(), digest_size=7).digest())
+
+
+def _families(
+    families: Sequence[Sequence[StoredSession]], homes: Sequence[Home], context: Context
+) -> Iterator[tuple[str, Unit]]:
+    """The key names no store, since a clone's sessions are the original's."""
+    hosted = HostedRuns(context.hosted_runs)
+    for family in families:
+        facts, runs, is_logged = [], {}, False
+        for session in family:
+            checksum, latest = session.store.checksum(session.stored_id, session.rows)
+            runs[session] = hosted.near(session, latest)
+            lines = [home.log.checksums.get(session.stored_id) for home in homes if home.holds(session)]
+            is_logged |= any(one is not None for one in lines)
+            facts.append((_facts(session), checksum, lines, runs[session]))
+        stamp = (_ROW_BYTES * sum(session.rows + 1 for session in family), digest(facts))
+        holders = [home for home in homes if any(map(home.holds, family))]
+        read = partial(read_family, family, holders, runs, context)
+        name = family[0].stored_id.decode(errors="backslashreplace")
+        yield f"hermes family {name} {family[0].started_at}", Unit(stamp, holders, read, is_logged)
+
+
+def _facts(session: StoredSession) -> tuple[object, ...]:
+    return (
+        *(session.id, session.parent and session.parent.id, session.kind, session.source, session.folder),
+        *(session.started_at, session.ended_at, session.message_count, session.rows),
+        *(astuple(session.config), *map(astuple, session.counters)),
+    )
+
+
+def _deleted(homes: Sequence[Home], context: Context) -> Iterator[tuple[str, Unit]]:
+    known = {key for home in homes for key in home.sessions}
+    for key in sorted({key for home in homes for key in home.log.checksums} - known):
+        holders = [home for home in homes if key in home.log.checksums]
+        stamp = (_ROW_BYTES, *(home.log.checksums[key] for home in holders))
+        read = partial(read_deleted, key, holders, context)
+        yield f"hermes log {key.decode(errors='backslashreplace')}", Unit(stamp, holders, read, True)
+
+
+def _read_skips(skipped: Counter[str], reading: Reading) -> None:
+    reading.skipped.update(skipped)
