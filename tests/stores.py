@@ -45,7 +45,8 @@ class Hermes:
         shutil.rmtree(self.home, ignore_errors=True)
         (self.home / "logs").mkdir(parents=True)
         with closing(sqlite3.connect(self.home / "state.db")) as db:
-            db.executescript(f"pragma synchronous = off; {SCHEMA}; alter table messages add column message_uid text")
+            later = (f"alter table messages add column {name} text" for name in ("message_uid", "display_kind"))
+            db.executescript(f"pragma synchronous = off; {SCHEMA}; {';'.join(later)}")
             tables = {"sessions": self.sessions, "messages": self.rows, "session_model_usage": self.usage.values()}
             for table, rows in tables.items():
                 for row in rows:

@@ -3,8 +3,10 @@ import shutil
 import pytest
 import pyzstd
 
-from agent_stores import Codex, kinds, rows_in, skipped, tokens
-from stores import values
+from agent_stores import Codex, kinds, rows_in, skipped, tokens, uuid7
+from stores import totals, values
+from tallybook.collecting.discovery import find_stores
+from tallybook_collectors.registry import AGENTS, Machine
 
 CALL = "call_0123456789abcdefghij"
 
@@ -130,3 +132,63 @@ def test_a_script_is_one_call_and_fails_with_its_command(one, snap):
 def test_a_turn_that_ends_in_an_error_is_a_failed_call(one, snap):
     book = snap(codex=one.prompt().line("event_msg", type="task_complete", error={"message": "No."}))
     assert values(book, "select model, calls, failed_calls, output_tokens from models") == [("gpt-5.5", 0, 1, None)]
+
+
+def test_a_reverted_thread_keeps_both_courses(one, snap):
+    again = Codex(one.home, 0, one.records, history_base={"thread_id": one.id})
+    again.lines[0]["payload"]["id"] = one.id
+    again.path, again.now, again.total = one.path.with_stem(f"{one.path.stem}_{uuid7(90)}"), 90, one.turn().total
+    again.line("event_msg", type="token_count", info={"total_token_usage": one.total, "last_token_usage": one.total})
+    again.turn().turn().write()
+    assert totals(snap(codex=one.turn().turn()), "sessions, messages, calls") == (1, 10, 5)
+
+
+def test_totals_that_alternate_are_no_calls_but_one_that_starts_again_is(tmp_path, snap):
+    one = Codex(tmp_path / "codex").turn()
+    first = one.lines[-1]["payload"]
+    second = one.turn(output_tokens=20).lines[-1]["payload"]
+    one.prompt().line("event_msg", **first).line("event_msg", **second).reply(output_tokens=30)
+    one.total = {}
+    assert tokens(snap(codex=one.turn())) == (4, 400, 4000, 0, 70)
+
+
+def test_mcp_tools_have_their_servers_names_and_failures(one, snap):
+    calls = [
+        ({"namespace": "mcp__maps", "name": "find"}, {"Err": "gone"}),
+        ({"namespace": "mcp__mail__", "name": "find"}, {"Ok": {"isError": True}}),
+        ({"name": "mcp__mail__find"}, {"Ok": {"content": []}}),
+    ]
+    for number, (names, result) in enumerate(calls):
+        one.prompt().line("response_item", type="function_call", call_id=f"{CALL}{number}", **names)
+        one.line("event_msg", type="mcp_tool_call_end", call_id=f"{CALL}{number}", result=result)
+        one.output(f"{CALL}{number}", "")
+    assert values(snap(codex=one), "select tool, failed from tool_calls order by occurred_at") == [
+        ("mcp__maps__find", True),
+        ("mcp__mail__find", True),
+        ("mcp__mail__find", False),
+    ]
+
+
+def test_a_tier_holds_from_the_next_turn(one, snap):
+    one.prompt()
+    for tier in ("fast", "flex", "default", "priority", None):
+        one.line("event_msg", type="thread_settings_applied", thread_settings={"service_tier": tier}).reply().prompt()
+    tiers = values(snap(codex=one.reply()), "select service_tier from model_usage order by occurred_at")
+    assert tiers == [None, "priority", "flex", None, "priority", None]
+
+
+def test_bookkeeping_is_not_skipped(one, snap):
+    for record in ("retained_context", "security_risk_score", "realtime_item", "dynamic_tools_updated"):
+        one.line(record)
+    one.lines[-1]["payload"] = [{"name": "find"}]
+    assert skipped(snap(codex=one.turn())) == {}
+
+
+def test_one_impossible_count_leaves_a_call_its_others(one, snap):
+    book = snap(codex=one.turn(output_tokens=-3))
+    assert values(book, "select calls, cache_read_tokens, output_tokens from model_usage") == [(1, 1000, None)]
+
+
+def test_the_store_under_xcode_is_found(scratch_home):
+    home = Codex(scratch_home / "Library/Developer/Xcode/CodingAssistant/codex").turn().write()
+    assert find_stores(AGENTS, Machine(scratch_home, {})) == {"codex": [home]}

@@ -5,6 +5,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -12,8 +13,7 @@ import pytest
 from stores import Hermes, at, totals, values
 from tallybook import InputError
 from tallybook_collectors.agents import hermes
-from tallybook_collectors.base import Context
-from tallybook_collectors.records import Message
+from tallybook_collectors.base import Context, SpoolFile
 
 START = "2026-09-14T10:00"
 WRITER = """
@@ -58,9 +58,9 @@ def test_writes_during_a_collection_are_neither_seen_nor_blocked(store, journal,
     monkeypatch.setattr("stores.SCHEMA", sys.modules["stores"].SCHEMA.replace("= wal", f"= {journal}"))
     write = request.getfixturevalue("writer")
     write()
-    context = Context(2**60, ZoneInfo("UTC"), progress=lambda *_: write())
-    batches = [batch for batch in hermes.collect([store.home], context) if isinstance(batch, list)]
-    assert [len(batch) for batch in batches if batch and isinstance(batch[0], Message)] == [3, 3, 3]
+    context = Context(2**60, ZoneInfo("UTC"), progress=lambda *_: write(), spool=store.home)
+    files = [batch for batch in hermes.collect([store.home], context) if isinstance(batch, SpoolFile)]
+    assert [len(Path(one.file).read_bytes().splitlines()) for one in files if one.table == "messages"] == [9]
 
 
 def test_profiles_are_read_and_a_clone_counts_once(store, snap, tmp_path):
@@ -138,6 +138,23 @@ def test_a_store_with_no_usable_row_is_an_error_not_zero(store, snap):
         row["timestamp"] *= 1000
     with pytest.raises(InputError, match="no row has Unix seconds in messages"):
         snap(hermes=store)
+
+
+@pytest.mark.parametrize("script", ["", "pragma journal_mode = wal", "create table schema_version (version)"])
+def test_an_empty_database_stops_nothing(store, snap, script):
+    store.session(START).turn()
+    (spare := store.write() / "profiles" / "spare").mkdir(parents=True)
+    with closing(sqlite3.connect(spare / "state.db")) as db:
+        db.executescript(script)
+    book = snap(hermes=store.home)
+    assert totals(book, "calls") == 1
+    assert f"{spare / 'state.db'} is empty." in book.notes
+
+
+def test_one_impossible_count_leaves_a_counter_its_others(store, snap):
+    store.usage_table = False
+    store.session(START).turn(logged=False).row["cache_write_tokens"] = -4
+    assert totals(snap(hermes=store), "calls, input_tokens, output_tokens") == (1, 1100, 10)
 
 
 def test_a_loop_of_parents_ends(store, snap):

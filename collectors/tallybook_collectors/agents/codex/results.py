@@ -14,6 +14,7 @@ _REFUSAL = re.compile(
     rb"|Script failed|Script error|aborted)"
 )
 _WRAPPED_EXIT = re.compile(rb'\\"metadata\\":\s*\{\s*\\"exit_code\\":\s*(-?\d+)[^{}]*\}\s*\}"$')
+_PLAIN_HEADER = re.compile(rb'"(?:(?:Chunk ID|Wall time):? [^\\]*\\n)+')
 _VARYING = re.compile(rb'(?:Chunk ID|Wall time|chunk_id|wall_time_seconds|duration_seconds)[\\":]* ?[0-9a-f.]+')
 
 
@@ -34,8 +35,13 @@ def is_mcp_failure(stored: msgspec.Raw) -> bool:
 
 
 def stable_output(output: msgspec.Raw) -> bytes:
-    """Without the ids and times that differ on every run."""
-    return _VARYING.sub(b"", output, count=4)
+    """Without the ids and times that differ on every run. They stand at its ends, unless a script printed them."""
+    text = bytes(output)
+    if header := _PLAIN_HEADER.match(text):
+        return text[header.end() :]
+    if wrapped := _WRAPPED_EXIT.search(text, max(len(text) - _HEAD_BYTES, 0)):
+        return text[: wrapped.end(1)]
+    return _VARYING.sub(b"", text, count=4) if b"_seconds" in text or b"Wall time" in text else text
 
 
 def reports_failure(output: msgspec.Raw) -> bool:

@@ -82,7 +82,7 @@ class Store:
                 case when {_is_time("timestamp")} then cast(timestamp * {SECOND} + 0.5 as integer) end,
                 {self._known("messages", _MESSAGE_COLUMNS)}
             from messages where session_id = cast(? as text)"""
-        self._checksum_query = self._query_for_checksums()
+        self._checksum_queries = self._queries_for_checksums()
 
     def select(self, table: str, columns: Sequence[str]) -> Iterator[Any]:
         """Rows of `table`, with null for a column that this release lacks, and none if it lacks the table."""
@@ -99,11 +99,12 @@ class Store:
         return {} if self.is_empty else dict(self._db.execute(query))
 
     def checksum(self, session: bytes, rows: int) -> tuple[int, Instant]:
-        """Of all that `messages` gives, at a twentieth of the cost of reading it; and the time of the latest row."""
+        """Of all that `messages` gives, at a fraction of the cost of reading it; and the time of the latest row."""
         checksum = latest = 0
+        query = self._checksum_queries[rows > _CHECKSUM_ROWS]
         with self.sqlite_errors():
             for start in range(0, rows, _CHECKSUM_ROWS):
-                last, numbers, *texts = self._db.execute(self._checksum_query, (session, start)).fetchone()
+                last, numbers, *texts = self._db.execute(query, (session, start)).fetchone()
                 for text in (numbers, *texts):
                     checksum = crc32(text or b"-", checksum)
                 latest = max(latest, stored_time(last) or 0)
@@ -112,17 +113,15 @@ class Store:
     def sqlite_errors(self) -> AbstractContextManager[None]:
         return sqlite_errors(self.path, REMEDY)
 
-    def _query_for_checksums(self) -> str:
-        """Numbers are added up, since printing each is slow. Weighing by id shows a value that has changed rows."""
+    def _queries_for_checksums(self) -> tuple[str, str]:
+        """For a whole session, and a slower one for a page of it. Numbers are added up, as printing each is slow."""
         columns = [column for column in _MESSAGE_COLUMNS if column in self._columns["messages"]]
         texts = [f"group_concat({column})" for column in columns if column not in ("id", "compacted")]
         sums = [f"total(timestamp - {EARLIEST})", "total(id)", *["total(id * compacted)"] * ("compacted" in columns)]
-        return f"""
-            select max(timestamp), printf('{" %!.17g" * len(sums)}', {", ".join(sums)}), {", ".join(texts)}
-            from (
-                select timestamp, {", ".join(columns)} from messages
-                where session_id = cast(? as text) limit {_CHECKSUM_ROWS} offset ?
-            )"""
+        facts = f"""max(timestamp), printf('{" %!.17g" * len(sums)}', {", ".join(sums)}), {", ".join(texts)}"""
+        rows = "from messages where session_id = cast(?1 as text)"
+        page = f"select timestamp, {', '.join(columns)} {rows} limit {_CHECKSUM_ROWS} offset ?2"
+        return f"select {facts} {rows} limit 1 offset ?2", f"select {facts} from ({page})"
 
     def _require_usable(self, table: str, time: str) -> None:
         """One bad row is skipped, but skipping them all would pass for no activity."""
