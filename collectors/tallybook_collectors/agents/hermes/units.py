@@ -30,7 +30,8 @@ def find_units(families: Sequence[Sequence[StoredSession]], homes: Sequence[Home
     for home in homes:
         # A clock that learns from one session for the next gives the same answers only if all are read again.
         timed = {key: unit for key, unit in units.items() if unit.needs_clock and home in unit.homes}
-        clock = digest([home.clock.changes(), home.clock.is_trusted or [unit.stamp for unit in timed.values()]])
+        others = () if home.clock.is_trusted else (context.cutoff, *(unit.stamp for unit in timed.values()))
+        clock = digest([home.clock.changes(), others])
         units |= {key: unit._replace(stamp=(*unit.stamp, clock)) for key, unit in timed.items()}
         skipped = home.store.skipped + home.log.skipped
         stamp = (0, *sorted(skipped.items()))
