@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 from zoneinfo import ZoneInfo
 
-from tallybook_collectors.memory import Memory
+from tallybook_collectors import InputError as InputError
+from tallybook_collectors.memory import Memory, Stamp
 from tallybook_collectors.records import Instant, Record
 
 SECOND = 1_000_000
@@ -16,10 +17,6 @@ MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-
-
-class InputError(Exception):
-    """Input that cannot be used. The message gives the place, the fault and the remedy."""
 
 
 class Skipped(NamedTuple):
@@ -102,6 +99,18 @@ def day_start(day: date, zone: ZoneInfo) -> Instant:
     return instant(datetime.combine(day, time.min, zone))
 
 
+class Shelf(Protocol):
+    """The rolling store's side of an agent's driver. It takes the rows a unit at a time, in place of batches."""
+
+    def changed(self, units: dict[str, Stamp]) -> list[str]: ...
+
+    def packer(self, place: Path, units: dict[str, Stamp]) -> Callable[[dict[str, list[Any]]], Any]:
+        """Told which units a store has. What it returns is called in a worker, with a unit's rows by table."""
+
+    def put(self, key: str, stamp: Stamp | None, state: Any, packed: Any) -> None:
+        """Without a stamp, a later cutoff would give other rows."""
+
+
 @dataclass(frozen=True)
 class Context:
     """Everything a collector may know beside its paths: it reads no clock and no environment."""
@@ -119,6 +128,7 @@ class Context:
     """Whether the paths were found rather than named."""
     hosted_runs: Sequence[HostedRun] = ()
     """Those that this source had the agents of its `also_stores` run."""
+    shelf: Shelf | None = None
     spool: Path | None = None
     """The folder for `SpoolFile` files, which whoever takes them deletes. By default, the temporary one."""
 

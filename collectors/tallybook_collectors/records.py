@@ -180,7 +180,8 @@ class Usage(Event):
     def rank(self, standing: object, is_kept: bool) -> tuple[Any, ...]:
         gaps = self.model is None, self.level is None, self.effort is None and self.thinking_budget_tokens is None
         output = -1 if self.output_tokens is None else self.output_tokens
-        return -output, standing, self.unsplit_input_tokens is not None, gaps, is_kept, self.occurred_at
+        missing = self.missing_output_tokens is not None, -(self.missing_output_tokens or 0)
+        return -output, standing, missing, self.unsplit_input_tokens is not None, gaps, is_kept, self.occurred_at
 
 
 class Run(Event):

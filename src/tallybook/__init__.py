@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
+import sys
 from typing import TYPE_CHECKING
 
-from tallybook_collectors.base import InputError
+from tallybook_collectors import InputError
 
 if TYPE_CHECKING:
     from tallybook.query.book import Book
@@ -20,7 +21,9 @@ def open(path: str | os.PathLike[str] | None = None, *, demo: str = "hackathon")
     """
     from pathlib import Path
 
+    from tallybook.collecting.opening import current_snapshot
     from tallybook.query.book import Book
     from tallybook.workspace.places import notebook_snapshot
 
-    return Book(*notebook_snapshot(demo)) if path is None else Book(Path(path).expanduser())
+    folder, chosen_as = notebook_snapshot(demo) if path is None else (Path(path).expanduser(), None)
+    return Book(current_snapshot(folder, lambda note: print(note, file=sys.stderr)), chosen_as)

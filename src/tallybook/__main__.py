@@ -1,3 +1,40 @@
-from tallybook.cli import main
+"""The program's start. An answer that still holds is given before anything slow is imported."""
 
-main()
+import gc
+import io
+import signal
+import sys
+
+from tallybook.workspace.changes import Changes
+from tallybook.workspace.replay import replay
+
+_ENDINGS = (signal.SIGINT, signal.SIGTERM)
+
+
+def _end(number: int, _frame: object) -> None:
+    """By an exception, so that a collection stops its workers and clears its draft away, and only once."""
+    for ending in _ENDINGS:
+        signal.signal(ending, signal.SIG_IGN)
+    sys.exit(128 + number)
+
+
+def main() -> None:
+    for ending in _ENDINGS:
+        signal.signal(ending, _end)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    gc.set_threshold(200_000)  # records form no cycles, so looking for them often is time lost
+    try:
+        if not replay(sys.argv[1:], changes := Changes.load()):
+            from tallybook.cli import cli
+            from tallybook.cli.rolling import Invocation
+
+            cli(prog_name="tallybook", obj=Invocation(sys.argv[1:], changes))
+    except BrokenPipeError:
+        sys.exit(1)
+    finally:
+        gc.freeze()
+
+
+if __name__ == "__main__":
+    main()

@@ -5,7 +5,7 @@ import stat
 from collections.abc import Callable, Iterable, Iterator
 
 from tallybook_collectors.base import Batch, Note, Skipped
-from tallybook_collectors.memory import Stamp, file_stamp
+from tallybook_collectors.memory import WATCHLIST, Stamp, file_stamp
 
 VANISHED = "file that vanished while it was being collected"
 UNREADABLE = "file or folder that could not be read"
@@ -13,7 +13,12 @@ UNREADABLE = "file or folder that could not be read"
 
 def walk(folder: str, wanted: Callable[[str], object], on_error: Callable[[OSError], None]) -> dict[str, Stamp]:
     """The ordinary files at any depth whose names are wanted. Links are followed, each folder once."""
+    watchlist = WATCHLIST.get()
+    if watchlist and (known := watchlist.walked(folder)) is not None:
+        return known
     seen: set[tuple[int, int]] = set()
+    folders: dict[str, Stamp] = {}
+    errors: list[OSError] = []
 
     def visit(path: str) -> Iterator[tuple[str, Stamp]]:
         try:
@@ -21,6 +26,7 @@ def walk(folder: str, wanted: Callable[[str], object], on_error: Callable[[OSErr
             if stat.S_ISREG(status.st_mode):
                 yield path, file_stamp(status)
             elif stat.S_ISDIR(status.st_mode) and (status.st_dev, status.st_ino) not in seen:
+                folders[path] = file_stamp(status)
                 if status.st_ino:
                     seen.add((status.st_dev, status.st_ino))
                 with os.scandir(path) as entries:
@@ -28,9 +34,14 @@ def walk(folder: str, wanted: Callable[[str], object], on_error: Callable[[OSErr
                 for child in sorted(inside):
                     yield from visit(child)
         except OSError as error:
-            on_error(error)
+            errors.append(error)
 
-    return dict(visit(folder))
+    files = dict(visit(folder))
+    for error in errors:
+        on_error(error)
+    if watchlist and not errors:
+        watchlist.add_walk(folder, folders, files)
+    return files
 
 
 def skip_reason(error: OSError) -> str:

@@ -2,24 +2,19 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass, field
 from operator import attrgetter
 from pathlib import Path
-from tempfile import NamedTemporaryFile
-from typing import IO, NamedTuple, cast
+from typing import Any, NamedTuple
 
-import msgspec
-
-from tallybook_collectors.base import Batch, Context, HostedRun, InputError, ProjectFolders, Skipped, SpoolFile
+from tallybook_collectors.base import Batch, HostedRun, InputError, ProjectFolders, Skipped
 from tallybook_collectors.common.folders import checkout_root, folder_text
 from tallybook_collectors.measures.watch import Watch
 from tallybook_collectors.records import ExtraRow, Instant, Message, Record, Session, ToolCall, Usage
 
 INCOMPLETE = "record without a usable id or time"
 
-_SLICE = 5000
-_TIME = attrgetter("occurred_at")
+_TIME, _SESSION = attrgetter("occurred_at"), attrgetter("session_id")
 
 
 @dataclass(slots=True)
@@ -77,40 +72,23 @@ class FileState(NamedTuple):
     hosted_runs: Sequence[HostedRun] = ()
 
 
-@dataclass
-class SpoolWriter:
-    """Writes readings' rows to a file for each table."""
-
+class RowMaker(NamedTuple):
     agent: str
     window: range
     home: Path | None
-    spool: Path | None
 
-    @classmethod
-    def of(cls, agent: str, context: Context) -> "SpoolWriter":
-        return cls(agent, context.window, context.home, context.spool)
-
-    def pack(self, readings: Iterable[Reading]) -> tuple[list[SpoolFile], list[FileState]]:
-        encode, states = msgspec.json.Encoder().encode_lines, []
-        with ExitStack() as stack:
-            files: dict[str, IO[bytes]] = {}
-            for reading in readings:
-                worked: set[tuple[str | None, str]] = set()
-                tables = [rows for thread in reading.threads for rows in self._tables(thread, worked)]
-                for rows in filter(None, [*tables, *reading.records]):
-                    for call in cast(Sequence[Usage], rows) if isinstance(rows[0], Usage) else ():
-                        call.agent = self.agent
-                    if (table := rows[0].table) not in files:
-                        files[table] = stack.enter_context(NamedTemporaryFile(dir=self.spool, delete=False))
-                    for start in range(0, len(rows), _SLICE):
-                        files[table].write(encode(rows[start : start + _SLICE]))
-                ids = [thread.id for thread in reading.threads]
-                finished = (rows for rows in reading.records if rows and isinstance(rows[0], Session | Usage))
-                ids += dict.fromkeys(row.session_id for rows in finished for row in cast(Sequence[Session], rows))
-                states.append(
-                    FileState(dict(+reading.skipped), worked, reading.is_recognised, ids, reading.hosted_runs)
-                )
-            return [SpoolFile(table, file.name, file.tell()) for table, file in files.items()], states
+    def rows(self, reading: Reading) -> tuple[dict[str, list[Any]], FileState]:
+        """By table."""
+        worked: set[tuple[str | None, str]] = set()
+        tables: dict[str, list[Any]] = defaultdict(list)
+        threads = [rows for thread in reading.threads for rows in self._tables(thread, worked)]
+        for rows in filter(None, [*threads, *reading.records]):
+            tables[rows[0].table] += rows
+        for call in tables["model_usage"]:
+            call.agent = self.agent
+        ids = {*(thread.id for thread in reading.threads), *map(_SESSION, tables["sessions"] + tables["model_usage"])}
+        state = FileState(dict(+reading.skipped), worked, reading.is_recognised, list(ids), reading.hosted_runs)
+        return {name: rows for name, rows in tables.items() if rows}, state
 
     def _tables(self, thread: Thread, worked: set[tuple[str | None, str]]) -> list[Sequence[Record]]:
         times = [*map(_TIME, thread.messages), *map(_TIME, thread.usage)]

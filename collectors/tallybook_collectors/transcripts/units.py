@@ -1,20 +1,22 @@
 """The one driver of every agent: notice which parts of a store have changed, and read those in parallel."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from tallybook_collectors.base import Batch, Context, Note, SpoolFile, StoreSessions
+from tallybook_collectors.base import Batch, Context, Note, Skipped, SpoolFile, StoreSessions
 from tallybook_collectors.memory import Stamp
 from tallybook_collectors.transcripts.files import read_error_text, skip_reason
 from tallybook_collectors.transcripts.reading import (
     FileState,
     Reading,
-    SpoolWriter,
+    RowMaker,
     require_recognised,
     skips_and_folders,
 )
+from tallybook_collectors.transcripts.spool import SpoolWriter
 from tallybook_collectors.transcripts.workers import in_parallel
 
 _SMALLEST_TASK, _LARGEST_TASK = 8 << 20, 64 << 20
@@ -42,30 +44,45 @@ class Reader(NamedTuple):
 class _Outcome(NamedTuple):
     state: FileState
     is_lasting: bool
-    note: str | None
+    error: OSError | None
+    packed: Any
+
+
+def is_known(units: dict[str, Stamp], context: Context) -> bool:
+    """Whether none of them would be read."""
+    return context.shelf is not None and not context.shelf.changed(units)
 
 
 def collect_units(reader: Reader, listings: Sequence[Listing], context: Context) -> Iterator[Batch]:
-    """Read the units that `context.memory` does not know. Raises InputError for a store with nothing usable."""
-    stamps = {key: stamp for listing in listings for key, stamp in listing.units.items()}
-    states: dict[str, FileState] = {key: context.memory.recall(key, stamp) for key, stamp in stamps.items()}
-    sizes = {key: stamps[key][0] for key, state in states.items() if state is None}
-    tasks, total, done = _tasks(sizes), sum(sizes.values()), 0
-    work = partial(_read, reader.read, SpoolWriter.of(reader.agent, context))
-    for keys, (rows, outcomes) in zip(tasks, (in_parallel if reader.is_parallel else map)(work, tasks), strict=True):
-        yield from rows
-        for key, outcome in zip(keys, outcomes, strict=True):
-            states[key] = outcome.state
-            if outcome.is_lasting:
-                context.memory.keep(key, stamps[key], outcome.state)
-            if outcome.note:
-                yield Note(outcome.note)
-        done += sum(sizes[key] for key in keys)
-        context.progress(reader.title, done, total)
+    """Read the units, or those that `context.shelf` lacks. Raises InputError for a store with nothing usable."""
+    shelf, maker = context.shelf, RowMaker(reader.agent, context.window, context.home)
+    states: dict[str, FileState] = {}
     for named, place, units in listings:
-        require_recognised(named, (states[key] for key in units), reader.title, reader.remedy)
-        yield StoreSessions(place, sorted({one for key in units if key in sizes for one in states[key].session_ids}))
-    yield from skips_and_folders(states.values())
+        sizes = {key: units[key][0] for key in (shelf.changed(units) if shelf else units) if key not in states}
+        tasks, total, done = _tasks(sizes), sum(sizes.values()), 0
+        work = partial(_read, reader.read, maker, shelf.packer(place, units) if shelf else None, context.spool)
+        read: list[tuple[str, _Outcome]] = []
+        for keys, (files, outcomes) in zip(
+            tasks, (in_parallel if reader.is_parallel else map)(work, tasks), strict=True
+        ):
+            yield from files
+            read += zip(keys, outcomes, strict=True)
+            done += sum(sizes[key] for key in keys)
+            context.progress(reader.title, done, total)
+        states.update((key, outcome.state) for key, outcome in read)
+        if not shelf or len(sizes) == len(units):
+            require_recognised(named, (states[key] for key in units), reader.title, reader.remedy)
+        for key, (state, is_lasting, error, packed) in read:
+            if error:
+                yield Note(read_error_text(key, error))
+            if shelf and error:  # what it had stays as it is
+                yield Skipped(skip_reason(error), 1)
+            elif shelf:
+                shelf.put(key, units[key] if is_lasting else None, state, packed)
+        if not shelf:
+            yield StoreSessions(place, sorted({one for key in units for one in states[key].session_ids}))
+    if not shelf:
+        yield from skips_and_folders(states.values())
 
 
 def _tasks(sizes: dict[str, int]) -> list[list[str]]:
@@ -82,19 +99,22 @@ def _tasks(sizes: dict[str, int]) -> list[list[str]]:
 
 
 def _read(
-    read: Callable[[str, Reading], None], writer: SpoolWriter, keys: list[str]
+    read: Callable[[str, Reading], None],
+    maker: RowMaker,
+    pack: Callable[[dict[str, list[Any]]], Any] | None,
+    spool: Path | None,
+    keys: list[str],
 ) -> tuple[list[SpoolFile], list[_Outcome]]:
-    endings: list[tuple[bool, str | None]] = []
-
-    def reading_of(key: str) -> Reading:
-        reading, note = Reading(writer.window.stop), None
-        try:
-            read(key, reading)
-        except OSError as error:
-            reading, note = Reading(writer.window.stop, is_pending=True), read_error_text(key, error)
-            reading.skipped[skip_reason(error)] += 1
-        endings.append((not reading.is_pending, note))
-        return reading
-
-    rows, states = writer.pack(map(reading_of, keys))
-    return rows, [_Outcome(state, *ending) for state, ending in zip(states, endings, strict=True)]
+    """The rows are packed, or else go to a file for each table."""
+    outcomes = []
+    with closing(SpoolWriter(spool)) as writer:
+        for key in keys:
+            reading, fault = Reading(maker.window.stop), None
+            try:
+                read(key, reading)
+            except OSError as error:
+                reading, fault = Reading(maker.window.stop), error
+                reading.skipped[skip_reason(error)] += 1
+            rows, state = maker.rows(reading)
+            outcomes.append(_Outcome(state, not reading.is_pending, fault, (pack or writer.write)(rows)))
+        return writer.files(), outcomes

@@ -21,6 +21,10 @@ def zone_names() -> list[str]:
     return [name for name in _RULES.joinpath("zones").read_text().split() if name != "Factory"]
 
 
+def rules_version() -> str:
+    return str(tzdata.IANA_VERSION)
+
+
 def load_zone(name: str) -> ZoneInfo:
     """From the tzdata package, where `ZoneInfo(name)` would prefer the system's, often older, rules."""
     with _RULES.joinpath("zoneinfo", *name.split("/")).open("rb") as stream:

@@ -1,9 +1,5 @@
 """The command line: thin commands over plain functions. Each imports only what it needs, to start quickly."""
 
-import gc
-import io
-import signal
-import sys
 from typing import Any
 
 import click
@@ -11,8 +7,6 @@ import click
 from tallybook.cli import checking, collecting, exploring, printing
 from tallybook.cli.common import format_option, notify
 from tallybook_collectors.base import InputError
-
-_ENDINGS = (signal.SIGINT, signal.SIGTERM)
 
 
 class Commands(click.Group):
@@ -51,22 +45,3 @@ def cli(ctx: click.Context, tz: str | None, form: str) -> None:
         collecting.update_and_print(tz, form)
     elif tz is not None or form != "table":
         raise click.UsageError(f"Put {'--format' if tz is None else '--tz'} after {ctx.invoked_subcommand}.")
-
-
-def _end(number: int, _frame: object) -> None:
-    """By an exception, so that a collection stops its workers and clears its draft away, and only once."""
-    for ending in _ENDINGS:
-        signal.signal(ending, signal.SIG_IGN)
-    sys.exit(128 + number)
-
-
-def main() -> None:
-    for ending in _ENDINGS:
-        signal.signal(ending, _end)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
-    gc.set_threshold(200_000)  # records form no cycles, so looking for them often is time lost
-    try:
-        cli(prog_name="tallybook")
-    finally:
-        gc.freeze()

@@ -14,14 +14,14 @@ from tallybook.basics import text
 from tallybook.basics.language import LANGUAGES
 from tallybook.cli.collecting import source_options
 from tallybook.cli.common import format_option, notify, option_group, settings_with, snapshot_argument
-from tallybook.cli.printing import open_book, rolling_locked
+from tallybook.cli.printing import open_book
 from tallybook.workspace import places
 from tallybook.workspace.places import user_path
 from tallybook_collectors.base import InputError
 from tallybook_collectors.registry import AGENTS, SOURCES, Machine
 
 if TYPE_CHECKING:
-    from tallybook.snapshot.manifest import Manifest
+    from tallybook.snapshot.stored import StoredSnapshot
     from tallybook.snapshot.verify import Discrepancy
 
 
@@ -42,9 +42,8 @@ def report(snapshot: Path | None, out: Path, **flags: Any) -> None:
     from tallybook.report import write_report
 
     settings, _ = settings_with(flags)
-    with rolling_locked(snapshot):
-        book = open_book(snapshot or places.default_snapshot(prefers_collected=True))
-        click.echo(text.inert(str(write_report(book, out, settings.get("lang", "en"), settings, notify))))
+    book = open_book(snapshot or places.default_snapshot(prefers_collected=True))
+    click.echo(text.inert(str(write_report(book, out, settings.get("lang", "en"), settings, notify))))
 
 
 @click.command()
@@ -61,8 +60,7 @@ def check(snapshot: Path | None, form: str, **flags: Any) -> None:
     from tallybook.topics.rules.verdict import PASS, verdict_rows
 
     rules, _ = settings_with(flags)
-    with rolling_locked(snapshot):
-        found = verdicts(open_book(snapshot or places.default_snapshot(prefers_collected=True)), rules)
+    found = verdicts(open_book(snapshot or places.default_snapshot(prefers_collected=True)), rules)
     if not found:
         raise InputError(
             "There is no rule to check.\nGive --only-model, --deadline or --budget, or set its key in tallybook.toml. "
@@ -88,24 +86,29 @@ def verify(snapshot: Path | None, again: bool, form: str, **flags: Any) -> None:
     Name the sources only where they have moved, or the snapshot is another machine's. The exit status is 1 if
     anything is missing, unlisted, altered or different.
     """
+    from tallybook.collecting.opening import check_store, is_rolling
     from tallybook.display.formats import FORMATS
     from tallybook.query.book import Rows
+    from tallybook.snapshot.schema import GIT
     from tallybook.snapshot.verify import Discrepancy, verify_files
 
-    with rolling_locked(snapshot):
-        folder = snapshot or places.default_snapshot(prefers_collected=True)
-        findings = verify_files(folder)
-        passed = []
-        if any(finding.finding != "unlisted" for finding in findings):
-            notify(f"Snapshot {folder}")
+    folder = snapshot or places.default_snapshot(prefers_collected=True)
+    findings, passed = [] if is_rolling(folder) else verify_files(folder), []
+    if any(finding.finding != "unlisted" for finding in findings):
+        notify(f"Snapshot {folder}")
+    else:
+        stored = open_book(folder).stored
+        if is_rolling(folder):
+            passed.append(f"{text.counted(check_store(folder, notify), 'file')} match their checksums.")
+            # Its commits are those of every branch, which no one collection gives.
+            stored = stored._replace(selects={k: v for k, v in (stored.selects or {}).items() if k not in GIT})
         else:
-            manifest = open_book(folder).manifest
-            files = text.counted(len(manifest.resources) + 1, "file")
-            passed.append(f"{files} match the manifest, and the rows give the fingerprint {manifest.fingerprint}.")
-            if again or any(flags.values()):
-                findings += (compared := _against_sources(folder, manifest, flags))
-                if not any(finding.is_fault for finding in compared):
-                    passed.append(f"The sources give the same rows{' otherwise' if compared else ''}.")
+            files, fingerprint = text.counted(len(stored.manifest.resources) + 1, "file"), stored.manifest.fingerprint
+            passed.append(f"{files} match the manifest, and the rows give the fingerprint {fingerprint}.")
+        if again or any(flags.values()):
+            findings += (compared := _against_sources(stored, flags))
+            if not any(finding.is_fault for finding in compared):
+                passed.append(f"The sources give the same rows{' otherwise' if compared else ''}.")
     has_faults = any(finding.is_fault for finding in findings)
     if form == "table":
         lines = [_paragraph(f"{finding.finding}: {finding.where}", [finding.detail]) for finding in findings]
@@ -127,9 +130,8 @@ def diff(a: Path, b: Path, form: str) -> None:
     from tallybook.display.formats import FORMATS
     from tallybook.topics.usage.diff import difference_table, differences
 
-    with rolling_locked(a, b):
-        first, second = open_book(a), open_book(b)
-        rows = differences(first, second)
+    first, second = open_book(a), open_book(b)
+    rows = differences(first, second)
     if first.manifest.timezone != second.manifest.timezone:
         notify("They count days in different zones, which moves work from one day to the next.")
     if form == "table":
@@ -149,13 +151,13 @@ def _paragraph(heading: str, sentences: list[str]) -> str:
     return "\n  ".join([text.inert(heading), *lines])
 
 
-def _against_sources(folder: Path, manifest: Manifest, flags: Mapping[str, Any]) -> list[Discrepancy]:
+def _against_sources(stored: StoredSnapshot, flags: Mapping[str, Any]) -> list[Discrepancy]:
     """A path comes from this machine's receipt, the flags, the workspace or discovery, and never from the snapshot."""
-    from tallybook.collecting.gather import place_of
     from tallybook.collecting.recollect import compare_with_sources
-    from tallybook.snapshot.stored import StoredSnapshot
+    from tallybook.snapshot.manifest import place_of
     from tallybook.workspace.receipts import read_receipt
 
+    folder, manifest = stored.folder, stored.manifest
     settings, given = settings_with(flags)
     if receipt := read_receipt(manifest):
         settings = receipt | given
@@ -174,4 +176,4 @@ def _against_sources(folder: Path, manifest: Manifest, flags: Mapping[str, Any])
             f"{folder}: was not collected on this machine, and a snapshot does not say where its sources are.\n"
             f"Name them, as in: tallybook verify DIR --sources --{min(kinds, default=AGENTS[0].name)} PATH"
         )
-    return compare_with_sources(StoredSnapshot(folder, manifest), sources, settings, notify)
+    return compare_with_sources(stored, sources, settings, notify)

@@ -10,11 +10,12 @@ import click
 
 from tallybook.basics import text
 from tallybook.cli.common import notify, option_group, settings_with
-from tallybook.cli.printing import cached_answers, open_book, rolling_locked, view_text
+from tallybook.cli.printing import view_text
+from tallybook.cli.rolling import print_rolling
 from tallybook.snapshot.manifest import Manifest
 from tallybook.workspace import places
 from tallybook.workspace.places import user_path
-from tallybook_collectors.base import Context, InputError, instant
+from tallybook_collectors.base import Context, InputError
 from tallybook_collectors.registry import AGENTS, CALLERS, SOURCES, Machine, Source
 
 _SERVICES = {source.name: source for source in CALLERS if source.is_service}
@@ -73,9 +74,10 @@ def collect(**flags: Any) -> None:
         keeps_history=not settings.get("fresh"),
         exchange_rates=read_exchange_rates(settings.get("exchange", ())),
         searched={agent.name: agent.places(machine) for agent in searched},
+        usual_places={Path(os.path.realpath(path)) for agent in AGENTS for path in agent.places(machine)},
         turn_caps=turn_caps(settings.get("intents", ())),
     )
-    with rolling_locked(destination.parent / places.rolling_snapshot().name), progress_bar() as progress:
+    with progress_bar() as progress:
         billing_zone = parse_billing_zone(settings.get("billing-tz"))
         context = Context(cutoff, zone, since, Path.home(), settings.get("author", ()), progress, billing_zone)
         manifest = collect(order, context, destination, notify)
@@ -99,8 +101,7 @@ def merge(snapshots: tuple[Path, ...], out: Path, tz: str | None) -> None:
     from tallybook.basics.times import local_text, parse_zone
     from tallybook.collecting.merge import merge
 
-    with rolling_locked(*snapshots):
-        manifest = merge(snapshots, out, None if tz is None else parse_zone(tz), notify)
+    manifest = merge(snapshots, out, None if tz is None else parse_zone(tz), notify)
     _summarise("Merged", manifest)
     since = f" It begins at {local_text(manifest.since)}, the latest of their starts." if manifest.since else ""
     notify(f"That is the earliest of their cutoffs.{since} Fingerprint {manifest.short_fingerprint}.")
@@ -120,29 +121,19 @@ def _summarise(verb: str, manifest: Manifest) -> None:
 
 
 def update_and_print(tz: str | None, form: str) -> None:
-    from tallybook.basics.progress import progress_bar
     from tallybook.basics.times import parse_zone
-    from tallybook.collecting import rolling
-    from tallybook.collecting.gather import Request
+    from tallybook.query.book import Book
     from tallybook.topics.usage import periods, tables
-    from tallybook.workspace.lock import locked
 
-    zone, folder = parse_zone(tz), places.rolling_snapshot()
-    stores = _discover(AGENTS, is_needed=not rolling.exists(folder))
-    with locked(places.rolling_lock(), notify):
-        with progress_bar() as progress:
-            context = Context(instant(datetime.now(UTC)), zone, home=Path.home(), progress=progress)
-            rolling.update(folder, Request(stores, places.prices_file(), finds_repositories=True), context, notify)
-        book = open_book(folder)
-        with cached_answers(book):
-            if form == "table":
-                book.rows("from totals")  # needs every view of both tables, which are then made side by side
-                days, split = periods.daily(book), tables.cache_split(book)
-                days.notes = [note for note in days.notes if note not in split.notes]
-                output = f"\n{days.text()}\n\n{split.text()}"
-            else:
-                output = view_text(book, "daily", form)
-    click.echo(output)
+    def render(book: Book) -> str:
+        if form != "table":
+            return view_text(book, "daily", form)
+        book.rows("from totals")  # needs every view of both tables, which are then made side by side
+        days, split = periods.daily(book), tables.cache_split(book)
+        days.notes = [note for note in days.notes if note not in split.notes]
+        return f"\n{days.text()}\n\n{split.text()}"
+
+    print_rolling(places.rolling_snapshot(), render, zone=parse_zone(tz))
 
 
 def _sources(settings: Mapping[str, Any], flags: Mapping[str, Any]) -> tuple[dict[str, list[Path]], Sequence[Source]]:
@@ -178,18 +169,12 @@ def _agents(names: Sequence[str]) -> list[Source]:
 
 
 def _discover(agents: Sequence[Source], is_needed: bool) -> dict[str, list[Path]]:
-    from tallybook.collecting.discovery import find_stores, where_looked
+    from tallybook.collecting.discovery import find_stores, nothing_found
 
     machine = Machine(Path.home(), os.environ)
     stores = find_stores(agents, machine)
     for name, paths in stores.items():
         notify(f"Found {name:<12} {', '.join(map(str, paths))}")
     if not stores:
-        looked = f"Found no agent's sessions. Looked in:\n{where_looked(agents, machine)}"
-        if is_needed:
-            raise InputError(
-                f"{looked}\nTo see what Tallybook does, run: tallybook demo\n"
-                f"For a store elsewhere: tallybook collect --{agents[0].name} FOLDER."
-            )
-        notify(looked)
+        notify(nothing_found(agents, is_needed))
     return stores

@@ -12,11 +12,13 @@ import click
 
 from tallybook.basics.scope import PARTS, PERIODS, Scope
 from tallybook.cli.common import format_option, notify, option_group, snapshot_argument
+from tallybook.cli.rolling import print_rolling
 from tallybook.workspace import places
 from tallybook_collectors.base import InputError, instant
 
 if TYPE_CHECKING:
     from tallybook.query.book import Book
+    from tallybook.snapshot.manifest import Manifest
 
 
 scope_options = option_group(
@@ -110,9 +112,10 @@ def view_text(book: Book, name: str, form: str) -> str:
 
 
 def open_book(snapshot: Path | None) -> Book:
+    from tallybook.collecting.opening import current_snapshot
     from tallybook.query.book import Book
 
-    book = Book(snapshot or places.default_snapshot())
+    book = Book(current_snapshot(snapshot or places.default_snapshot(), notify))
     notify(book.describe(str(book.path)))
     return book
 
@@ -132,30 +135,23 @@ def cached_answers(book: Book) -> Iterator[None]:
 
 
 def _print(snapshot: Path | None, render: Callable[[Book], str], flags: dict[str, Any] | None = None) -> None:
-    with rolling_locked(snapshot):
-        book = open_book(snapshot)
-        if flags is not None:
-            book.scope = _scope(book, **flags)
-        with nullcontext() if flags is None else cached_answers(book):
-            output = render(book)
-    click.echo(output)
+    """With `flags`, it is a table that rests on sums alone."""
+    from tallybook.collecting.opening import is_rolling
+
+    folder = snapshot or places.default_snapshot()
+    if flags is not None and is_rolling(folder):
+        print_rolling(folder, render, lambda manifest: _scope(manifest, **flags))
+        return
+    book = open_book(folder)
+    if flags is not None:
+        book.scope = _scope(book.manifest, **flags)
+    with nullcontext() if flags is None else cached_answers(book):
+        click.echo(render(book))
 
 
-@contextmanager
-def rolling_locked(*snapshots: Path | None) -> Iterator[None]:
-    """Keep an update from replacing the rolling snapshot while it may be being read. None is the default one."""
-    from tallybook.workspace.lock import locked_if_possible
-
-    rolling = places.rolling_snapshot().resolve()
-    is_rolling = any(one.resolve() == rolling if one else not places.find_workspace() for one in snapshots)
-    with locked_if_possible(places.rolling_lock(), notify) if is_rolling else nullcontext():
-        yield
-
-
-def _scope(book: Book, since: str | None, until: str | None, **flags: Any) -> Scope:
+def _scope(manifest: Manifest, since: str | None, until: str | None, **flags: Any) -> Scope:
     from tallybook.basics.times import local_text, parse_range, parse_zone
 
-    manifest = book.manifest
     start, end = (
         (None, None) if since is None and until is None else parse_range(since, until, parse_zone(manifest.timezone))
     )

@@ -12,10 +12,8 @@ from tallybook.collecting.prices import ModelUse, freeze_plans, freeze_prices
 from tallybook.collecting.user_prices import price_advice, read_user_prices
 from tallybook.snapshot.deduplicate import count_once
 from tallybook.snapshot.draft import Draft
-from tallybook.snapshot.history import EVERYTHING, carry_over
 from tallybook.snapshot.manifest import Manifest, SkippedRecords
 from tallybook.snapshot.projects import keep_projects
-from tallybook.snapshot.stored import StoredSnapshot
 from tallybook.snapshot.typed_scores import attach_scores
 from tallybook.snapshot.writer import new_draft, require_unused
 from tallybook.workspace.places import prices_file
@@ -41,27 +39,19 @@ def collect(request: Request, context: Context, destination: Path, notify: Notif
     return manifest
 
 
-def gather_rows(
-    reader: SourceReader, request: Request, context: Context, replaced: StoredSnapshot | None = None
-) -> Manifest:
-    """`replaced` is the rolling snapshot, all of whose history is kept."""
+def gather_rows(reader: SourceReader, request: Request, context: Context) -> Manifest:
     draft, listed = reader.draft, read_user_prices(request.prices, context)
-    reader.wants_library = not context.memory.known and (not listed or request.prices == prices_file())
+    reader.wants_library = not listed or request.prices == prices_file()
     reader.read(request, context)
     draft.add(request.exchange_rates)
     draft.add(request.turn_caps)
-    if replaced:
-        reader.read_repositories(request, context, reader.name_projects(context, [replaced]))
-        carry_over(draft, replaced, EVERYTHING, context.window)
-        facts: dict[str, Any] = {"sources": replaced.manifest.sources}
-    else:
-        facts = _join_history(reader, request, context)
-        attach_scores(draft, reader.grades, context.window, reader.notify)
+    facts = _join_history(reader, request, context)
+    attach_scores(draft, reader.grades, context.window, reader.notify)
     facts["sources"] = union_of_sources([*reader.kinds, *facts.get("sources", ())])
     facts["projects"] = keep_projects(draft, request.projects) if request.projects else None
     facts["skipped"] = [SkippedRecords(*key, records) for key, records in sorted(reader.skipped.items()) if records]
     prices = partial(_prices, reader, request, listed, context)
-    return write_snapshot(draft, context, prices, replaced, synthetic=request.synthetic, **facts)
+    return write_snapshot(draft, context, prices, synthetic=request.synthetic, **facts)
 
 
 def _join_history(reader: SourceReader, request: Request, context: Context) -> dict[str, Any]:
@@ -77,6 +67,7 @@ def _join_history(reader: SourceReader, request: Request, context: Context) -> d
         raise InputError(f"There is nothing to collect.\n{remedy}")
     before = _counts(draft, request.projects)
     history.join(context)
+    reader.skipped |= history.skipped
     gains = {name: rows - before[name] for name, rows in _counts(draft, request.projects).items()}
     kept = {name: rows for name, rows in gains.items() if rows > 0}
     return {"sources": history.sources, "kept": kept, "supersedes": sorted(history.supersedes)}

@@ -10,7 +10,6 @@ from tallybook.snapshot.draft import Draft
 from tallybook.snapshot.history import drop_orphans
 from tallybook.snapshot.manifest import Manifest
 from tallybook.snapshot.schema import DATED_BY
-from tallybook.snapshot.stored import StoredSnapshot
 from tallybook.snapshot.writer import write_manifest, write_tables
 from tallybook_collectors.base import Context, moment
 from tallybook_collectors.records import Instant, Price
@@ -20,7 +19,6 @@ def write_snapshot(
     draft: Draft,
     context: Context,
     prices: Callable[[list[ModelUse]], Iterable[Price]],
-    replaced: StoredSnapshot | None = None,
     **facts: Any,
 ) -> Manifest:
     """Freeze the rates and the zone's rules, and write the tables and a manifest with these `facts`."""
@@ -33,7 +31,7 @@ def write_snapshot(
         cutoff=moment(context.cutoff).astimezone(context.zone),
         since=None if context.since is None else moment(context.since).astimezone(context.zone),
         timezone=context.zone.key,
-        resources=write_tables(draft, replaced),
+        resources=write_tables(draft),
         **facts,
     )
     write_manifest(draft, manifest)

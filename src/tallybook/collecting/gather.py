@@ -1,11 +1,8 @@
 """Run the collectors into a draft."""
 
-import hashlib
-import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import cast
@@ -14,7 +11,7 @@ from tallybook.basics.scope import fold_name
 from tallybook.collecting.prices import load_library
 from tallybook.collecting.projects import Earlier, Projects
 from tallybook.snapshot.draft import Draft
-from tallybook.snapshot.manifest import SourceKind
+from tallybook.snapshot.manifest import SourceKind, place_of
 from tallybook.snapshot.projects import first_sessions, name_projects, restore_files, stored_checkouts, stored_commits
 from tallybook.snapshot.stored import StoredSnapshot
 from tallybook_collectors.base import (
@@ -34,7 +31,6 @@ from tallybook_collectors.registry import SOURCES, Source
 
 Notify = Callable[[str], None]
 
-_HASH_ROUNDS = 20_000
 [GIT] = (source for source in SOURCES if source.holds == "commits")
 
 
@@ -52,12 +48,8 @@ class Request:
     searched: Mapping[str, Sequence[Path]] = field(default_factory=dict)
     """Where discovery looked. A store that was once there has a history, though it is gone."""
     turn_caps: Sequence[TurnCap] = ()
-
-
-@cache
-def place_of(kind: str, path: Path) -> str:
-    """What a snapshot records of a source's resolved path. It is slow to work out, which makes guessing slow."""
-    return hashlib.pbkdf2_hmac("sha256", os.fsencode(path), f"tallybook {kind}".encode(), _HASH_ROUNDS).hex()[:16]
+    usual_places: Collection[Path] = ()
+    """Of every agent, resolved. Whatever lies there is the same store as before."""
 
 
 @dataclass
@@ -67,6 +59,8 @@ class SourceReader:
     wants_library: bool = False
     paths: dict[str, Sequence[Path]] = field(default_factory=dict)
     places: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    agent_folders: dict[str, Path] = field(default_factory=dict)
+    """By their places."""
     found_repositories: bool = False
     skipped: Counter[tuple[str, str]] = field(default_factory=Counter)
     worked: set[ProjectFolders] = field(default_factory=set)
@@ -97,10 +91,7 @@ class SourceReader:
             checkouts.update(stored_checkouts(draft, snapshot))
             for project, sha in stored_commits(draft, snapshot, context.cutoff):
                 commits[project].add(sha)
-        known = context.memory.outdated("projects")
-        projects = Projects(context.home, context.cutoff, known, Earlier(checkouts, commits))
-        context.memory.keep("projects", (), projects.state)
-        projects.look_again()
+        projects = Projects(context.home, context.cutoff, None, Earlier(checkouts, commits))
         projects.learn(firsts := first_sessions(draft))
         if lost := [folder for folder in checkouts if not projects.found([folder])]:
             for snapshot in reversed(snapshots):
@@ -146,6 +137,7 @@ class SourceReader:
                 self.grades.append(batch)
             elif isinstance(batch, StoreSessions):
                 self.places[source.name].add(place := place_of(source.name, batch.place))
+                self.agent_folders |= {} if source.is_service else {place: batch.place}
                 self.draft.add([SessionSource(key, place) for key in batch.session_ids])
             elif isinstance(batch, SpoolFile):
                 self.draft.add_spooled(batch)

@@ -1,15 +1,17 @@
 """Choose what a collection keeps from the snapshots in its folder."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from msgspec import structs
 
-from tallybook.collecting.gather import Notify, Request, SourceReader, place_of
+from tallybook.collecting.gather import Notify, Request, SourceReader
+from tallybook.collecting.opening import stored_rolling
 from tallybook.snapshot.history import carry_over, sessions_within
-from tallybook.snapshot.manifest import DamagedSnapshot, SourceKind, check_files, read_manifest
+from tallybook.snapshot.manifest import MANIFEST, DamagedSnapshot, SourceKind, check_files, place_of, read_manifest
 from tallybook.snapshot.stored import StoredSnapshot
-from tallybook.workspace.places import snapshots_in
+from tallybook.workspace.places import is_store, rolling_snapshot, snapshots_in
 from tallybook_collectors.base import Context, InputError
 from tallybook_collectors.common.sql import one_of, within
 from tallybook_collectors.records import Instant
@@ -25,28 +27,76 @@ class History:
         self.snapshots: list[StoredSnapshot] = []
         self.sources: list[SourceKind] = []
         self.supersedes: set[str] = set()
+        self.skipped: Counter[tuple[str, str]] = Counter()
+        """What could not be read in the sources of the rows that are kept."""
+        self._shared: list[set[str]] = []
         covered: set[str] = set()
-        found = _snapshots(folder, reader.notify)
+        found = [*_snapshots(folder, reader.notify), *self._rolling(reader.notify)]
         for one in sorted(found, key=lambda one: (min(one.manifest.window.stop, cutoff), one.manifest.created))[::-1]:
             if one.manifest.places & self._places and one.manifest.identity not in covered:
-                self.snapshots.append(_checked(one))
-                covered.update(one.manifest.supersedes)
+                strangers = self._strangers(_checked(one), reader)
+                if shared := (one.manifest.places & self._places) - strangers:
+                    self.snapshots.append(one)
+                    self._shared.append(shared)
+                    covered.update(() if strangers else one.manifest.supersedes)
+
+    def _rolling(self, notify: Notify) -> Iterator[StoredSnapshot]:
+        """Wherever the new snapshot goes."""
+        if is_store(rolling_snapshot()):
+            with stored_rolling(notify) as rolling:
+                if self._places & set().union(*rolling.store.head.places.values()):
+                    yield rolling.tables()
+        elif (rolling_snapshot() / MANIFEST).exists():
+            yield StoredSnapshot(rolling_snapshot(), read_manifest(rolling_snapshot()))
+
+    def _strangers(self, one: StoredSnapshot, reader: SourceReader) -> set[str]:
+        """The folders, none of an agent's usual ones, in which it had a store that shares no session with today's."""
+        unusual = {
+            place: path for place, path in reader.agent_folders.items() if path not in self._request.usual_places
+        }
+        if one.folder == rolling_snapshot() or not unusual.keys() & one.manifest.places:
+            return set()
+        known = " union all ".join(
+            [
+                "select session_id, place from session_sources",
+                *(f"from {it.rows('session_sources')}" for it in self.snapshots),
+            ]
+        )
+        apart = self._draft.query(f"""
+            select place from {one.rows("session_sources")} as theirs
+            where {one_of("place", unusual)} and place in (select place from session_sources)
+            group by place having not bool_or((session_id, place) in (select (session_id, place) from ({known})))""")
+        for (place,) in apart:
+            reader.notify(
+                f"{unusual[place]} shares no session with what {one.folder} has from there, so it is taken for another "
+                "store, and inherits nothing. To join the two: tallybook merge"
+            )
+        return {place for (place,) in apart}
 
     def join(self, context: Context) -> None:
-        for one in self.snapshots:
+        for one, places in zip(self.snapshots, self._shared, strict=True):
             manifest, window = one.manifest, context.window
-            is_whole = manifest.places <= self._places and not self._request.projects
-            conditions = sessions_within(one, window, self._places)
-            shared = (structs.replace(kind, places=sorted(self._places & {*kind.places})) for kind in manifest.sources)
+            is_whole = manifest.places <= places and not self._request.projects
+            conditions = sessions_within(one, window, places)
+            shared = (structs.replace(kind, places=sorted(places & {*kind.places})) for kind in manifest.sources)
             self.sources += (kind for kind in shared if kind.places and kind.holds == "sessions")
             found = [kind for kind in manifest.sources if kind.is_found]
             if found and self._request.finds_repositories and not context.authors:
                 conditions |= self._repositories(one, conditions["sessions"], window, is_whole)
                 self.sources += found
                 found = []
+            self._keep_doubts(one, conditions["sessions"], window)
             carry_over(self._draft, one, conditions, window)
             if is_whole and not found and window.start <= manifest.window.start < manifest.window.stop <= window.stop:
                 self.supersedes.update([manifest.identity, *manifest.supersedes])
+
+    def _keep_doubts(self, one: StoredSnapshot, chosen: str, window: range) -> None:
+        """An agent's skipped records go with the sessions that its store no longer has."""
+        if doubts := [each for each in one.manifest.skipped if each.code == "unreadable"]:
+            active = f"select session_id from {one.rows('messages')} where {within('occurred_at', window)}"
+            gone = f"{one.rows('sessions')} anti join sessions using (session_id) where session_id in ({active})"
+            agents = {agent for (agent,) in self._draft.query(f"select distinct agent from {gone} and {chosen}")}
+            self.skipped |= Counter({(it.source, it.reason): it.records for it in doubts if it.source in agents})
 
     def _repositories(self, one: StoredSnapshot, sessions: str, window: range, is_whole: bool) -> dict[str, str]:
         """A repository is no longer found once it, or the last session that worked in it, has been deleted."""
@@ -69,7 +119,7 @@ def union_of_sources(kinds: Iterable[SourceKind]) -> list[SourceKind]:
 
 
 def _snapshots(folder: Path, notify: Notify) -> Iterator[StoredSnapshot]:
-    for path in snapshots_in(folder):
+    for path in (path for path in snapshots_in(folder) if path != rolling_snapshot()):
         try:
             manifest = read_manifest(path)
         except (InputError, OSError):
@@ -81,7 +131,8 @@ def _snapshots(folder: Path, notify: Notify) -> Iterator[StoredSnapshot]:
 
 def _checked(one: StoredSnapshot) -> StoredSnapshot:
     try:
-        check_files(one.folder, one.manifest)
+        if one.selects is None:
+            check_files(one.folder, one.manifest)
     except DamagedSnapshot as error:
         remedy = "It may hold history that the agent has deleted. Restore it, move it away, or collect with --fresh."
         raise InputError("\n".join([*error.faults, remedy])) from error

@@ -12,9 +12,10 @@ from tallybook.collecting.freeze import write_snapshot
 from tallybook.collecting.gather import Notify
 from tallybook.collecting.history import union_of_sources
 from tallybook.collecting.merge_money import merged_bill, merged_prices
+from tallybook.collecting.opening import current_snapshot
 from tallybook.snapshot.draft import Draft
 from tallybook.snapshot.history import carry_over, sessions_within
-from tallybook.snapshot.manifest import Manifest, SkippedRecords, check_files, read_manifest, require_known_columns
+from tallybook.snapshot.manifest import Manifest, SkippedRecords, require_known_columns
 from tallybook.snapshot.schema import GIT, TABLES, Table
 from tallybook.snapshot.stored import StoredSnapshot
 from tallybook.snapshot.writer import new_draft, require_unused
@@ -39,7 +40,9 @@ def merge(
 ) -> Manifest:
     """The period is the one that all of them cover. The order of `folders` plays no part."""
     require_unused(destination)
-    parts = sorted(map(_opened, folders), key=_precedence)
+    parts = sorted((current_snapshot(folder, notify) for folder in folders), key=_precedence)
+    for part in parts:
+        require_known_columns(part.folder, part.manifest)
     manifests = [part.manifest for part in parts]
     since = max((instant(one.since) for one in manifests if one.since), default=None)
     context = Context(manifests[0].window.stop, zone or _only_zone(manifests), since)
@@ -70,13 +73,6 @@ def merge(
             kept=dict(sorted(kept.items())),
             is_merged=True,
         )
-
-
-def _opened(folder: Path) -> StoredSnapshot:
-    manifest = read_manifest(folder)
-    check_files(folder, manifest)
-    require_known_columns(folder, manifest)
-    return StoredSnapshot(folder, manifest)
 
 
 def _precedence(part: StoredSnapshot) -> tuple[int, int, str]:

@@ -96,7 +96,7 @@ class Chart(Figure):
         self.name, self.title, self.rows, self.lacks_font = name, inert(title), rows, False
         subtitle = inert(f"{say('Synthetic data.')} {subtitle}" if book.manifest.synthetic else subtitle)
         self.alt = f"{self.title}. {subtitle}"
-        origin = {"sources": listed(source_titles(book)), "fingerprint": book.manifest.short_fingerprint}
+        origin = {"sources": listed(source_titles(book)), "fingerprint": book.short_fingerprint}
         footer = say("Sources: {sources}. Tallybook snapshot {fingerprint}, {period}.", period=book.period, **origin)
         # The footer leaves out the quoted title, since few machines have a font for Korean.
         credit = " ".join(re.sub(r'"[^"]*"', "", translated(" ".join((book.manifest.synthetic or "").split()))).split())

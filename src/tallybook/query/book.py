@@ -5,14 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+from msgspec import structs
 
 from tallybook.basics.language import say
 from tallybook.basics.scope import WHOLE, Scope
 from tallybook.basics.text import inert, listed
 from tallybook.basics.times import local_text
-from tallybook.snapshot.manifest import MANIFEST, check_files, read_manifest
+from tallybook.snapshot.fingerprint import shortened, sums_query, table_fingerprint
+from tallybook.snapshot.manifest import MANIFEST
+from tallybook.snapshot.schema import TABLES
+from tallybook.snapshot.stored import StoredSnapshot
 from tallybook_collectors.base import InputError
 from tallybook_collectors.memory import stamp_of
 
@@ -34,12 +38,11 @@ class Rows(NamedTuple):
 
 
 class Book:
-    def __init__(self, path: Path, chosen_as: str | None = None, scope: Scope = WHOLE) -> None:
-        self.path, self.chosen_as, self.scope = path, chosen_as, scope
-        self._place = path.resolve()
+    def __init__(self, stored: StoredSnapshot, chosen_as: str | None = None, scope: Scope = WHOLE) -> None:
+        self.stored, self.chosen_as, self.scope = stored, chosen_as, scope
+        self.path, self.manifest = stored.folder, stored.manifest
+        self._place = self.path.resolve()
         self._opened = self._identity()
-        self.manifest = read_manifest(path)
-        check_files(path, self.manifest)
         self.name = self._place.name
         self.answers: dict[str, Rows] | None = None
         """Where it is set, results that `rows` gives again without running their queries."""
@@ -94,8 +97,25 @@ class Book:
         only = [say("only {projects}", projects=listed(manifest.projects))] if manifest.projects else []
         return ", ".join([*since, say("cutoff {time}", time=local_text(manifest.cutoff)), manifest.timezone, *only])
 
+    @cached_property
+    def fingerprint(self) -> str:
+        """The rolling store keeps none, so there it is worked out from the rows."""
+        if self.manifest.fingerprint:
+            return self.manifest.fingerprint
+        whole, resources = Book(self.stored), []
+        for one in (one for one in self.manifest.resources if TABLES[one.name].pinned):
+            columns = TABLES[one.name].columns
+            sums = whole.rows(sums_query(one.name, columns)).values[0] if one.rows else (0, 0, 0)
+            resources.append(structs.replace(one, fingerprint=table_fingerprint(columns, sums)))
+        return structs.replace(self.manifest, resources=resources).worked_out_fingerprint()
+
+    @property
+    def short_fingerprint(self) -> str:
+        return shortened(self.fingerprint)
+
     def describe(self, name: str) -> str:
-        lines = [f"Snapshot {name}", f"Fingerprint {self.manifest.short_fingerprint}, {self.period}"]
+        origin = f"Fingerprint {self.short_fingerprint}" if self.manifest.fingerprint else "Rolling"
+        lines = [f"Snapshot {name}", f"{origin}, {self.period}"]
         return "\n".join(map(inert, [*lines, *(self.manifest.synthetic or "").splitlines()]))
 
     def __repr__(self) -> str:
@@ -107,11 +127,11 @@ class Book:
     def _database(self) -> Database:
         from tallybook.query.database import Database
 
-        return Database(self._place, self.manifest, self.scope)
+        return Database(self.stored._replace(folder=self._place), self.scope)
 
     @contextmanager
     def _running(self, query: str) -> Iterator[DuckDBPyConnection]:
-        """The rolling snapshot can be replaced under an open notebook, which would mix old and new figures."""
+        """A demo's snapshot can be replaced under an open notebook, which would mix old and new figures."""
         try:
             with self._database.running(query) as result:
                 yield result

@@ -4,40 +4,44 @@ import re
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from pathlib import Path
 
 import duckdb
 
 from tallybook.basics.scope import Scope, match_names
 from tallybook.basics.zones import zone_macros
 from tallybook.query import views
-from tallybook.snapshot.manifest import RESTORE, Manifest
+from tallybook.snapshot.manifest import RESTORE
 from tallybook.snapshot.schema import BY_SESSION, DATED_BY, EVENTS, TABLES
 from tallybook.snapshot.stored import StoredSnapshot
 from tallybook_collectors.base import MINUTE, InputError, instant
 from tallybook_collectors.common.sql import confine, connect, literal, one_of
 
 _READING = (duckdb.StatementType.SELECT, duckdb.StatementType.CREATE)
+_WORD = re.compile(r"\w+")
 _A_QUERY = re.compile(r"\s*(pivot|select|with|from)\b", re.IGNORECASE)
 _ASKS_FOR_CATALOG = re.compile(r"\b(show|information_schema|duckdb_\w+|sqlite_master|query\w*)\b", re.IGNORECASE)
 
 
 class Database:
-    def __init__(self, path: Path, manifest: Manifest, scope: Scope) -> None:
-        self._manifest, self._scope = manifest, scope
-        self._stored = {name: StoredSnapshot(path, manifest).rows(name) for name in TABLES}
+    """Makes each macro, table and view when a query first needs it: planning them takes longer than running them."""
+
+    def __init__(self, stored: StoredSnapshot, scope: Scope) -> None:
+        self._manifest, self._scope = manifest, _ = stored.manifest, scope
+        self._stored = {name: stored.rows(name) for name in {*TABLES, *(stored.selects or ())}}
         self._ready: set[str] = set()
         self._db = connect()
-        with _explained(str(path), RESTORE):
+        with _explained(str(stored.folder), RESTORE):
             offsets = self._db.execute(f"""
                 set global timezone = {literal(manifest.timezone)};
-                {confine(path / resource.path for resource in manifest.resources)};
+                {confine(stored.files)};
                 select epoch_us(valid_from), offset_seconds from {self._stored["utc_offsets"]} order by all""")
-            zone = zone_macros(offsets.fetchall())
-            tables = (
-                f"create view {name} as from {self._stored[name]} where {c}" for name, c in self._filters().items()
-            )
-            self._db.execute(";".join([zone, self._settings(), *self._groupings(), *tables]))
+            macros = ";".join([zone_macros(offsets.fetchall()), views.macros()]).split("create macro ")[1:]
+            self._macros = {one.partition("(")[0]: f"create macro {one}" for one in (*macros, *self._groupings())}
+            self._tables = {"stg_snapshot": self._settings()} | {
+                name: f"create view {name} as from {self._stored[name]} where {condition}"
+                for name, condition in self._filters().items()
+                if name in self._stored
+            }
 
     @contextmanager
     def running(self, query: str) -> Iterator[duckdb.DuckDBPyConnection]:
@@ -47,14 +51,33 @@ class Database:
             if not is_pivot and (not kinds or any(kind not in _READING for kind in kinds)):
                 raise InputError("query: a snapshot can only be read.\nWrite a select, as in: select * from daily")
             if query.lower().replace(";", " ").split() == ["show", "tables"]:
-                query = "from (show tables) where not starts_with(name, 'stg_')"
-            words = set(re.findall(r"\w+", query.lower()))
-            named = [name for name in views.definitions() if name in words or _ASKS_FOR_CATALOG.search(query)]
-            self._prepare([name for name in views.needed_for(named) if name not in self._ready])
+                own = "select name from (show tables) where not starts_with(name, 'stg_')"
+                query = f"{own} union select unnest({[*TABLES, *views.user_views()]}) order by name"
+            elif _ASKS_FOR_CATALOG.search(query):
+                self._prepare({*views.definitions(), *self._tables, *self._macros})
+            else:
+                self._prepare(set(_WORD.findall(query.lower())))
             yield self._db.execute(query)
 
-    def _prepare(self, names: list[str]) -> None:
-        """Several at a time, since DuckDB spends longer planning most of them than running them."""
+    def _prepare(self, words: set[str]) -> None:
+        needed = views.needed_for(words & views.definitions().keys(), self._tables.keys() | self._ready)
+        tables = words.union(*map(views.reads, needed)) & self._tables.keys() - self._ready
+        words = words.union(*(_WORD.findall(views.definitions()[name]) for name in needed))
+        for name in reversed(self._macros):  # each uses only those before it
+            words.update(_WORD.findall(self._macros[name]) if name in words else ())
+        macros = [name for name in self._macros if name in words and name not in self._ready]
+        if macros or tables:
+            self._db.execute(
+                "\n;".join([*map(self._macros.__getitem__, macros), *map(self._tables.__getitem__, tables)])
+            )
+            self._ready.update(macros, tables)
+        if needed[1:]:
+            self._make_together(needed)
+        elif needed:
+            self._make(self._db, needed[0])
+
+    def _make_together(self, names: list[str]) -> None:
+        """Each waits only for those that it reads."""
         jobs: dict[str, Future[None]] = {}
 
         def make(name: str) -> None:
@@ -62,14 +85,17 @@ class Database:
                 if read in names:
                     jobs[read].result()
             with closing(self._db.cursor()) as db:
-                db.execute(f"create {views.kind(name)} {name} as\n{views.definitions()[name]}")
-            self._ready.add(name)
+                self._make(db, name)
 
-        with ThreadPoolExecutor(max(len(names), 1)) as pool:
+        with ThreadPoolExecutor(len(names)) as pool:
             for name in names:
                 jobs[name] = pool.submit(make, name)
         for job in jobs.values():
             job.result()
+
+    def _make(self, db: duckdb.DuckDBPyConnection, name: str) -> None:
+        db.execute(f"create {views.kind(name)} {name} as\n{views.definitions()[name]}")
+        self._ready.add(name)
 
     def _period(self) -> tuple[int | None, int]:
         manifest, scope = self._manifest, self._scope
@@ -102,13 +128,12 @@ class Database:
         has_bill = any(one.rows for one in self._manifest.resources if one.name in ("billing", "bill_tokens"))
         first_day = f"date_trunc('{every}', day)::date" if every in ("week", "month") else "day"
         return [
-            views.macros(),
-            f"create macro part_of(key) as {part}::varchar",
-            f"create macro part_of_call(key, caller, used) as {part_of_call}::varchar",
-            f"create macro part_of_repo(repo) as {'repo' if by == 'project' else 'null::varchar'}",
-            f"create macro hour_of(moment) as {'hour_start(moment)' if every == 'hour' else 'null::timestamptz'}",
-            f"create macro first_day_of(day) as {first_day}",
-            f"create macro slot_of(moment) as {f'epoch_us(moment) // {15 * MINUTE}' if has_bill else 'null::bigint'}",
+            f"part_of(key) as {part}::varchar",
+            f"part_of_call(key, caller, used) as {part_of_call}::varchar",
+            f"part_of_repo(repo) as {'repo' if by == 'project' else 'null::varchar'}",
+            f"hour_of(moment) as {'hour_start(moment)' if every == 'hour' else 'null::timestamptz'}",
+            f"first_day_of(day) as {first_day}",
+            f"slot_of(moment) as {f'epoch_us(moment) // {15 * MINUTE}' if has_bill else 'null::bigint'}",
         ]
 
     def _filters(self) -> dict[str, str]:
@@ -141,6 +166,7 @@ class Database:
             filters["commits"] = filters["repositories"] = ["false"]
         if scope.divides or scope.every == "hour":
             filters["billing"] = filters["bill_tokens"] = ["false"]
+        filters["stg_activity"] = filters["messages"]  # where that is given as a table
         return {name: " and ".join(conditions) for name, conditions in filters.items()}
 
     def _names(self, column: str, table: str) -> list[str]:

@@ -1,7 +1,7 @@
 """The views in `sql/`, one to a file: what each says of itself, and the order in which they rest on each other."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -51,13 +51,13 @@ def reads(name: str) -> list[str]:
     return re.findall(r"\b(?:from|join) (\w+)", re.sub(r"--.*|'[^']*'", "", definitions()[name]))
 
 
-def needed_for(names: Iterable[str]) -> list[str]:
-    """`names` and the views that they read, each after those that it needs."""
+def needed_for(names: Iterable[str], given: Collection[str] = ()) -> list[str]:
+    """`names` and the views that they read, each after those that it needs, without those that are `given`."""
     needs: dict[str, list[str]] = {}
-    waiting = list(names)
+    waiting = [name for name in names if name not in given]
     while waiting:
         name = waiting.pop()
         if name not in needs:
-            needs[name] = [read for read in reads(name) if read in definitions()]
+            needs[name] = [read for read in reads(name) if read in definitions() and read not in given]
             waiting += needs[name]
     return list(TopologicalSorter(needs).static_order())

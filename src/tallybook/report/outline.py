@@ -48,7 +48,7 @@ _COUNTS = {"sessions": "Sessions", "messages": "Messages", "tool_calls": "Tool c
 def outline(book: Book, rules: Mapping[str, Any]) -> Iterator[Block]:
     judged = verdicts(book, rules)
     synthetic = translated(" ".join((book.manifest.synthetic or "").split()))
-    origin = say("Snapshot {fingerprint}, {period}.", fingerprint=book.manifest.short_fingerprint, period=book.period)
+    origin = say("Snapshot {fingerprint}, {period}.", fingerprint=book.short_fingerprint, period=book.period)
     yield Title(say("What the agents did, and what it cost"), list(filter(None, [origin, synthetic])))
     yield _counts(book)
     said = (
@@ -138,7 +138,7 @@ def _provenance(book: Book) -> Iterator[Block]:
         say("Time zone"): manifest.timezone,
         say("Sources"): text.listed(usage.source_titles(book)),
         say("Projects"): text.listed(manifest.projects or []),
-        say("Fingerprint"): manifest.fingerprint,
+        say("Fingerprint"): book.fingerprint,
     }
     yield Facts({name: value for name, value in facts.items() if value})
     yield Sentences(
@@ -193,4 +193,4 @@ def _is_long(book: Book) -> bool:
 
 
 def _by_month(book: Book) -> Book:
-    return Book(book.path, scope=Scope(every="month"))
+    return Book(book.stored, scope=Scope(every="month"))

@@ -77,10 +77,7 @@ class Draft:
         for resource in sorted(resources, key=lambda resource: -resource.bytes):
             name, rows = resource.name, f"from {earlier.rows(resource.name)} where {conditions[resource.name]}"
             self._running.append(self.pool.submit(self._insert, name, rows, 0))
-            if name in earlier.sums:
-                self._sums[name].append(earlier.sums[name])
-            else:
-                self._unsummed.add(name)
+            self._unsummed.add(name)
 
     def make_room_for_joins(self) -> None:
         """Tables spill to disk, but not all that a join or a removal holds."""

@@ -14,6 +14,10 @@ def sha256(data: bytes) -> str:
     return f"sha256:{hashlib.sha256(data).hexdigest()}"
 
 
+def shortened(fingerprint: str) -> str:
+    return fingerprint.removeprefix("sha256:")[:12]
+
+
 def row_digest(columns: Sequence[Column]) -> str:
     """SQL for a row's SHA-256, in hexadecimal."""
     cells = (column.type.canonical.format(f'"{column.name}"') for column in sorted(columns))

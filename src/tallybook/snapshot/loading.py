@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from tallybook.snapshot.schema import INSTANT, Table
+from tallybook.snapshot.schema import COUNT, INSTANT, Column, Table
 from tallybook_collectors.base import SpoolFile
 from tallybook_collectors.common.sql import file_literal, literal
 from tallybook_collectors.records import Record
@@ -48,12 +48,25 @@ class Spool:
         return sum(file.size for file in self._files.get(name, ()))
 
 
-def spooled_rows(table: Table, files: Sequence[Path]) -> str:
-    """SQL that reads such files."""
+def spooled_rows(table: Table, files: Sequence[Path], extra: str | None = None) -> str:
+    """SQL that reads such files, with a last column for the number that each line has under the name `extra`."""
+    table = table._replace(columns=(*table.columns, Column(extra, COUNT, "", extra))) if extra else table
     spooled = ", ".join(f"{literal(one.spooled_name)}: {literal(one.type.spooled)}" for one in table.columns)
-    stored = (one.type.stored.format(f'line."{one.spooled_name}"') + f' as "{one.name}"' for one in table.columns)
     source = f"read_ndjson([{', '.join(map(file_literal, files))}], columns = {{{spooled}}}, hive_partitioning = false)"
-    return f"select {', '.join(stored)} from {source} as line"
+    return f"select {_stored_cells(table)} from {source} as line"
+
+
+def inline_rows(table: Table, lines: bytes) -> str:
+    """SQL that holds such lines itself."""
+    shape = msgspec.json.encode([{one.spooled_name: one.type.spooled for one in table.columns}]).decode()
+    listed = literal(f"[{lines.decode().rstrip().replace(chr(10), ',')}]")
+    return f"select {_stored_cells(table)} from (select unnest(from_json({listed}, {literal(shape)})) as line)"
+
+
+def _stored_cells(table: Table) -> str:
+    return ", ".join(
+        one.type.stored.format(f'line."{one.spooled_name}"') + f' as "{one.name}"' for one in table.columns
+    )
 
 
 def record_cells(table: Table) -> str:

@@ -2,16 +2,19 @@
 
 import hashlib
 import json
+import os
 import re
+from collections import Counter
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 from msgspec import Struct
 
-from tallybook.snapshot.fingerprint import sha256, snapshot_fingerprint
-from tallybook.snapshot.schema import TABLES
+from tallybook.snapshot.fingerprint import sha256, shortened, snapshot_fingerprint
+from tallybook.snapshot.schema import TABLES, Table
 from tallybook_collectors.base import InputError, instant
 from tallybook_collectors.common.skips import skip_code
 
@@ -21,6 +24,7 @@ RESTORE = "Restore the snapshot from a copy, or collect again."
 FAULTS = {"missing": "is missing", "altered": "was altered after it was collected"}
 
 _MAX_MANIFEST_BYTES = 8 << 20
+_HASH_ROUNDS = 20_000
 _LAST_YEAR = 2200
 _NAME = re.compile("[a-z][a-z0-9_]{0,62}")
 
@@ -110,7 +114,7 @@ class Manifest(Struct, kw_only=True):
 
     @property
     def short_fingerprint(self) -> str:
-        return self.fingerprint.removeprefix("sha256:")[:12]
+        return shortened(self.fingerprint)
 
 
 class DamagedSnapshot(InputError):
@@ -190,3 +194,18 @@ def require_known_columns(folder: Path, manifest: Manifest) -> None:
 
 def _checksum(content: dict[str, Any]) -> str:
     return sha256(json.dumps(content, sort_keys=True, separators=(",", ":")).encode())
+
+
+@cache
+def place_of(kind: str, path: Path) -> str:
+    """What a snapshot records of a source's resolved path. It is slow to work out, which makes guessing slow."""
+    return hashlib.pbkdf2_hmac("sha256", os.fsencode(path), f"tallybook {kind}".encode(), _HASH_ROUNDS).hex()[:16]
+
+
+def schema_of(table: Table) -> Schema:
+    return Schema([Field(column.name, column.type.frictionless) for column in table.columns], [list(table.unique)])
+
+
+def unwritten_resources(rows: Counter[str]) -> list[Resource]:
+    """For tables that lie in no file of their own."""
+    return [Resource(name, "", "", rows[name], rows[name], "", None, schema_of(one)) for name, one in TABLES.items()]

@@ -22,9 +22,10 @@ class ColumnType(NamedTuple):
 MONEY = "decimal(28, 10)"
 TEXT = ColumnType("varchar", "string", "varchar", canonical="strlen({0}), ':' || {0}")
 INSTANT = ColumnType("timestamptz", "datetime", "bigint", "make_timestamptz({})", "epoch_us({0})")
+COUNT = ColumnType("bigint", "integer", "bigint")
 _TYPES = {
     str: TEXT,
-    int: ColumnType("bigint", "integer", "bigint"),
+    int: COUNT,
     bool: ColumnType("boolean", "boolean", "boolean"),
     Decimal: ColumnType(MONEY, "number", "varchar", f"{{}}::{MONEY}"),
 }

@@ -4,28 +4,34 @@ import os
 import shutil
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from tallybook.snapshot.draft import Draft
 from tallybook.snapshot.fingerprint import RowSums, table_fingerprint
-from tallybook.snapshot.manifest import MANIFEST, Field, Manifest, Resource, Schema, encode_manifest, file_hash
+from tallybook.snapshot.manifest import (
+    MANIFEST,
+    Manifest,
+    Resource,
+    encode_manifest,
+    file_hash,
+    schema_of,
+)
 from tallybook.snapshot.schema import TABLES, Table
-from tallybook.snapshot.stored import StoredSnapshot
 from tallybook_collectors.base import InputError
 from tallybook_collectors.common.sql import literal
 
 _DRAFT = ".tallybook-draft-"
 _ABANDONED_SECONDS = 24 * 3600
 # Most columns hold few values, and ids hold no value twice: a larger dictionary only costs time.
-_PARQUET = "format parquet, compression zstd, compression_level 1, dictionary_size_limit 4000, write_bloom_filter false"
+PARQUET = "format parquet, compression zstd, compression_level 1, dictionary_size_limit 4000, write_bloom_filter false"
 
 
-def write_tables(draft: Draft, earlier: StoredSnapshot | None = None) -> list[Resource]:
+def write_tables(draft: Draft) -> list[Resource]:
     sums = {name: draft.sums(name) for name in TABLES}
     jobs = {
-        table.name: draft.pool.submit(_write, draft, table, sums[table.name], earlier)
+        table.name: draft.pool.submit(_write, draft, table, sums[table.name])
         for table in sorted(TABLES.values(), key=lambda table: -sums[table.name][0] * len(table.columns))
     }
     return [jobs[name].result() for name in TABLES]
@@ -38,13 +44,10 @@ def write_manifest(draft: Draft, manifest: Manifest) -> None:
     _sync(draft.folder / MANIFEST)
 
 
-def _write(draft: Draft, table: Table, sums: RowSums, earlier: StoredSnapshot | None) -> Resource:
+def _write(draft: Draft, table: Table, sums: RowSums) -> Resource:
     path = draft.folder / table.file
-    if earlier and earlier.sums.get(table.name) == sums:
-        shutil.copyfile(earlier.folder / table.file, path)
-    else:
-        with draft.cursor() as db:
-            db.execute(f"copy (select * exclude (part) from {table.name}) to {literal(path)} ({_PARQUET})")
+    with draft.cursor() as db:
+        db.execute(f"copy (select * exclude (part) from {table.name}) to {literal(path)} ({PARQUET})")
     _sync(path)
     return Resource(
         name=table.name,
@@ -54,7 +57,7 @@ def _write(draft: Draft, table: Table, sums: RowSums, earlier: StoredSnapshot | 
         bytes=path.stat().st_size,
         hash=file_hash(path),
         fingerprint=table_fingerprint(table.columns, sums) if table.pinned else None,
-        schema=Schema([Field(column.name, column.type.frictionless) for column in table.columns], [list(table.unique)]),
+        schema=schema_of(table),
     )
 
 
@@ -69,7 +72,7 @@ def require_unused(destination: Path) -> None:
 
 
 @contextmanager
-def new_draft(destination: Path, make_way: Callable[[Path], None] = Path.rmdir) -> Iterator[Draft]:
+def new_draft(destination: Path) -> Iterator[Draft]:
     """A hidden folder beside `destination`, which takes its name only once the block has succeeded."""
     target = destination.resolve()
     folder = target.with_name(f"{_DRAFT}{os.urandom(6).hex()}")
@@ -80,7 +83,7 @@ def new_draft(destination: Path, make_way: Callable[[Path], None] = Path.rmdir) 
             yield draft
         shutil.rmtree(folder / "scratch")
         if target.exists():
-            make_way(target)
+            target.rmdir()
         folder.rename(target)
     except Exception as error:
         if not (cause := _writing_fault(error, folder)):

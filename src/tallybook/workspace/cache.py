@@ -10,6 +10,7 @@ from typing import Any
 
 import tallybook_collectors
 from tallybook.workspace.places import cache_folder
+from tallybook_collectors.memory import path_stamp
 
 _MAX_FILES = 40
 
@@ -43,12 +44,12 @@ def _seal(valid_for: object, content: bytes | memoryview) -> bytes:
 
 
 @cache
-def _code_stamp() -> list[tuple[str, int, int]]:
+def _code_stamp() -> str:
     """Differs after an upgrade, and after an edit in a checkout."""
     stamps = []
     for package in (Path(__file__).parents[1], tallybook_collectors.__path__[0]):
-        for folder, _, names in os.walk(package):
-            for path in (Path(folder, name) for name in names if name.endswith((".py", ".sql"))):
-                status = path.stat()
-                stamps.append((path.name, status.st_size, status.st_mtime_ns))
-    return sorted(stamps)
+        for folder, inside, names in os.walk(package):
+            inside[:] = (name for name in inside if name != "__pycache__")
+            for name in (name for name in names if name.endswith((".py", ".sql"))):
+                stamps.append((name, *(path_stamp(f"{folder}/{name}") or ())[:2]))
+    return hashlib.sha256(repr(sorted(stamps)).encode()).hexdigest()

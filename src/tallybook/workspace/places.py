@@ -1,14 +1,15 @@
 """Where snapshots, workspaces and the files that ship with Tallybook are."""
 
 import os
+from contextlib import suppress
 from datetime import datetime
 from itertools import count
 from pathlib import Path
 
-from tallybook.snapshot.manifest import MANIFEST, read_manifest
-from tallybook_collectors.base import InputError
+from tallybook_collectors import InputError
 
 CONFIG = "tallybook.toml"
+STORE_HEAD = "head"
 SNAPSHOT_VARIABLE = "TALLYBOOK_SNAPSHOT"
 DEMOS = {"hackathon": "snapshots/demo", "agents": "snapshots/demo-agents", "bills": "snapshots/demo-bills"}
 DEMOS |= {"trials": "snapshots/demo-trials"}
@@ -58,6 +59,24 @@ def rolling_lock() -> Path:
     return data_folder() / "rolling.lock"
 
 
+def is_store(folder: Path) -> bool:
+    """Whether it is a rolling store, whole or not."""
+    return any((folder / name).is_file() for name in (STORE_HEAD, f"{STORE_HEAD}.copy")) or any(
+        folder.glob("*.segment")
+    )
+
+
+def choose_rolling(nanoseconds: int) -> None:
+    """Have it count as made then, which decides whether it is the default. Merely reading it does not."""
+    with suppress(OSError):
+        _choice().touch()
+        os.utime(_choice(), ns=(nanoseconds, nanoseconds))
+
+
+def _choice() -> Path:
+    return data_folder() / "rolling.chosen"
+
+
 def snapshots_folder() -> Path:
     return (find_workspace() or data_folder()) / "snapshots"
 
@@ -69,15 +88,28 @@ def new_snapshot_path(now: datetime) -> Path:
 
 
 def snapshots_in(folder: Path) -> list[Path]:
-    """A hidden folder is a draft, or a snapshot that is being replaced."""
+    """Those with a manifest. A hidden folder is a draft."""
+    from tallybook.snapshot.manifest import MANIFEST
+
     return [path.parent for path in folder.glob(f"*/{MANIFEST}") if not path.parent.name.startswith(".")]
 
 
 def newest_snapshot(folder: Path, passed_over: Path | None = None) -> Path | None:
     """By the time of collection. A damaged manifest is an error, since an older snapshot would pass for it."""
-    found = snapshots_in(folder)
-    found = [path for path in found if path != passed_over] or found
-    return max(found, key=lambda path: (read_manifest(path).created, path.name), default=None)
+    from tallybook.snapshot.manifest import read_manifest
+
+    rolling = rolling_snapshot()
+    stores = [rolling] if folder == rolling.parent and is_store(rolling) else []
+
+    def made(path: Path) -> float:
+        if path in stores:
+            return _choice().stat().st_mtime if _choice().exists() else 0
+        return read_manifest(path).created.timestamp()
+
+    found = [*snapshots_in(folder), *stores]
+    return max(
+        [path for path in found if path != passed_over] or found, key=lambda path: (made(path), path.name), default=None
+    )
 
 
 def default_snapshot(prefers_collected: bool = False) -> Path:

@@ -117,6 +117,10 @@ class Progress(Shape, rename="camel"):
     agent_id: Id | None = None
 
 
+class Worktree(Shape, rename="camel"):
+    original_cwd: str | None = None
+
+
 class Line(Shape, rename="camel"):
     """In the order in which they are written, which is the fastest to parse."""
 
@@ -150,6 +154,7 @@ class Line(Shape, rename="camel"):
     operation: Any = None
     content: Raw = Raw()
     parent_tool_use_id: Id | None = field(default=None, name="parentToolUseID")
+    worktree_session: Worktree | None = None
 
 
 class SearchResult(Shape, rename="camel"):

@@ -94,6 +94,8 @@ class _Transcript:
             self._reading.is_recognised |= bool(line.type and line.session_id and not line.message)
             return
         self._reading.is_recognised = True
+        if line.worktree_session and not self._main.thread.origin_folder:
+            self._main.thread.origin_folder = line.worktree_session.original_cwd
         if line.type == "queue-operation" and type(line.timestamp) is datetime and (at := instant_of(line.timestamp)):
             self._reading.is_past(at)
             self._main.queue_operation(line, at)

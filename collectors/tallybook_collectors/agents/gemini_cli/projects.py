@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from tallybook_collectors.memory import Stamp
+from tallybook_collectors.memory import Stamp, stamp_of
 
 
 class _Registry(msgspec.Struct):
@@ -36,6 +36,7 @@ class Projects:
         return self._folders[place]
 
     def _look_up(self, place: Path) -> str | None:
+        stamp_of([place / ".project_root", place.parent.parent / "projects.json"])  # so that they are watched
         with suppress(OSError):
             if root := (place / ".project_root").read_text(encoding="utf-8-sig", errors="replace").strip():
                 return root

@@ -14,7 +14,7 @@ from tallybook_collectors.agents.hermes.units import Unit, digest, find_units
 from tallybook_collectors.base import Batch, Context, Note
 from tallybook_collectors.memory import Stamp, database_stamp, stamp_of
 from tallybook_collectors.transcripts.reading import Reading
-from tallybook_collectors.transcripts.units import Listing, Reader, collect_units
+from tallybook_collectors.transcripts.units import Listing, Reader, collect_units, is_known
 
 _MEMORY = "hermes"
 
@@ -29,7 +29,7 @@ def collect(paths: Sequence[Path], context: Context) -> Iterator[Batch]:
     stamp = (*map(database_stamp, databases), *sorted(logs), digest(context.hosted_runs))
     if remembered := context.memory.recall(_MEMORY, stamp):
         listed, _ = remembered
-        if all(context.memory.recall(*unit) is not None for own in listed for unit in own.items()):
+        if all(is_known(own, context) for own in listed):
             yield from _collect(databases, listed, {}, context)
             return
     _, known = context.memory.outdated(_MEMORY) or ((), {})

@@ -1,25 +1,16 @@
 -- One row per period, from the first activity to the cutoff, quiet ones included. With a part, such as an agent,
 -- one per period and part that had activity. Unless a command asks otherwise, a period is a day and there are no parts.
 -- Zero means that nothing happened; null, that the source was not collected or cannot tell.
-with happenings as (
-    select started_at as occurred_at, session_id, 'session' as kind
-    from sessions
-    where started_at >= (select coalesce(since, '-infinity') from stg_snapshot)
-    union all select occurred_at, session_id, 'message' from messages
-    union all select occurred_at, session_id, 'extra' from extra_rows
-    union all select occurred_at, session_id, 'tool' from tool_calls
-),
-
-facts as (
+with facts as (
     select
         local_day(occurred_at) as day,
         hour_of(occurred_at) as hour,
         part_of(session_id) as part,
-        count(*) filter (kind = 'session') as sessions,
-        count(*) filter (kind = 'message') as messages,
-        count(*) filter (kind = 'extra') as extra_rows,
-        count(*) filter (kind = 'tool') as tool_calls
-    from happenings
+        sum(sessions)::bigint as sessions,
+        sum(messages)::bigint as messages,
+        sum(extra_rows)::bigint as extra_rows,
+        sum(tool_calls)::bigint as tool_calls
+    from stg_activity
     where (select has_activity from stg_snapshot)
     group by day, hour, part
 

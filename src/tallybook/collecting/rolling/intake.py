@@ -1,0 +1,96 @@
+"""Read the parts of one agent's stores that have changed."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tallybook.collecting.discovery import holds_store, watch_place
+from tallybook.collecting.rolling.packing import Packed, pack_read
+from tallybook.collecting.rolling.sums import Summer
+from tallybook.snapshot.manifest import place_of
+from tallybook_collectors.base import Batch, Context, HostedRun, InputError, Note, Skipped
+from tallybook_collectors.common.skips import UNREADABLE_STORE
+from tallybook_collectors.memory import Memory, Stamp, Watchlist
+from tallybook_collectors.registry import Source
+
+if TYPE_CHECKING:
+    from tallybook_collectors.transcripts.reading import FileState
+
+
+@dataclass
+class AgentState:
+    """What is cached of an agent, to know next time whether anything has changed."""
+
+    looked_in: list[str]
+    hosted_runs: Sequence[HostedRun] = ()
+    found: list[str] = field(default_factory=list)
+    labels: dict[str, str] = field(default_factory=dict)
+    """What a snapshot calls each store."""
+    stamps: dict[str, Stamp | None] = field(default_factory=dict)
+    """Of each unit that is there; None for one that must be read again."""
+    memory: dict[str, Any] = field(default_factory=dict)
+    walks: dict[str, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    skipped: Counter[str] = field(default_factory=Counter)
+    """What belongs to no unit."""
+    is_pending: bool = False
+
+
+class Intake:
+    """The collectors' `Shelf`. A store that cannot be read costs only itself."""
+
+    def __init__(self, agent: Source, earlier: AgentState, now: AgentState, summer: Summer, context: Context) -> None:
+        self.state, self.read = now, dict[str, tuple["FileState", Packed]]()
+        self._agent, self._earlier, self._summer = agent, earlier, summer
+        self._context = replace(context, shelf=self, hosted_runs=now.hosted_runs, memory=Memory(earlier.memory))
+
+    def run(self, watchlist: Watchlist) -> None:
+        state, places = self.state, list(map(Path, self.state.looked_in))
+        with watchlist.recording():
+            for place in places:
+                with suppress(OSError):
+                    watch_place(place, self._agent)
+            found = [place for place in places if holds_store(place, self._agent)]
+            if found and (faults := self._collect(found)) and found[1:]:
+                faults = [fault for place in found for fault in self._collect([place])]
+        if found and faults:
+            state.notes += (f"{self._agent.title} is shown as it was last read. {fault}" for fault in faults)
+            state.skipped[UNREADABLE_STORE] += len(faults)
+        state.found, state.memory, state.walks = list(map(str, found)), self._context.memory.kept, watchlist.walks
+        state.is_pending |= bool(state.skipped)
+
+    def changed(self, units: dict[str, Stamp]) -> list[str]:
+        known = self._earlier.stamps
+        return [key for key, stamp in units.items() if known.get(key) != stamp and key not in self.read]
+
+    def packer(self, place: Path, units: dict[str, Stamp]) -> Callable[[dict[str, list[Any]]], Packed]:
+        self.state.stamps = units | dict.fromkeys(self.changed(units)) | self.state.stamps
+        key = os.fspath(place)
+        label = self.state.labels[key] = self._earlier.labels.get(key) or place_of(self._agent.name, place)
+        return partial(pack_read, self._summer, label, self._context.cutoff)
+
+    def put(self, key: str, stamp: Stamp | None, state: "FileState", packed: Packed) -> None:
+        self.state.stamps[key], self.read[key] = stamp, (state, packed)
+        self.state.is_pending |= stamp is None
+
+    def _collect(self, places: Sequence[Path]) -> list[str]:
+        """Returns why they could not be read."""
+        try:
+            self._note(list(self._agent.collector()(places, self._context)))
+        except InputError as error:
+            return [str(error).partition("\n")[0]]
+        except (OSError, RuntimeError) as error:  # the second is pathlib's word for a loop of links
+            return [f"{getattr(error, 'filename', None) or places[0]}: {getattr(error, 'strerror', None) or error}."]
+        return []
+
+    def _note(self, batches: list[Batch]) -> None:
+        for batch in batches:
+            if isinstance(batch, Note):
+                self.state.notes.append(batch.text)
+            elif isinstance(batch, Skipped) and batch.records:
+                self.state.skipped[batch.reason] += batch.records

@@ -1,0 +1,62 @@
+"""Which of the files that the rolling store was made from have changed since. It needs few imports, to be quick."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from tallybook.workspace import cache
+from tallybook_collectors.memory import Stamp, path_stamp
+
+Stamps = dict[str, Stamp | None]
+"""By path; None for one that is absent."""
+
+_CACHE = "watched"
+
+
+class Changes:
+    """By group: an agent, `git`, or the `store` itself. `token` is new whenever anything was."""
+
+    def __init__(self, token: str = "", groups: dict[str, Stamps] | None = None, is_pending: bool = True) -> None:
+        self.token, self._groups, self._is_pending = token, groups or {}, is_pending
+        self._found: dict[str, Stamps] = {}
+        self._is_new = False
+
+    @classmethod
+    def load(cls) -> "Changes":
+        return cls(*cache.load(_CACHE, None) or ())
+
+    def are_none(self) -> bool:
+        """And the mere passing of time changes nothing either."""
+        return not self._is_pending and not any(map(self.of, self._groups))
+
+    def trust(self, token: str) -> None:
+        """Forget them all unless they are those that were saved with this token."""
+        if token != self.token:
+            self._groups, self._found, self._is_new = {}, {}, True
+
+    def of(self, group: str) -> Stamps | None:
+        """The new stamps of what has changed; None for a group that is not known."""
+        if group in self._groups and group not in self._found:
+            known = self._groups[group]
+            pairs = zip(known.items(), map(path_stamp, known), strict=True)
+            self._found[group] = {path: now for (path, then), now in pairs if now != then}
+        return self._found.get(group)
+
+    def stamps(self, group: str) -> Stamps:
+        """As they are now."""
+        return self._groups.get(group, {}) | (self.of(group) or {})
+
+    def keep(self, group: str, stamps: Stamps) -> None:
+        self._is_new = self._is_new or stamps != self._groups.get(group)
+        self._groups[group], self._found[group] = stamps, {}
+
+    def watch(self, group: str, paths: Iterable[Path], taken: Stamp | None = None) -> None:
+        """`taken` is their `stamp_of` from before they were read."""
+        earlier = {path: tuple(stamp) for path, *stamp in taken or ()}
+        self.keep(group, {path: path_stamp(path) if taken is None else earlier.get(path) for path in map(str, paths)})
+
+    def save(self, is_pending: bool) -> str:
+        if self._is_new or is_pending or self._is_pending:
+            self.token, self._is_pending, self._is_new = os.urandom(8).hex(), is_pending, False
+            cache.save(_CACHE, None, (self.token, self._groups, is_pending))
+        return self.token
