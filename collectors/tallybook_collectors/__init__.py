@@ -1,4 +1,4 @@
-"""Read-only collectors: each turns one kind of source into the records of `records.py`."""
+"""Read-only collectors: each turns one kind of source into the records of `records/`."""
 
 
 class InputError(Exception):

@@ -126,7 +126,9 @@ def test_errors_and_settings_come_from_the_agents_that_record_them(tmp_path, sto
     session = store.session("2026-09-14T10:00", model_config=config).turn()
     session.wait(5).line("API call failed (attempt 1/3) error_type=RateLimitError provider=acme x model=big", "WARNING")
     book = snap(**{"claude-code": claude}, codex=codex, opencode=opencode, hermes=store)
-    query = "select agent, error, effort, max_output_tokens, requested_model, thinking_budget_tokens from model_usage"
+    query = (
+        "select u.agent, error, effort, max_output_tokens, requested_model, thinking_budget_tokens from model_usage u"
+    )
     assert values(book, f"{query} join sessions using (session_id) order by all") == [
         ("claude-code", "overloaded", "low", 9, "opus", 0),
         ("claude-code", None, "low", 9, "opus", 0),

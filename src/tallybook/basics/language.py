@@ -1,5 +1,6 @@
 """Sentences in the reader's language. The English template is the msgid of a gettext catalogue in `languages/`."""
 
+import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -44,5 +45,6 @@ def catalogue(language: str) -> dict[str, str]:
         return {}
     from babel.messages.pofile import read_po
 
-    with (Path(__file__).parent / "languages" / f"{language}.po").open("rb") as file:
-        return {str(one.id): str(one.string) for one in read_po(file, abort_invalid=True) if one.id and one.string}
+    files = sorted((Path(__file__).parent / "languages" / language).glob("*.po"))
+    messages = (one for file in files for one in read_po(io.BytesIO(file.read_bytes()), abort_invalid=True))
+    return {str(one.id): str(one.string) for one in messages if one.id and one.string}

@@ -19,6 +19,7 @@ def write_snapshot(
     draft: Draft,
     context: Context,
     prices: Callable[[list[ModelUse]], Iterable[Price]],
+    keeps_names: bool = False,
     **facts: Any,
 ) -> Manifest:
     """Freeze the rates and the zone's rules, and write the tables and a manifest with these `facts`."""

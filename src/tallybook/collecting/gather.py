@@ -48,6 +48,8 @@ class Request:
     searched: Mapping[str, Sequence[Path]] = field(default_factory=dict)
     """Where discovery looked. A store that was once there has a history, though it is gone."""
     turn_caps: Sequence[TurnCap] = ()
+    keeps_names: bool = False
+    person: str | None = None
     usual_places: Collection[Path] = ()
     """Of every agent, resolved. Whatever lies there is the same store as before."""
 

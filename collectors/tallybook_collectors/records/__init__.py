@@ -1,0 +1,54 @@
+"""The record types, which are also the snapshot's schema and its data dictionary."""
+
+from tallybook_collectors.records.base import Event, Instant, Record
+from tallybook_collectors.records.money import BillLine, BillTokens, ExchangeRate, ModelPlan, Price, UtcOffset
+from tallybook_collectors.records.repos import CardCount, Commit, CommitState, LooseCardCount, OtherCommit, Repository
+from tallybook_collectors.records.services import Run, Score, TurnCap
+from tallybook_collectors.records.sessions import (
+    ExtraRow,
+    Message,
+    MessageCounter,
+    Observation,
+    Session,
+    SessionSource,
+    TokenCounter,
+    ToolCall,
+    Usage,
+)
+
+RECORD_TYPES: tuple[type[Record], ...] = (
+    Session, Message, ExtraRow, ToolCall, Observation, Usage, Run, Score,
+    TurnCap, ModelPlan, Commit, CardCount, LooseCardCount, BillLine, BillTokens, ExchangeRate,
+    Price, UtcOffset, MessageCounter, TokenCounter, SessionSource, CommitState, OtherCommit, Repository,
+)  # fmt: skip
+
+__all__ = [
+    "RECORD_TYPES",
+    "BillLine",
+    "BillTokens",
+    "CardCount",
+    "Commit",
+    "CommitState",
+    "Event",
+    "ExchangeRate",
+    "ExtraRow",
+    "Instant",
+    "LooseCardCount",
+    "Message",
+    "MessageCounter",
+    "ModelPlan",
+    "Observation",
+    "OtherCommit",
+    "Price",
+    "Record",
+    "Repository",
+    "Run",
+    "Score",
+    "Session",
+    "SessionSource",
+    "TokenCounter",
+    "ToolCall",
+    "TurnCap",
+    "Usage",
+    "UtcOffset",
+]  # fmt: skip
