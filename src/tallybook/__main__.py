@@ -4,10 +4,13 @@ import gc
 import io
 import signal
 import sys
+from contextlib import nullcontext
 
 from tallybook.workspace.changes import Changes
 from tallybook.workspace.replay import replay
 
+_QUICK = ("--tz", "--format", "daily", "cache", "session", "savings", "limits")
+"""How the commands begin that spend much of their time waiting for DuckDB to start."""
 _ENDINGS = (signal.SIGINT, signal.SIGTERM)
 
 
@@ -18,6 +21,17 @@ def _end(number: int, _frame: object) -> None:
     sys.exit(128 + number)
 
 
+def _run(arguments: list[str], changes: Changes) -> None:
+    from tallybook.query.engine import starting_engine
+
+    is_quick = not arguments or arguments[0].startswith(_QUICK)
+    with starting_engine() if is_quick else nullcontext():
+        from tallybook.cli import cli
+        from tallybook.cli.rolling import Invocation
+
+        cli(prog_name="tallybook", obj=Invocation(arguments, changes))
+
+
 def main() -> None:
     for ending in _ENDINGS:
         signal.signal(ending, _end)
@@ -26,10 +40,7 @@ def main() -> None:
     gc.set_threshold(200_000)  # records form no cycles, so looking for them often is time lost
     try:
         if not replay(sys.argv[1:], changes := Changes.load()):
-            from tallybook.cli import cli
-            from tallybook.cli.rolling import Invocation
-
-            cli(prog_name="tallybook", obj=Invocation(sys.argv[1:], changes))
+            _run(sys.argv[1:], changes)
     except BrokenPipeError:
         sys.exit(1)
     finally:

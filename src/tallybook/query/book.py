@@ -22,9 +22,9 @@ from tallybook_collectors.memory import stamp_of
 
 if TYPE_CHECKING:
     import pandas as pd
-    from duckdb import DuckDBPyConnection
 
     from tallybook.query.database import Database
+    from tallybook.query.engine import Engine
 
 
 class Rows(NamedTuple):
@@ -73,14 +73,14 @@ class Book:
 
     def sql(self, query: str) -> pd.DataFrame:
         """The result as a pandas frame, in which money is a float. `rows` keeps it decimal."""
-        with self._running(query) as result:
-            return result.df()
+        with self._running(query) as (engine, prepared):
+            return engine.frame(prepared)
 
     def rows(self, query: str) -> Rows:
         if self.answers and query in self.answers:
             return self.answers[query]
-        with self._running(query) as result:
-            rows = Rows([column[0] for column in result.description], result.fetchall())
+        with self._running(query) as (engine, prepared):
+            rows = Rows(*engine.rows(prepared))
         if self.answers is not None:
             self.answers[query] = rows
         return rows
@@ -130,7 +130,7 @@ class Book:
         return Database(self.stored._replace(folder=self._place), self.scope)
 
     @contextmanager
-    def _running(self, query: str) -> Iterator[DuckDBPyConnection]:
+    def _running(self, query: str) -> Iterator[tuple[Engine, str]]:
         """A demo's snapshot can be replaced under an open notebook, which would mix old and new figures."""
         try:
             with self._database.running(query) as result:

@@ -2,21 +2,19 @@
 
 import re
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, contextmanager
-
-import duckdb
+from contextlib import contextmanager
 
 from tallybook.basics.scope import Scope, match_names
 from tallybook.basics.zones import zone_macros
 from tallybook.query import views
+from tallybook.query.engine import Engine, EngineError, new_engine
 from tallybook.snapshot.manifest import RESTORE
 from tallybook.snapshot.schema import BY_SESSION, DATED_BY, EVENTS, TABLES
 from tallybook.snapshot.stored import StoredSnapshot
 from tallybook_collectors.base import MINUTE, InputError, instant
-from tallybook_collectors.common.sql import confine, connect, literal, one_of
+from tallybook_collectors.common.sql import confine, literal, one_of
 
-_READING = (duckdb.StatementType.SELECT, duckdb.StatementType.CREATE)
+_READING = ("SELECT", "CREATE")
 _WORD = re.compile(r"\w+")
 _A_QUERY = re.compile(r"\s*(pivot|select|with|from)\b", re.IGNORECASE)
 _ASKS_FOR_CATALOG = re.compile(r"\b(show|information_schema|duckdb_\w+|sqlite_master|query\w*)\b", re.IGNORECASE)
@@ -29,35 +27,39 @@ class Database:
         self._manifest, self._scope = manifest, _ = stored.manifest, scope
         self._stored = {name: stored.rows(name) for name in {*TABLES, *(stored.selects or ())}}
         self._ready: set[str] = set()
-        self._db = connect()
+        self._engine = new_engine()
         with _explained(str(stored.folder), RESTORE):
-            offsets = self._db.execute(f"""
+            _, offsets = self._engine.rows(f"""
                 set global timezone = {literal(manifest.timezone)};
                 {confine(stored.files)};
                 select epoch_us(valid_from), offset_seconds from {self._stored["utc_offsets"]} order by all""")
-            macros = ";".join([zone_macros(offsets.fetchall()), views.macros()]).split("create macro ")[1:]
+            macros = ";".join([zone_macros(offsets), views.macros()]).split("create macro ")[1:]
             self._macros = {one.partition("(")[0]: f"create macro {one}" for one in (*macros, *self._groupings())}
             self._tables = {"stg_snapshot": self._settings()} | {
                 name: f"create view {name} as from {self._stored[name]} where {condition}"
                 for name, condition in self._filters().items()
                 if name in self._stored
             }
+            self._tables |= {
+                f"all_{name}": f"create view all_{name} as from {self._stored[name]}" for name in BY_SESSION
+            }
 
     @contextmanager
-    def running(self, query: str) -> Iterator[duckdb.DuckDBPyConnection]:
+    def running(self, query: str) -> Iterator[tuple[Engine, str]]:
+        """The engine, with all that the query needs, and the query to give it."""
         with _explained("query", "tallybook sql 'show tables' lists the tables and views."):
-            kinds = [statement.type for statement in self._db.extract_statements(query)]
-            is_pivot = kinds == [duckdb.StatementType.MULTI] and _A_QUERY.match(query)
+            kinds = self._engine.kinds(query)
+            is_pivot = kinds == ["MULTI"] and _A_QUERY.match(query)
             if not is_pivot and (not kinds or any(kind not in _READING for kind in kinds)):
                 raise InputError("query: a snapshot can only be read.\nWrite a select, as in: select * from daily")
             if query.lower().replace(";", " ").split() == ["show", "tables"]:
-                own = "select name from (show tables) where not starts_with(name, 'stg_')"
+                own = "select name from (show tables) where not regexp_matches(name, '^(stg|all)_')"
                 query = f"{own} union select unnest({[*TABLES, *views.user_views()]}) order by name"
             elif _ASKS_FOR_CATALOG.search(query):
                 self._prepare({*views.definitions(), *self._tables, *self._macros})
             else:
                 self._prepare(set(_WORD.findall(query.lower())))
-            yield self._db.execute(query)
+            yield self._engine, query
 
     def _prepare(self, words: set[str]) -> None:
         needed = views.needed_for(words & views.definitions().keys(), self._tables.keys() | self._ready)
@@ -66,36 +68,15 @@ class Database:
         for name in reversed(self._macros):  # each uses only those before it
             words.update(_WORD.findall(self._macros[name]) if name in words else ())
         macros = [name for name in self._macros if name in words and name not in self._ready]
-        if macros or tables:
-            self._db.execute(
-                "\n;".join([*map(self._macros.__getitem__, macros), *map(self._tables.__getitem__, tables)])
-            )
-            self._ready.update(macros, tables)
-        if needed[1:]:
-            self._make_together(needed)
-        elif needed:
-            self._make(self._db, needed[0])
-
-    def _make_together(self, names: list[str]) -> None:
-        """Each waits only for those that it reads."""
-        jobs: dict[str, Future[None]] = {}
-
-        def make(name: str) -> None:
-            for read in views.reads(name):
-                if read in names:
-                    jobs[read].result()
-            with closing(self._db.cursor()) as db:
-                self._make(db, name)
-
-        with ThreadPoolExecutor(len(names)) as pool:
-            for name in names:
-                jobs[name] = pool.submit(make, name)
-        for job in jobs.values():
-            job.result()
-
-    def _make(self, db: duckdb.DuckDBPyConnection, name: str) -> None:
-        db.execute(f"create {views.kind(name)} {name} as\n{views.definitions()[name]}")
-        self._ready.add(name)
+        first = [*map(self._macros.__getitem__, macros), *map(self._tables.__getitem__, tables)]
+        steps: dict[str, tuple[str, list[str]]] = {"": ("\n;".join(first), [])} if first else {}
+        for name in needed:
+            statement = f"create {views.kind(name)} if not exists {name} as\n{views.definitions()[name]}"
+            steps[name] = statement, [read for read in ("", *views.reads(name)) if read in steps]
+        self._ready.update(macros, tables)
+        if steps:
+            self._engine.run(steps)
+        self._ready.update(needed)
 
     def _period(self) -> tuple[int | None, int]:
         manifest, scope = self._manifest, self._scope
@@ -166,17 +147,18 @@ class Database:
             filters["commits"] = filters["repositories"] = ["false"]
         if scope.divides or scope.every == "hour":
             filters["billing"] = filters["bill_tokens"] = ["false"]
-        filters["stg_activity"] = filters["messages"]  # where that is given as a table
+        # Views that the rolling store gives as tables.
+        filters |= {"stg_activity": filters["messages"], "daily_money": ["true"]}
         return {name: " and ".join(conditions) for name, conditions in filters.items()}
 
     def _names(self, column: str, table: str) -> list[str]:
         query = f"select distinct {column} from {self._stored[table]} where {column} is not null"
-        return [name for (name,) in self._db.execute(query).fetchall()]
+        return [name for (name,) in self._engine.rows(query)[1]]
 
 
 @contextmanager
 def _explained(place: str, remedy: str) -> Iterator[None]:
     try:
         yield
-    except duckdb.Error as error:
+    except EngineError as error:
         raise InputError(f"{place}: {error}\n{remedy}") from None

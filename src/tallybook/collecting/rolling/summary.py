@@ -19,6 +19,12 @@ _OWNER = (("session_id", TEXT), ("occurred_at", INSTANT))
 _ACTIVITY = (*_OWNER, *((name, COUNT) for name in ACTIVITY))
 _USAGE = (*_OWNER, *((name, TEXT) for name in ("agent", *ROUTE)), *((name, COUNT) for name in AMOUNTS))
 _SESSIONS = (("session_id", TEXT), ("agent", TEXT), ("project", TEXT), ("started_at", INSTANT))
+# The view, as it is without a bill, which takes as long to plan as the rest of the daily table.
+_NO_BILL = """
+    select null::date as day, null::varchar as billed_currency, null::decimal(38, 10) as billed_cost,
+        false as billed_is_spread, null::varchar as billed_timezone, false as billed_is_partial,
+        false as billed_is_converted
+    where false"""
 
 
 def can_answer(summer: Summer, scope: Scope) -> bool:
@@ -50,6 +56,7 @@ def summed_rows(
         _listed(_USAGE, usage, "model_usage"),
     )
     selects["sessions"] = _listed(_SESSIONS, [(key, *owner, 0) for owner, key in owners.items()], "sessions")
+    selects["daily_money"] = _NO_BILL
     return StoredSnapshot(folder, manifest, selects)
 
 
