@@ -1,13 +1,17 @@
 """Small synthetic stores of the agents that write JSON, record by record."""
 
 import json
+import pickle
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime
 from itertools import count
+from zoneinfo import ZoneInfo
 
 from stores import at, insert, values
 from tallybook.demo.agents.opencode import SCHEMA
+from tallybook_collectors.base import Context
+from tallybook_collectors.memory import Memory
 
 START = at("2026-09-14T10:00")
 SONNET = "claude-sonnet-4-6"
@@ -240,3 +244,26 @@ class Gemini:
         write_lines(self.path, self.lines)
         (self.home / "tmp" / "shop" / ".project_root").write_text("/code/가게", encoding="utf-8")
         return self.home
+
+
+class Shelf:
+    """Stands in for the rolling store, to show what an agent's update reads."""
+
+    def __init__(self):
+        self.stamps, self.memory = {}, Memory()
+
+    def update(self, agent, home, cutoff=2**60, **more):
+        """The state and the rows of each unit that was read."""
+        self.read, self.memory = [], Memory(pickle.loads(pickle.dumps(self.memory.kept)))
+        list(agent.collect([home], Context(cutoff, ZoneInfo("UTC"), memory=self.memory, shelf=self, **more)))
+        return self.read
+
+    def changed(self, units):
+        return [key for key, stamp in units.items() if self.stamps.get(key) != stamp]
+
+    def packer(self, place, units):
+        return dict
+
+    def put(self, key, stamp, state, rows):
+        self.stamps[key] = stamp
+        self.read.append((state, rows))

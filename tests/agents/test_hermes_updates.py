@@ -2,14 +2,13 @@
 
 import sqlite3
 from contextlib import closing
-from zoneinfo import ZoneInfo
 
 import pytest
 
+from agent_stores import Shelf
 from stores import at
 from tallybook_collectors.agents import hermes
-from tallybook_collectors.base import SECOND, Context, HostedRun, StoreSessions
-from tallybook_collectors.memory import Memory
+from tallybook_collectors.base import SECOND, HostedRun
 
 START = at("2026-09-14T10:00")
 
@@ -17,14 +16,11 @@ START = at("2026-09-14T10:00")
 @pytest.fixture
 def update(store, tmp_path):
     """Gives the ids of the sessions that were read."""
-    memory = Memory()
+    shelf = Shelf()
 
     def updated(cutoff=2**60, runs=()):
-        nonlocal memory
-        memory = Memory(memory.kept)
-        context = Context(cutoff, ZoneInfo("UTC"), memory=memory, hosted_runs=runs, spool=tmp_path)
-        batches = hermes.collect([store.home], context)
-        return [one for batch in batches if isinstance(batch, StoreSessions) for one in batch.session_ids]
+        read = shelf.update(hermes, store.home, cutoff, hosted_runs=runs)
+        return sorted({one for state, _ in read for one in state.session_ids})
 
     return updated
 

@@ -6,7 +6,7 @@ import pytest
 from agent_stores import OpenCode, kinds, rows_in, skipped, tokens
 from stores import values
 from tallybook import InputError
-from tallybook_collectors.common.skips import WRONG_FIELD
+from tallybook_collectors.common.skips import WRONG_COUNT
 
 
 @pytest.fixture
@@ -142,7 +142,7 @@ def test_the_stand_in_tool_is_a_failure(one, snap):
 @pytest.mark.parametrize("count", [-30, None, "many", 10**20])
 def test_an_impossible_count_costs_no_other(one, snap, count):
     book = snap(opencode=one.turn(used={"output": count, "reasoning": 40}))
-    assert (tokens(book), list(skipped(book))) == ((1, 100, 1000, 0, 40), [WRONG_FIELD])
+    assert (tokens(book), list(skipped(book))) == ((1, 100, 1000, 0, 40), [WRONG_COUNT])
 
 
 def test_bookkeeping_is_not_skipped(one, snap):

@@ -1,19 +1,12 @@
 """Which of OpenCode's sessions an update reads."""
 
-import pickle
 import sqlite3
 from contextlib import closing
-from pathlib import Path
-from zoneinfo import ZoneInfo
 
-import msgspec
 import pytest
 
-from agent_stores import OpenCode
+from agent_stores import OpenCode, Shelf
 from tallybook_collectors.agents import opencode
-from tallybook_collectors.base import Context, SpoolFile
-from tallybook_collectors.memory import Memory
-from tallybook_collectors.records import Usage
 from tallybook_collectors.transcripts import units, workers
 
 RUNNING = {"type": "tool", "tool": "bash", "state": {"status": "running"}}
@@ -27,15 +20,11 @@ def store(tmp_path):
 @pytest.fixture
 def update(store, tmp_path):
     """Gives the session of each call that was read."""
-    kept = {}
+    shelf = Shelf()
 
     def read():
-        memory = Memory(pickle.loads(pickle.dumps(kept)))
-        batches = list(opencode.collect([store.home], Context(2**61, ZoneInfo("UTC"), memory=memory, spool=tmp_path)))
-        kept.clear(), kept.update(memory.kept)
-        files = [Path(one.file) for one in batches if isinstance(one, SpoolFile) and one.table == Usage.table]
-        decode = msgspec.json.Decoder(Usage).decode_lines
-        return sorted(call.session_id for file in files for call in decode(file.read_bytes()))
+        units = shelf.update(opencode, store.home)
+        return sorted(call.session_id for _, rows in units for call in rows.get("model_usage", ()))
 
     return read
 

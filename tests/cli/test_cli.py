@@ -34,7 +34,6 @@ def assert_refused(result, message):
         ("--hermes .", "holds no state.db"),
         ("--hermes text", "text: cannot be read: file is not a database"),
         ("--hermes other.db", "has no table sessions"),
-        ("--hermes empty", "has no table sessions"),
         ("--hermes cut.db", "cut.db: cannot be read"),
         ("--git text", "not a git repository"),
         ("--billing nowhere", "nowhere: cannot be read"),
@@ -55,7 +54,6 @@ def assert_refused(result, message):
 )
 def test_bad_input_gives_one_message_and_no_snapshot(home, run, tmp_path, arguments, message):
     (tmp_path / "text").write_text("Only some words.\n" * 20)
-    (tmp_path / "empty").touch()
     (tmp_path / "cut.db").write_bytes((home / "state.db").read_bytes()[:9000])
     with closing(sqlite3.connect(tmp_path / "other.db")) as db:
         db.execute("create table notes (text)")

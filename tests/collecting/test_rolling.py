@@ -1,9 +1,11 @@
-"""The snapshot of bare `tallybook`, which is brought up to date and keeps what the agents delete."""
+"""The store of bare `tallybook`, which is brought up to date and keeps what the agents delete."""
 
+import json
 import shutil
 import sqlite3
 import subprocess
 import sys
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -11,9 +13,10 @@ import pytest
 
 import tallybook
 from agent_stores import Claude, Codex, Gemini, OpenCode, kinds, rows_in, skipped, tokens
+from rolling import contents
 from stores import Hermes, totals, values
-from tallybook import InputError
 from tallybook.workspace import places
+from tallybook_collectors.transcripts.lines import NOT_JSON
 
 TOOL = "toolu_0123456789abcdefghij"
 
@@ -35,16 +38,8 @@ def update(request, run):
     return updated
 
 
-def contents(book):
-    """Each table's rows and fingerprint."""
-    return {
-        one.name: (book.rows(f"from {one.name} order by all").values, one.rows, one.fingerprint)
-        for one in book.manifest.resources
-    }
-
-
 def fresh(run):
-    return contents(tallybook.open(run("collect", "--tz", "UTC").stdout.strip()))
+    return contents(tallybook.open(run("collect", "--tz", "UTC", "--fresh").stdout.strip()))
 
 
 def test_only_changed_files_are_read_again(one, run, monkeypatch):
@@ -142,30 +137,145 @@ def test_a_half_written_line_counts_once_it_is_whole(one, update):
     assert (tokens(book := update())[0], skipped(book)) == (2, {})
 
 
-def test_a_damaged_cache_is_passed_over_and_a_damaged_snapshot_is_left_alone(one, run):
+def test_a_damaged_cache_is_passed_over(one, run):
     one.turn().write()
     first = run().stdout
     for file in places.cache_folder().iterdir():
         file.write_bytes(file.read_bytes()[:-5])
     assert run().stdout == first
-    damaged = places.rolling_snapshot() / "messages.parquet"
-    damaged.write_bytes(b"junk")
-    result = run()
-    assert (result.exit_code, damaged.read_bytes()) == (2, b"junk") and "move it away" in result.stderr
 
 
-def test_an_update_killed_between_its_renames_loses_nothing(one, update):
-    one.turn().write(), update(), one.path.unlink()
-    places.rolling_snapshot().rename(places.rolling_snapshot().with_name(".rolling-replaced"))
-    assert tokens(update())[0] == 1
-
-
-def test_a_book_does_not_mix_two_updates(one, update):
+def test_a_book_stays_as_it_was_opened(one, update):
     one.turn().write()
     book = update()
-    update()
-    with pytest.raises(InputError, match="replaced"):
-        book.rows("from daily")
+    one.turn().write()
+    assert (tokens(update())[0], tokens(book)[0]) == (2, 1)
+
+
+def test_whatever_reads_it_brings_it_up_to_date_and_leaves_the_default_alone(one, run):
+    one.turn().write(), run()
+    count = ("sql", "select count(*) from model_usage", "--format", "csv")
+    one.turn().write()
+    assert run(*count).stdout.split()[1] == "2"
+    one.turn().write()
+    assert json.loads(run("daily", "--format", "json").stdout)[0]["calls"] == 3
+    run("collect"), one.turn().write()
+    assert tokens(tallybook.open(places.rolling_snapshot()))[0] == 4
+    assert run(*count).stdout.split()[1] == "3"
+    assert run().exit_code == 0 and run(*count).stdout.split()[1] == "4"
+
+
+@pytest.mark.parametrize("where", [["--out", "elsewhere/one"], []], ids=["out", "workspace"])
+def test_collect_draws_on_it_wherever_the_snapshot_goes(one, run, where):
+    Claude(one.turn().write(), "two").turn().write()
+    one.path.write_bytes(one.path.read_bytes() + b"{half\n")
+    run(), one.path.unlink(), Path("tallybook.toml").touch()
+    kept = tallybook.open(run("collect", *where).stdout.strip())
+    assert (sorted(kinds(kept)), skipped(kept)) == (["one", "two"], {NOT_JSON: 1})
+    assert list(kinds(tallybook.open(run("collect", "--fresh", "--out", "fresh").stdout.strip()))) == ["two"]
+
+
+@pytest.mark.parametrize("harm", ["corrupt", "unreadable", "loop"])
+def test_a_store_that_cannot_be_read_costs_only_itself(one, run, scratch_home, harm, monkeypatch):
+    hermes = Hermes(scratch_home / ".hermes")
+    hermes.session("2026-09-14T10:00").turn()
+    database = hermes.write() / "state.db"
+    one.turn().write(), run(), one.turn().write()
+    if harm == "corrupt":
+        database.write_bytes(b"Not a database.\n" * 500)
+    elif harm == "loop":
+        shutil.rmtree(hermes.home), hermes.home.symlink_to(hermes.home)
+    else:
+        database.touch(), monkeypatch.setattr(sqlite3, "connect", refusing(sqlite3.connect, "state.db"))
+    for command in ([], ["daily"]):
+        result = run(*command, "--format", "json")
+        assert (result.exit_code, json.loads(result.stdout)[0]["calls"]) == (0, 3)
+        assert "Hermes Agent" in result.stderr and ".hermes" in result.stderr
+    assert "CANNOT TELL" in run("check", "--only-model", "*").stdout
+    assert run("collect").exit_code == 2
+
+
+def refusing(connect, name):
+    def refuse(path, *rest, **more):
+        if name in str(path):
+            raise PermissionError(13, "Permission denied", str(path))
+        return connect(path, *rest, **more)
+
+    return refuse
+
+
+def test_the_source_wins_for_the_rows_that_it_still_has(one, update, run):
+    one.turn(output=900).turn(output=50).prompt("A nudge.").write(), update(), run("collect")
+    one.lines[1]["message"]["usage"]["output_tokens"] = 90
+    one.lines[-1]["isMeta"] = True
+    del one.lines[2:4]
+    one.write()
+    for book in (update(), tallybook.open(run("collect").stdout.strip())):
+        assert (tokens(book)[-1], rows_in(book, "messages where is_prompt")) == (140, 2)
+
+
+def test_a_doubt_stays_with_its_rows_and_moves_with_its_file(one, update):
+    one.turn().lines.append(b"{half\n")
+    one.write(), update()
+    moved = one.path.rename(one.path.parent.parent / one.path.name)
+    assert (skipped(book := update()), tokens(book)[0]) == ({NOT_JSON: 1}, 1)
+    moved.unlink()
+    assert (skipped(book := update()), tokens(book)[0]) == ({NOT_JSON: 1}, 1)
+
+
+def test_commits_on_any_branch_count_once_and_stay(one, update, scratch_home, repo):
+    (scratch_home / ".gitconfig").write_text("[user]\nemail = ann@example.invalid\n")
+    one.shared["cwd"] = str(repo.path)
+    one.turn().write()
+    first = repo.commit(13)
+    repo("checkout", "-b", "side"), update()
+    second = repo.commit(14)
+    assert set(values(update(), "select sha from commits")) == {first, second}
+    repo("checkout", "main"), (scratch_home / ".gitconfig").write_text("[user]\nemail = other@example.invalid\n")
+    assert set(values(update(), "select sha from commits")) == {first, second}
+
+
+def test_another_store_in_the_same_folder_inherits_nothing(run, tmp_path, scratch_home):
+    def collected(home, session):
+        shutil.rmtree(home, ignore_errors=True)
+        result = run("collect", "--claude-code", Claude(home, session).turn().write())
+        return sorted(kinds(tallybook.open(result.stdout.strip()))), "tallybook merge" in result.stderr
+
+    assert [collected(tmp_path / "inbox", name) for name in ("ann", "bob")] == [(["ann"], False), (["bob"], True)]
+    assert [collected(scratch_home / ".claude", name)[0] for name in ("old", "new")] == [["old"], ["new", "old"]]
+
+
+@pytest.mark.parametrize("years", [1, -1])
+def test_it_recovers_from_a_wrong_clock(one, update, monkeypatch, years):
+    one.turn().write(), update()
+    now = time.time_ns
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "time_ns", lambda: now() + years * 366 * 86400 * 10**9)
+        one.turn().write()
+        assert (tokens(update())[0] or 0) == (2 if years > 0 else 0)
+    del one.lines[:2]
+    one.write()
+    book = update()
+    assert (tokens(book)[0], abs(book.manifest.cutoff.timestamp() - time.time()) < 600) == (2, True)
+
+
+def test_sums_give_what_the_rows_do(one, run, scratch_home):
+    """Over a rate that changes with the input's size, and one that changes within a day."""
+    places.config_folder().mkdir(parents=True)
+    places.prices_file().write_text("model,input,output,from\nown,1,2,\nown,3,4,2026-09-14T10:00:07Z\n")
+    for size in (10, 199_000, 199_001, 400_000):
+        one.turn(model="own").turn(model="claude-sonnet-4-5", usage={"input_tokens": size})
+    other = Claude(one.write(), "two", 14 * 3600, cwd="/code/blog").turn(model="unknown").turn(tool=TOOL)
+    other.write(), Codex(scratch_home / ".codex").turn().write()
+    for zone in ("UTC", "Asia/Kathmandu"):
+        run("--tz", zone)
+        collected = run("collect", "--tz", zone, "--fresh").stdout.strip()
+        for command, *flags in (["daily"], ["cache", "--by", "model"], ["daily", "--by", "project", "--agent", "codex"],
+                                ["daily", "--by", "agent", "--since", "2026-09-15"]):  # fmt: skip
+            ours, theirs = (
+                run(command, one, *flags, "--format", "csv") for one in (places.rolling_snapshot(), collected)
+            )
+            assert (ours.exit_code, ours.stdout) == (0, theirs.stdout)
 
 
 def test_runs_at_once_do_no_harm(one):

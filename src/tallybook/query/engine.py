@@ -69,7 +69,7 @@ def new_engine() -> Engine:
 @contextmanager
 def starting_engine() -> Iterator[None]:
     """Start the next `new_engine` in another process, which ends with the block. Use it before any thread runs."""
-    process, ends = None, []
+    process, ends = None, list[int]()
     with suppress(OSError):
         if sys.platform == "linux":
             ends += os.pipe()

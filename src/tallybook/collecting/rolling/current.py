@@ -14,14 +14,14 @@ from tallybook.basics.zones import freeze_offsets, load_zone
 from tallybook.collecting.price_library import library_stamp
 from tallybook.collecting.prices import ModelUse, freeze_plans, freeze_prices
 from tallybook.collecting.projects import Projects
-from tallybook.collecting.rolling.chunks import KEPT_UNIT, NAMED, decode
+from tallybook.collecting.rolling.chunks import NAMED, decode
 from tallybook.collecting.rolling.commits import Commits, read_commits
-from tallybook.collecting.rolling.history import History
 from tallybook.collecting.rolling.intake import AgentState, Intake
 from tallybook.collecting.rolling.packing import Packed
-from tallybook.collecting.rolling.store import Store, Unit
+from tallybook.collecting.rolling.store import Store
 from tallybook.collecting.rolling.summary import can_answer, models_in_use, summed_rows
 from tallybook.collecting.rolling.sums import Grid, Summer, Sums
+from tallybook.collecting.rolling.units import UnitFacts, take_in, unit_facts
 from tallybook.collecting.rolling.writing import write_units
 from tallybook.collecting.user_prices import price_advice, read_user_prices
 from tallybook.snapshot.manifest import MANIFEST, Manifest, SkippedRecords, SourceKind, unwritten_resources
@@ -29,10 +29,10 @@ from tallybook.snapshot.stored import StoredSnapshot
 from tallybook.workspace import cache
 from tallybook.workspace.changes import Changes
 from tallybook.workspace.places import prices_file
-from tallybook_collectors.base import Context, HostedRun, moment
-from tallybook_collectors.memory import Memory, Watchlist
+from tallybook_collectors.base import Context, moment
+from tallybook_collectors.memory import Memory
 from tallybook_collectors.records import Price
-from tallybook_collectors.registry import AGENTS, Machine, Source
+from tallybook_collectors.registry import AGENTS, Machine
 
 _CACHE = "rolling"
 
@@ -45,8 +45,7 @@ class _State:
     sums: Sums | None = None
     agents: dict[str, AgentState] = field(default_factory=dict)
     commits: Commits | None = None
-    skipped: Counter[tuple[str, str]] | None = None
-    hosted_runs: list[HostedRun] = field(default_factory=list)
+    unit_facts: UnitFacts | None = None
     rates: dict[str, Any] = field(default_factory=dict)
     watch: str = ""
 
@@ -85,14 +84,12 @@ class Rolling:
             self._take_over()
         if not store.units and not state.sums:
             state.sums = Sums.empty()
-        machine = Machine(Path.home(), os.environ)
-        for agent in sorted(AGENTS, key=lambda agent: bool(agent.also_stores)):
-            self._update_agent(agent, list(map(str, agent.places(machine))), changes)
+        self._read_agents(changes)
         state.commits = read_commits(store, self._projects, context, state.commits, changes)
         if store.units or store.head.generation or self.found:
             store.head.projects, store.head.zone = self._projects.state, context.zone.key
             store.commit(context.cutoff)
-            self._tables()
+            self._tables(), self._unit_facts()
             is_pending = any(agent.is_pending for agent in state.agents.values()) or state.commits.due is not None
             library = (Path(path) for path, *_ in library_stamp())
             changes.watch("store", [*store.files(), prices_file(), *library])
@@ -116,11 +113,11 @@ class Rolling:
         head, commits, context = self.store.head, self.commits, self._context
         sources = [SourceKind(name, "sessions", sorted(places)) for name, places in head.places.items()]
         sources += [SourceKind("git", "commits", is_found=True)] if commits.tables["repositories"] else []
-        skipped = self._skipped() + sum(
-            (Counter({("git", reason): count}) for reason, count in commits.skipped), Counter()
-        )
-        for name, agent in self._state.agents.items():
-            skipped += Counter[tuple[str, str]]({(name, reason): count for reason, count in agent.skipped.items()})
+        skipped = self._unit_facts().skipped.copy()
+        others = [("git", commits.skipped), *((name, one.skipped.items()) for name, one in self._state.agents.items())]
+        for source, reasons in others:
+            for reason, records in reasons:
+                skipped[source, reason] += records
         rows = self._sums().rows + Counter({name: lines.count(b"\n") for name, lines in self._tables().items()})
         return Manifest(
             created=moment(head.cutoff),
@@ -140,81 +137,33 @@ class Rolling:
 
             take_over(self.store, Summer(self._state.grid))
 
-    def _update_agent(self, agent: Source, places: list[str], changes: Changes) -> None:
-        state, store = self._state, self.store
-        self._skipped()
-        now = AgentState(places, [run for run in state.hosted_runs if run.host == agent.name])
-        earlier, changed = state.agents.get(agent.name) or AgentState([]), changes.of(agent.name)
-        if (
-            changed == {}
-            and not earlier.is_pending
-            and (earlier.looked_in, earlier.hosted_runs) == (places, now.hosted_runs)
-        ):
-            return
-        summer = Summer(state.grid)
-        intake = Intake(agent, earlier, now, summer, self._context)
-        intake.run(watchlist := Watchlist(changes.stamps(agent.name), changed or {}, earlier.walks if changed else {}))
-        changes.keep(agent.name, watchlist.stamps)
-        state.agents[agent.name] = now
-        if now.labels:
-            store.head.places.setdefault(agent.name, set()).update(now.labels.values())
-        if packs := self._changed_units(agent.name, intake):
-            head, cutoff = store.head, self._context.cutoff
-            read_until = head.read_until.get(agent.name, 0)
-            # A clock that was wrong must neither push rows out, nor hide those that have come since.
-            before = range(read_until if read_until <= cutoff else head.latest + 1)
-            history = History(store, packs, summer, before, range(max(cutoff, head.latest + 1)))
-            history.keep(lambda unit: unit.agent == agent.name and os.fsdecode(unit.key) not in now.stamps)
-            for unit in (store.units[number] for number, packed in packs.items() if not packed.rows):
-                unit.skipped = unit.skipped if os.fsdecode(unit.key) in now.stamps else ()  # it has moved
-            self._write(packs, summer)
-            head.read_until[agent.name], state.skipped = cutoff, None
+    def _read_agents(self, changes: Changes) -> None:
+        state, store, summer = self._state, self.store, Summer(self._state.grid)
+        machine, packs = Machine(Path.home(), os.environ), dict[int, Packed]()
+        for agent in sorted(AGENTS, key=lambda agent: bool(agent.also_stores)):
+            hosted = [run for run in self._unit_facts().hosted_runs if run.host == agent.name]
+            now = AgentState(list(map(str, agent.places(machine))), hosted)
+            earlier = state.agents.get(agent.name) or AgentState([])
+            if changes.of(agent.name) != {} or not earlier.serves(now):
+                intake = Intake(agent, earlier, now, summer, self._context)
+                intake.run(changes)
+                packs |= take_in(store, intake, summer, self._context.cutoff)
+                state.agents[agent.name], state.unit_facts = now, None if intake.read else state.unit_facts
+        if packs:
+            firsts = sorted((pair for one in packs.values() for pair in one.firsts.items()), key=lambda pair: -pair[1])
+            self._projects.learn({folder: at for folder, at in firsts if not folder.startswith(NAMED)})
+            write_units(store, packs, summer, self._tally)
 
-    def _changed_units(self, agent: str, intake: Intake) -> dict[int, Packed]:
-        if not intake.read:
-            return {}
-        store, packs = self.store, {}
-        numbers = {unit.key: unit.number for unit in store.units.values() if unit.agent == agent}
-        for name, (read, packed) in intake.read.items():
-            key = os.fsencode(name)
-            unit = store.units[numbers[key]] if key in numbers else Unit(len(store.units), agent, key)
-            facts = tuple(sorted(read.skipped.items())), tuple(read.hosted_runs)
-            if key not in numbers or (unit.skipped, unit.hosted_runs) != facts:
-                unit.skipped, unit.hosted_runs = facts
-                store.save(unit)
-                self._state.skipped = None
-            if packed.rows != (unit.rows and store.read(unit.rows)):
-                packs[unit.number] = packed
-            store.head.folders.update(folder for pair in read.worked for folder in pair if folder)
-        return packs
-
-    def _write(self, packs: dict[int, Packed], summer: Summer) -> None:
-        firsts = sorted(
-            (pair for packed in packs.values() for pair in packed.firsts.items()), key=lambda pair: -pair[1]
-        )
-        self._projects.learn({folder: at for folder, at in firsts if not folder.startswith(NAMED)})
-        sums = self._state.sums
-
-        def tally(some: Sums, is_removed: bool) -> None:
-            if sums:
-                sums.include(some, self._project_of, is_removed)
-
-        write_units(self.store, packs, summer, tally)
+    def _tally(self, sums: Sums, is_removed: bool) -> None:
+        if self._state.sums:
+            self._state.sums.include(sums, self._project_of, is_removed)
 
     def _project_of(self, folder: str | None) -> str | None:
         return folder[1:] if folder and folder.startswith(NAMED) else self._projects.checkout(folder)[0]
 
-    def _skipped(self) -> Counter[tuple[str, str]]:
-        """A snapshot that was taken over tells of files that may still be there, so the two are not added."""
-        state = self._state
-        if state.skipped is None:
-            own, kept = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
-            units = self.store.units.values()
-            has_kept = {unit.agent for unit in units if unit.rows and unit.key.startswith(KEPT_UNIT)}
-            for unit in (unit for unit in units if unit.skipped and (unit.key != KEPT_UNIT or unit.agent in has_kept)):
-                (kept if unit.key == KEPT_UNIT else own).update({(unit.agent, why): n for why, n in unit.skipped})
-            state.skipped, state.hosted_runs = own | kept, [run for unit in units for run in unit.hosted_runs]
-        return state.skipped
+    def _unit_facts(self) -> UnitFacts:
+        self._state.unit_facts = self._state.unit_facts or unit_facts(self.store)
+        return self._state.unit_facts
 
     @property
     def commits(self) -> Commits:

@@ -13,6 +13,7 @@ from tallybook.collecting.discovery import holds_store, watch_place
 from tallybook.collecting.rolling.packing import Packed, pack_read
 from tallybook.collecting.rolling.sums import Summer
 from tallybook.snapshot.manifest import place_of
+from tallybook.workspace.changes import Changes
 from tallybook_collectors.base import Batch, Context, HostedRun, InputError, Note, Skipped
 from tallybook_collectors.common.skips import UNREADABLE_STORE
 from tallybook_collectors.memory import Memory, Stamp, Watchlist
@@ -40,26 +41,33 @@ class AgentState:
     """What belongs to no unit."""
     is_pending: bool = False
 
+    def serves(self, now: "AgentState") -> bool:
+        """Whether it still holds, if no file has changed."""
+        return not self.is_pending and (self.looked_in, self.hosted_runs) == (now.looked_in, now.hosted_runs)
+
 
 class Intake:
     """The collectors' `Shelf`. A store that cannot be read costs only itself."""
 
     def __init__(self, agent: Source, earlier: AgentState, now: AgentState, summer: Summer, context: Context) -> None:
         self.state, self.read = now, dict[str, tuple["FileState", Packed]]()
-        self._agent, self._earlier, self._summer = agent, earlier, summer
+        self.agent, self._earlier, self._summer = agent, earlier, summer
         self._context = replace(context, shelf=self, hosted_runs=now.hosted_runs, memory=Memory(earlier.memory))
 
-    def run(self, watchlist: Watchlist) -> None:
-        state, places = self.state, list(map(Path, self.state.looked_in))
+    def run(self, changes: Changes) -> None:
+        state, places, name = self.state, list(map(Path, self.state.looked_in)), self.agent.name
+        changed, faults = changes.of(name), list[str]()
+        watchlist = Watchlist(changes.stamps(name), changed or (), {} if changed is None else self._earlier.walks)
         with watchlist.recording():
             for place in places:
                 with suppress(OSError):
-                    watch_place(place, self._agent)
-            found = [place for place in places if holds_store(place, self._agent)]
+                    watch_place(place, self.agent)
+            found = [place for place in places if holds_store(place, self.agent)]
             if found and (faults := self._collect(found)) and found[1:]:
                 faults = [fault for place in found for fault in self._collect([place])]
-        if found and faults:
-            state.notes += (f"{self._agent.title} is shown as it was last read. {fault}" for fault in faults)
+        changes.keep(name, watchlist.stamps)
+        if faults:
+            state.notes += (f"{self.agent.title} is shown as it was last read. {fault}" for fault in faults)
             state.skipped[UNREADABLE_STORE] += len(faults)
         state.found, state.memory, state.walks = list(map(str, found)), self._context.memory.kept, watchlist.walks
         state.is_pending |= bool(state.skipped)
@@ -71,7 +79,7 @@ class Intake:
     def packer(self, place: Path, units: dict[str, Stamp]) -> Callable[[dict[str, list[Any]]], Packed]:
         self.state.stamps = units | dict.fromkeys(self.changed(units)) | self.state.stamps
         key = os.fspath(place)
-        label = self.state.labels[key] = self._earlier.labels.get(key) or place_of(self._agent.name, place)
+        label = self.state.labels[key] = self._earlier.labels.get(key) or place_of(self.agent.name, place)
         return partial(pack_read, self._summer, label, self._context.cutoff)
 
     def put(self, key: str, stamp: Stamp | None, state: "FileState", packed: Packed) -> None:
@@ -81,7 +89,7 @@ class Intake:
     def _collect(self, places: Sequence[Path]) -> list[str]:
         """Returns why they could not be read."""
         try:
-            self._note(list(self._agent.collector()(places, self._context)))
+            self._note(list(self.agent.collector()(places, self._context)))
         except InputError as error:
             return [str(error).partition("\n")[0]]
         except (OSError, RuntimeError) as error:  # the second is pathlib's word for a loop of links

@@ -46,7 +46,7 @@ def pack(summer: Summer, rows: Rows, may_be_idle: bool = False) -> Packed:
         rows=encode(rows) if rows else None,
         settled=None if settled == rows else encode(settled),
         sums=summer.sums(settled),
-        keys=array("I", checksums(keys)),
+        keys=array("I", sorted(checksums(keys))),
         sessions=list(checksums(sessions_of(rows))),
         firsts={session.project: session.started_at for session in latest_first if session.project},
         latest=max(chain(*times), default=0),

@@ -1,6 +1,7 @@
 """The rolling store's files: a small head, and segments that never change. See `docs/rolling-store.md`."""
 
 import os
+import sys
 from array import array
 from bisect import bisect_left
 from collections import defaultdict
@@ -147,11 +148,13 @@ class Store:
     def index(self, keys: dict[int, Sequence[int]]) -> set[tuple[int, int]]:
         """Take the checksums of these units' new keys, and return the pairs of units that may now share one."""
         pairs = {(number, other) for number, own in keys.items() for _, other in self.holders(own)}
-        self._index += [checksum << 32 | number for number, own in keys.items() for checksum in own]
-        self._index.sort()
-        checksums = [entry >> 32 for entry in self._index]
+        entries = [checksum << 32 | number for number, own in keys.items() for checksum in own]
+        entries += self._index
+        entries.sort()
+        self._index = array("Q", entries)
+        checksums = memoryview(self._index).cast("B").cast("I")[sys.byteorder == "little" :: 2]
         for place in compress(count(), map(eq, checksums, checksums[1:])):
-            pairs.add((self._index[place] & 0xFFFFFFFF, self._index[place + 1] & 0xFFFFFFFF))
+            pairs.add((entries[place] & 0xFFFFFFFF, entries[place + 1] & 0xFFFFFFFF))
         return {(one, other) for one, other in pairs if one != other}
 
     def commit(self, cutoff: Instant) -> None:
@@ -163,7 +166,7 @@ class Store:
             write_twice(self.folder / STORE_HEAD, self._stored_head)
         if self._saved or self._new:
             self._compact()
-            index = self.add(array("Q", self._index).tobytes())
+            index = self.add(self._index.tobytes())
             self.head.segments.append(Segment(self.add(msgpack.encode(list(self._saved.values()))), index))
             write_twice(self.folder / self._name, self._new)
         self.head.generation, self.head.cutoff = os.urandom(8).hex(), cutoff
@@ -178,7 +181,7 @@ class Store:
     def _begin(self) -> None:
         self._name, self._new = f"{os.urandom(8).hex()}.segment", bytearray()
         self._saved: dict[int, Unit] = {}
-        self._index: list[int] = []
+        self._index = array("Q")
         self._indexes = None
 
     def _listed(self, segment: Segment) -> list[Unit]:
@@ -209,4 +212,6 @@ class Store:
             unit = self._saved[number] = self.units[number]
             unit.rows, unit.settled = move(unit.rows), move(unit.settled)
         self.head.commits = move(self.head.commits)
-        self._index = sorted({*self._index, *chain(*(memoryview(self.read(one.index)).cast("Q") for one in moved))})
+        self._index = array(
+            "Q", sorted({*self._index, *chain(*(memoryview(self.read(one.index)).cast("Q") for one in moved))})
+        )

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, groupby
 from math import gcd
 from operator import add, attrgetter, sub
@@ -92,10 +92,19 @@ class Summer(dict[int, Instant]):
         for place, name in enumerate(ACTIVITY[1:], 1):
             for session_id, own in groupby(rows.get(name, ()), _session):
                 owner = owners.get(session_id, (None, None))
-                for stretch, count in Counter(map(self._step.__rfloordiv__, map(_time, own))).items():
-                    activity[*owner, self[stretch]][place] += count
+                for start, count in self._counts(sorted(map(_time, own))):
+                    activity[*owner, start][place] += count
         counts = Counter({name: len(own) for name, own in rows.items() if name != OWNERS})
         return Sums(dict(activity), self._usage(rows.get("model_usage", ()), owners), counts)
+
+    def _counts(self, times: list[Instant]) -> Iterator[tuple[Instant, int]]:
+        """Of times in order, for each sum that they fall in."""
+        low = 0
+        while low < len(times):
+            start = self[times[low] // self._step]
+            high = bisect_right(times, start, low, key=lambda at: self[at // self._step])
+            yield start, high - low
+            low = high
 
     def _usage(self, calls: Iterable[Usage], owners: dict[str, Any]) -> dict[tuple[Any, ...], list[int]]:
         groups: dict[tuple[Any, ...], list[tuple[Any, ...]]] = defaultdict(list)

@@ -1,6 +1,6 @@
 """Put units' new rows in the store, settle the copies among them and their relatives, and keep the sums in step."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from tallybook.collecting.rolling.chunks import Rows, checksums, decode, encode, keys_of
 from tallybook.collecting.rolling.history import connected
@@ -50,9 +50,9 @@ def _settled(
             yield number, chunk, None, packs[number].sums if number in packs and not packs[number].settled else rows
 
 
-def _new_keys(store: Store, unit: Unit, packed: Packed) -> list[int]:
+def _new_keys(store: Store, unit: Unit, packed: Packed) -> Sequence[int]:
     known = checksums(keys_of(decode(store.read(unit.rows)))[0]) if unit.rows else ()
-    return [key for key in packed.keys if key not in known] if known else list(packed.keys)
+    return [key for key in packed.keys if key not in known] if known else packed.keys
 
 
 def _content(store: Store, part: Part | None) -> bytes | None:
