@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint refresh bench bench-ccusage
+.PHONY: demo test test-lowest lint refresh bench bench-ccusage
 
 demo: .venv/run
 	$(BIN)/tallybook demo --out build/demo
@@ -11,6 +11,12 @@ test: lint
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4
 	mkdir -p build/home
 	HOME="$(CURDIR)/build/home" TALLYBOOK_SNAPSHOT= $(BIN)/pytest --nbval --nbval-current-env notebooks
+
+test-lowest:
+	$(PYTHON) -m venv --clear build/lowest
+	build/lowest/bin/python tools/lowest.py > build/lowest/constraints.txt
+	build/lowest/bin/python -m pip install --quiet --constraint build/lowest/constraints.txt --editable ".[dev]"
+	build/lowest/bin/pytest --numprocesses auto --maxprocesses 4
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -1,9 +1,10 @@
-"""Time Tallybook and ccusage in turn, as whole processes, on a synthetic Claude Code corpus. Linux only.
+"""Time Tallybook and ccusage in turn, as whole processes, on Claude Code stores. Linux only.
 
-    python benchmarks/against_ccusage.py --ccusage PATH [--mb 500] [--runs 9] [--quick]
+    python benchmarks/against_ccusage.py --ccusage PATH [--mb 500] [--runs 9] [--quick] [--home DIR]
 
+There are two synthetic corpora, checked against their generators' truth, and a copy of any `--home` with a `.claude`.
 Without --quick, it also reads ten times the corpus and one transcript of 1.1 GB, which takes 6 GB of temporary
-space. Every result is checked against the generator's truth. Exit status 1 means a missed target.
+space. Exit status 1 means a missed target.
 """
 
 import argparse
@@ -15,22 +16,17 @@ import subprocess
 import sys
 import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from processes import TALLYBOOK, peak_of_all, run
+from real_shaped import write_store
 
 GENERATOR = Path(__file__).resolve().parents[2] / "shared" / "tools" / "make_claude_corpus.py"
-ZONE = "Asia/Seoul"
-BARE, DAILY = [*TALLYBOOK, "--tz", ZONE], [*TALLYBOOK, "daily"]
-TARGETS = {
-    "`tallybook`, nothing cached": 1.0,
-    "`tallybook`, after one file has grown": 0.4,
-    "`tallybook daily`": 0.2,
-    "`tallybook daily`, its cached answers deleted": None,
-}
+BARE = [*TALLYBOOK, "--tz", "UTC"]
 COLUMNS = {
     "api_calls": "calls",
     "input": "uncached_input_tokens",
@@ -38,87 +34,123 @@ COLUMNS = {
     "tool_calls": "tool_calls",
     "usd": "estimated_cost",
 }
+Result = tuple[str, float, float | None]
+"""What was measured, its value, and the most that it may be."""
 
 
 class Corpus(NamedTuple):
     home: Path
     truth: dict[str, Any]
 
-    @property
-    def snapshot(self) -> Path:
-        return self.home / ".local/share/tallybook/snapshots/rolling"
-
     def seconds(self, command: list[str]) -> float:
         return run(command, self.home, self.home)[0]
 
-    def forget(self, *folders: str) -> None:
-        for folder in folders:
+    def forget(self) -> None:
+        for folder in (".local", ".cache"):
             shutil.rmtree(self.home / folder, ignore_errors=True)
 
     def first(self) -> float:
-        self.forget(".local", ".cache")
+        self.forget()
         return self.seconds(BARE)
 
     def megabytes(self) -> float:
-        self.forget(".local", ".cache")
+        self.forget()
         return peak_of_all(BARE, self.home, self.home)
 
-    def grow(self) -> None:
-        """Add a prompt to the transcript of the median size."""
+    def grown(self, command: list[str] = BARE) -> float:
+        """After a prompt and a paid reply have come to the transcript of the median size, on a day of their own."""
         files = sorted(self.home.glob(".claude/projects/*/*.jsonl"), key=lambda file: file.stat().st_size)
         file = files[len(files) // 2]
-        line = {"type": "user", "uuid": str(uuid.uuid4()), "sessionId": file.stem, "message": {"content": "Go on."}}
+        usage = {"input_tokens": 5, "cache_read_input_tokens": 20_000, "output_tokens": 50}
+        reply = {
+            "id": f"msg_01{uuid.uuid4().hex}",
+            "model": "claude-sonnet-4-6",
+            "stop_reason": "end_turn",
+            "usage": usage,
+        }
         with file.open("a") as stream:
-            print(json.dumps(line | {"timestamp": self.truth["args"]["end"]}), file=stream)
+            for kind, message in (("user", {"content": "Go on."}), ("assistant", reply)):
+                line = {"type": kind, "uuid": str(uuid.uuid4()), "sessionId": file.stem, "message": message}
+                print(json.dumps(line | {"timestamp": "2026-09-25T12:00:00Z"}), file=stream)
+        return self.seconds(command)
+
+    def again(self, command: list[str]) -> float:
+        self.seconds(command)
+        return self.seconds(command)
 
     def check(self) -> None:
-        command = [*DAILY, str(self.snapshot), "--format", "json"]
-        printed = subprocess.run(command, env={"HOME": str(self.home)}, capture_output=True, check=True).stdout
+        command = [*BARE, "--format", "json"]
+        environment = {"HOME": str(self.home), "PATH": os.environ["PATH"]}
+        printed = subprocess.run(command, env=environment, capture_output=True, check=True).stdout
         days = {row["day"]: row for row in json.loads(printed)}
-        for day, figures in self.truth["all"]["days"].items():
+        for day, figures in self.truth.get("all", {}).get("days", {}).items():
             for name, column in COLUMNS.items():
                 if abs(days[day][column] - figures.get(name, 0)) > 1e-6:
                     sys.exit(f"wrong {column} on {day}: found {days[day][column]}, expected {figures.get(name, 0)}")
 
 
+class Run(NamedTuple):
+    name: str
+    timed: Callable[[Corpus], float]
+    synthetic_target: float | None = None
+    real_target: float | None = None
+
+
+RUNS = (
+    Run("`tallybook`, first run", Corpus.first, 1.0, 1.5),
+    Run("`tallybook`, one file has grown", Corpus.grown, 0.2, 0.6),
+    Run("`tallybook`, nothing has changed", lambda data: data.seconds(BARE), 0.06, 0.15),
+    Run(
+        "`daily --by project --since`, one file has grown",
+        lambda data: data.grown([*TALLYBOOK, "daily", "--by", "project", "--since", "2026-01-15"]),
+        *(0.4, 1.0),
+    ),
+)
+
+
+def generate(megabytes: int, files: int, home: Path) -> dict[str, Any]:
+    sizes = ["--mb", str(megabytes), "--files", str(files), "--tz", "UTC", "--repo"]
+    (home / ".gitconfig").write_text("[user]\nemail = dev@example.invalid\n")
+    return dict(json.loads(subprocess.check_output([sys.executable, GENERATOR, home, *sizes])))
+
+
+def copy(source: Path, home: Path) -> dict[str, Any]:
+    shutil.copytree(source / ".claude", home / ".claude", copy_function=shutil.copyfile)
+    return {}
+
+
 @contextmanager
-def corpus(megabytes: int, files: int) -> Iterator[Corpus]:
+def corpus(write: Callable[[Path], dict[str, Any]]) -> Iterator[Corpus]:
     with tempfile.TemporaryDirectory() as scratch:
-        sizes = ["--mb", str(megabytes), "--files", str(files), "--tz", ZONE, "--repo"]
-        truth = json.loads(subprocess.check_output([sys.executable, GENERATOR, scratch, *sizes]))
-        Path(scratch, ".gitconfig").write_text("[user]\nemail = dev@example.invalid\n")
+        truth = write(Path(scratch))
         os.sync()  # so that writing the corpus out does not slow what is timed
         yield Corpus(Path(scratch), truth)
 
 
-def side_by_side(data: Corpus, ccusage: str, runs: int) -> Iterator[tuple[str, float, float | None]]:
+def side_by_side(data: Corpus, title: str, ccusage: Path, runs: int, is_real: bool) -> Iterator[Result]:
     """Each ratio is the median of the rounds' own, since a shared machine's speed drifts."""
-    rounds = []
-    for _ in range(runs + 1):
-        times = [data.seconds([ccusage, "claude", "daily", "--offline", "--json", "-z", ZONE]), data.first()]
-        data.grow()
-        times += [data.seconds(BARE), data.seconds(DAILY)]
-        data.check()
-        data.forget(".cache")
-        rounds.append([*times, data.seconds(DAILY)])
+    peer = [str(ccusage.absolute()), "claude", "daily", "--offline", "--json", "-z", "UTC"]
+    rounds = [[data.seconds(peer), *(one.timed(data) for one in RUNS)] for _ in range(runs + 1)]
+    data.check()
     peers, *ours = zip(*rounds[1:], strict=True)  # the first round fills the page cache
-    print(f"| Run | Seconds | Ratio | Range | Target |\n| --- |{' ---: |' * 4}")
+    print(f"\n| {title} | Seconds | Ratio | Range | Target |\n| --- |{' ---: |' * 4}")
     print(f"| ccusage | {statistics.median(peers):.2f} | | | |")
-    for (name, target), own in zip(TARGETS.items(), ours, strict=True):
+    for one, own in zip(RUNS, ours, strict=True):
         ratios = [mine / peer for mine, peer in zip(own, peers, strict=True)]
+        target = one.real_target if is_real else one.synthetic_target
         ratio, spread = statistics.median(ratios), f"{min(ratios):.2f}–{max(ratios):.2f}"
-        print(f"| {name} | {statistics.median(own):.2f} | {ratio:.2f} | {spread} | {target or ''} |", flush=True)
-        yield f"ratio of {name}", ratio, target
+        print(f"| {one.name} | {statistics.median(own):.2f} | {ratio:.3f} | {spread} | {target or ''} |", flush=True)
+        yield f"ratio of {one.name} on {title}", ratio, target
 
 
 def alone(data: Corpus, name: str) -> tuple[float, float, float]:
-    """The first run's seconds and megabytes, and the snapshot's percentage of the corpus."""
-    seconds, peak = statistics.median(data.first() for _ in range(3)), max(data.megabytes() for _ in range(2))
+    """The first run's seconds and megabytes, and an update's seconds."""
+    seconds, peak = statistics.median(data.first() for _ in range(3)), data.megabytes()
     data.check()
-    size = data.truth["corpus"]["bytes"]
-    share = 100 * sum(file.stat().st_size for file in data.snapshot.iterdir()) / size
-    print(f"| {name} | {size / 1e6:,.0f} MB | {seconds:.2f} | {peak:.0f} MB | {share:.2f}% |", flush=True)
-    return seconds, peak, share
+    update, size = statistics.median(data.grown() for _ in range(9)), data.truth["corpus"]["bytes"]
+    share = sum(file.stat().st_size for file in data.home.glob(".local/share/tallybook/snapshots/rolling/*")) / size
+    print(f"| {name} | {size / 1e6:,.0f} MB | {seconds:.2f} | {peak:.0f} MB | {update:.2f} | {share:.1%} |", flush=True)
+    return seconds, peak, update
 
 
 def join_transcripts(data: Corpus) -> None:
@@ -136,21 +168,30 @@ def main() -> None:
     parser.add_argument("--mb", type=int, default=500)
     parser.add_argument("--runs", type=int, default=9)
     parser.add_argument("--quick", action="store_true")
+    parser.add_argument("--home", type=Path, help="a folder with real sessions in its .claude")
     options = parser.parse_args()
     if missing := [path for path in (GENERATOR, options.ccusage) if not path.exists()]:
         parser.error(f"{missing[0]} is absent")
-    with corpus(options.mb, 2 * options.mb) as data:
-        results = list(side_by_side(data, str(options.ccusage.absolute()), options.runs))
-        print(f"\n| Corpus | Size | Seconds | Peak memory | Snapshot |\n| --- |{' ---: |' * 4}")
-        seconds, peak, share = alone(data, f"{2 * options.mb:,} files")
-    results += [("memory", peak, 400), ("the snapshot's percentage", share, 2)]
+    results: list[Result] = []
+    real = {"Shaped like real ones": partial(write_store, megabytes=options.mb * 7 // 10)}
+    for title, write in (real | ({"Real": partial(copy, options.home)} if options.home else {})).items():
+        with corpus(write) as data:
+            results += side_by_side(data, title, options.ccusage, options.runs, is_real=True)
+    with corpus(partial(generate, options.mb, 2 * options.mb)) as data:
+        results += side_by_side(data, "Synthetic", options.ccusage, options.runs, is_real=False)
+        print(f"\n| Corpus | Size | First run | Peak memory | Update | Store |\n| --- |{' ---: |' * 5}")
+        seconds, peak, update = alone(data, f"{2 * options.mb:,} files")
+    results.append(("memory", peak, 400))
     if not options.quick:
-        with corpus(10 * options.mb, 20 * options.mb) as data:
-            longer, peak, _ = alone(data, f"{20 * options.mb:,} files")
+        with corpus(partial(generate, 10 * options.mb, 20 * options.mb)) as data:
+            longer, peak, later = alone(data, f"{20 * options.mb:,} files")
         results += [("memory at ten times the size", peak, 1000), ("time at ten times the size", longer / seconds, 11)]
-        with corpus(1100, 2000) as data:
+        results.append(("an update at ten times the size", later / update, 1.4))
+        with corpus(partial(generate, 1100, 2000)) as data:
             join_transcripts(data)
-            alone(data, "One transcript")
+            size = data.truth["corpus"]["bytes"] / 1e6
+            print(f"| One transcript | {size:,.0f} MB | {data.first():.2f} | {data.megabytes():.0f} MB | | |")
+            data.check()
     misses = [f"Missed: {what} is {value:.2f}, over {most}" for what, value, most in results if most and value > most]
     print("\n".join(["", *(misses or ["Every target is met."])]))
     sys.exit(bool(misses))

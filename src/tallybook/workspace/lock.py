@@ -1,4 +1,4 @@
-"""Take turns at the rolling snapshot. SQLite's file lock works on every system, and ends with its holder."""
+"""Take turns at the rolling store. SQLite's file lock works on every system, and ends with its holder."""
 
 import os
 import sqlite3

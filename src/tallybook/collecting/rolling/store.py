@@ -99,6 +99,7 @@ class Store:
             self.head = msgpack.decode(stored, type=Head)
         self._stored_head = msgpack.encode(self.head)
         self._units: dict[int, Unit] | None = None
+        self._index: array[int] = array("Q")
         self._indexes: list[memoryview] | None = None
         self._begin()
 
