@@ -254,7 +254,7 @@ class Shelf:
 
     def update(self, agent, home, cutoff=2**60, **more):
         """The state and the rows of each unit that was read."""
-        self.read, self.memory = [], Memory(pickle.loads(pickle.dumps(self.memory.kept)))
+        self.read, self.memory = [], Memory(pickle.loads(pickle.dumps(self.memory.kept)), self.memory.lasting)
         list(agent.collect([home], Context(cutoff, ZoneInfo("UTC"), memory=self.memory, shelf=self, **more)))
         return self.read
 

@@ -11,6 +11,19 @@ def contents(book, leaving=()):
     return {name: book.rows(f"from {name} order by all").values for name in names}
 
 
+def differences(one, other):
+    """The rows that only one of two `contents` has."""
+    sides = {"first": (one, other), "second": (other, one)}
+    found = [
+        (name, side, *map(str, row))
+        for name in one
+        for side, (a, b) in sides.items()
+        for row in a[name]
+        if row not in b[name]
+    ]
+    return found or [name for name in one if one[name] != other[name]]
+
+
 def start(*arguments, before="", **more):
     """The real program, after some Python."""
     program = f"{before}\nfrom tallybook.__main__ import main\nmain()"

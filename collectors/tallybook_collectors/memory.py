@@ -17,9 +17,11 @@ Walk = tuple[list[str], list[str]]
 class Memory:
     """An empty one, which every collection but the rolling store's has, makes the collectors read everything."""
 
-    def __init__(self, known: dict[str, tuple[Stamp, Any]] | None = None) -> None:
+    def __init__(self, known: dict[str, tuple[Stamp, Any]] | None = None, lasting: Any = None) -> None:
         self.known = known or {}
         self.kept: dict[str, tuple[Stamp, Any]] = {}
+        self.lasting = lasting
+        """What could not be learned again, and so lies in the store and not the cache. Tuples come back as lists."""
 
     def recall(self, key: str, stamp: Stamp) -> Any:
         """What was kept under this key and stamp, which is then kept again; else None."""

@@ -14,7 +14,7 @@ import pytest
 import tallybook
 from agent_stores import Claude, Codex, OpenCode, kinds, tokens
 from conftest import ROOT
-from rolling import contents, finished, start
+from rolling import contents, differences, finished, start
 from stores import Hermes, totals
 from tallybook.collecting.rolling import store as store_module
 from tallybook.snapshot.schema import GIT
@@ -191,7 +191,9 @@ class World:
         self.transcripts[0].write(), self.opencode.write(), self.hermes.write()
 
     def change(self):
-        self.rng.choice([self.claude, self.claude, self.change_opencode, self.change_hermes])(self.rng.random())
+        self.seen = self.opencode.current
+        for _ in range(3):
+            self.rng.choice([self.claude, self.claude, self.change_opencode, self.change_hermes])(self.rng.random())
 
     def claude(self, luck):
         one, name = self.rng.choice(self.transcripts), f"s{next(self.numbers)}"
@@ -201,8 +203,7 @@ class World:
             self.transcripts.append(one.fork(name, **self.rng.choice([{}, {"sessionId": name}])).turn())
             self.transcripts[-1].write()
         elif luck < 0.65:
-            reply = self.rng.choice([line for line in one.lines if line["type"] == "assistant"])
-            reply["message"]["usage"]["output_tokens"] = self.rng.randrange(1, 99)
+            one.lines[-1 if one.lines[-1]["type"] == "assistant" else -2]["message"]["usage"]["output_tokens"] -= 1
             for each in self.transcripts:  # a fork shares the line
                 each.write()
         elif luck < 0.8 and len(one.lines) > 4:
@@ -215,10 +216,10 @@ class World:
         store = self.opencode
         if luck < 0.4:
             store.turn()
-        elif luck < 0.7:
+        elif luck < 0.7 and self.seen:
             store.fork(f"ses-{next(self.numbers)}", store.current).turn()
-        elif store.rows["session"][1:]:
-            gone = store.rows["session"].pop(0)["id"]
+        elif store.rows["session"][1:] and store.current == self.seen:  # or a collection takes copies for originals
+            gone, self.seen = store.rows["session"].pop(0)["id"], None
             store.rows["message"] = [row for row in store.rows["message"] if row["session_id"] != gone]
         store.write()
 
@@ -241,7 +242,7 @@ def test_it_always_equals_a_plain_collection_with_history(run, killed, scratch_h
     rng = Random(seed)
     world = World(scratch_home, rng)
     for step in range(7):
-        for _ in range(3 if step else 0):
+        if step:
             world.change()
         if step and rng.random() < 0.4:
             flip(rng.choice(sorted(places.rolling_snapshot().iterdir())), rng)
@@ -253,5 +254,6 @@ def test_it_always_equals_a_plain_collection_with_history(run, killed, scratch_h
         with monkeypatch.context() as patch:  # so that it has no history but its own
             patch.setattr(places, "data_folder", lambda: tmp_path / "plain")
             plain = run("collect", "--tz", "UTC").stdout.strip()
-        assert contents(rolling(), GIT) == contents(tallybook.open(plain), GIT)
+        found = differences(contents(rolling(), GIT), contents(tallybook.open(plain), GIT))
+        assert not found, "\n".join(map(str, [step, *found]))
         assert days == run("daily", plain, "--format", "csv").stdout

@@ -43,6 +43,7 @@ class Copies:
         self.last_copies: dict[str, tuple[Instant, str]] = {}
         """For each session that lost messages to others, the time of the last, and whose it is."""
         self._window, self._courses = window, courses
+        self._standings: dict[str, tuple[Any, ...]] = {}
 
     def losers(self, rivals: Iterable[Rival]) -> list[Rival]:
         """Of one key. A message that another session wins leaves a row that marks the copy."""
@@ -73,5 +74,8 @@ class Copies:
         """
         if (session := self.sessions.get(session_id)) is None:
             return (2,)
-        course = self._courses.get(session_id)
-        return session.kind == "subagent", session.started_at, course is None, course, session_id
+        if session_id not in self._standings:
+            # What it copied from before its start may since have been dropped, and must not count.
+            course = [at for at in self._courses.get(session_id, ()) if at >= session.started_at]
+            self._standings[session_id] = session.kind == "subagent", session.started_at, not course, course, session_id
+        return self._standings[session_id]

@@ -32,7 +32,7 @@ def checksum(value: object) -> int:
     return crc32(repr(value).encode())
 
 
-def plan_sessions(stores: Sequence[Mapping[str, Outline]], memory: Memory, agent: str) -> dict[str, Plan]:
+def plan_sessions(stores: Sequence[Mapping[str, Outline]], memory: Memory) -> dict[str, Plan]:
     spans: dict[str, Span] = {}
     plans: dict[str, Plan] = {}
     for place, outlines in enumerate(stores):
@@ -43,8 +43,8 @@ def plan_sessions(stores: Sequence[Mapping[str, Outline]], memory: Memory, agent
                 plans[key] = Plan((twin.stamp[0] + size, *twin.stamp[1:], mark), (*twin.stores, place))
             else:
                 spans[key], plans[key] = (created, first, last), Plan((size, mark), (place,))
-    known: dict[str, Span] = memory.outdated(f"{agent} sessions") or {}
-    memory.keep(f"{agent} sessions", (), known | spans)
+    known: dict[str, Span] = memory.lasting or {}
+    memory.lasting = known | spans
     return plans | _fork_plans(plans, spans, {key: known[key] for key in known.keys() - spans.keys()})
 
 

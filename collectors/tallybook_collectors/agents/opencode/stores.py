@@ -42,7 +42,7 @@ def collect_stores(agent: Agent, paths: Sequence[Path], context: Context) -> Ite
     stores = sorted((store for store, _ in named.values()), key=lambda one: (isinstance(one, Storage), str(one.path)))
     outlines = [store.outlines(context.memory) for store in stores]
     yield from error_batches(errors)
-    plans = plan_sessions(outlines, context.memory, agent.name)
+    plans = plan_sessions(outlines, context.memory)
     listings: dict[Path, Listing] = {}
     sessions: dict[str, str] = {}
     for store, own in zip(stores, outlines, strict=True):

@@ -35,8 +35,9 @@ def json_lines(chunk: bytes) -> dict[str, bytes]:
     return msgspec.msgpack.decode(pyzstd.decompress(chunk), type=dict[str, bytes])
 
 
-def decode(chunk: bytes) -> Rows:
-    return {name: _decoder(name).decode_lines(lines) for name, lines in json_lines(chunk).items()}
+def decode(chunk: bytes, only: str | None = None) -> Rows:
+    tables = json_lines(chunk).items()
+    return {name: _decoder(name).decode_lines(lines) for name, lines in tables if only in (None, name)}
 
 
 def keys_of(rows: Rows) -> tuple[set[str], bool]:

@@ -35,10 +35,10 @@ def read_commits(
     if projects:
         projects.look_again()
     found = projects.found(head.folders) if projects else {}
-    earlier = msgspec.msgpack.decode(store.read(head.commits), type=Ledger) if head.commits else None
+    earlier = store.state("git", Ledger)
     update = update_commits(found, context, earlier)
     if projects:
-        head.commits = store.add(msgspec.msgpack.encode(update.state)) if update.is_changed else head.commits
+        store.save_state("git", update.state if update.is_changed else None)
         changes.watch("git", [*update.watched, *projects.awaited()], update.stamp)
     encode = msgspec.json.Encoder().encode_lines
     names = ("commits", "commit_states", "other_commits", "repositories")

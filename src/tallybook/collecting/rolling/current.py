@@ -146,7 +146,9 @@ class Rolling:
             earlier = state.agents.get(agent.name) or AgentState([])
             if changes.of(agent.name) != {} or not earlier.serves(now):
                 intake = Intake(agent, earlier, now, summer, self._context)
+                intake.memory.lasting = store.state(agent.name)
                 intake.run(changes)
+                store.save_state(agent.name, intake.memory.lasting)
                 packs |= take_in(store, intake, summer, self._context.cutoff)
                 state.agents[agent.name], state.unit_facts = now, None if intake.read else state.unit_facts
         if packs:

@@ -52,7 +52,8 @@ class Intake:
     def __init__(self, agent: Source, earlier: AgentState, now: AgentState, summer: Summer, context: Context) -> None:
         self.state, self.read = now, dict[str, tuple["FileState", Packed]]()
         self.agent, self._earlier, self._summer = agent, earlier, summer
-        self._context = replace(context, shelf=self, hosted_runs=now.hosted_runs, memory=Memory(earlier.memory))
+        self.memory = Memory(earlier.memory)
+        self._context = replace(context, shelf=self, hosted_runs=now.hosted_runs, memory=self.memory)
 
     def run(self, changes: Changes) -> None:
         state, places, name = self.state, list(map(Path, self.state.looked_in)), self.agent.name
@@ -69,7 +70,7 @@ class Intake:
         if faults:
             state.notes += (f"{self.agent.title} is shown as it was last read. {fault}" for fault in faults)
             state.skipped[UNREADABLE_STORE] += len(faults)
-        state.found, state.memory, state.walks = list(map(str, found)), self._context.memory.kept, watchlist.walks
+        state.found, state.memory, state.walks = list(map(str, found)), self.memory.kept, watchlist.walks
         state.is_pending |= bool(state.skipped)
 
     def changed(self, units: dict[str, Stamp]) -> list[str]:

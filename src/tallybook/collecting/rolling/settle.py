@@ -1,7 +1,7 @@
 """Apply the rule for copies to a few units that share keys."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
 
 from tallybook.collecting.rolling.chunks import KEYS, OWNERS, Rows, sessions_of
@@ -13,13 +13,18 @@ from tallybook_collectors.registry import FINAL_AGENTS
 _ALWAYS = range(-(2**62), 2**62)
 
 
-def settle(units: Sequence[Rows]) -> list[Rows]:
-    """Each unit's rows without those that lose. A session's own row goes to the first unit that has it."""
+def settle(units: Sequence[Rows], earlier: Iterable[Session] = ()) -> list[Rows]:
+    """Each unit's rows without those that lose. A session's own row goes to the first unit that has it.
+
+    `earlier` are the sessions as they were last settled. As in a snapshot, one that was found to be a fork stays one.
+    """
     settled = [{name: list(own) for name, own in rows.items()} for rows in units]
     rivals: dict[str, list[Rival]] = defaultdict(list)
     for rows in settled:
         for session in rows.pop("sessions", ()):
             rivals[session.session_id].append(Rival(session, False, rows))
+    for session in (one for one in earlier if one.parent_session_id and one.session_id in rivals):
+        rivals[session.session_id].append(Rival(session, True))
     messages = _rivals(settled, "messages")
     copies = Copies(_ALWAYS, _courses(settled, messages))
     copies.sessions = {key: best_session(own) for key, own in rivals.items()}

@@ -77,7 +77,8 @@ class Head(Struct):
     projects: dict[str, Any] = {}
     folders: set[str] = set()
     """All that sessions worked in, which lead to repositories."""
-    commits: Part | None = None
+    states: dict[str, Part] = {}
+    """What git's rule for commits, or an agent's collector, must not forget."""
 
 
 class _Format(Struct):
@@ -131,6 +132,14 @@ class Store:
         return Part(
             self._name, len(self._new) - len(content), len(content), crc32(content), known_as or self.head.parts
         )
+
+    def state(self, name: str, kind: Any = Any) -> Any:
+        return msgpack.decode(self.read(self.head.states[name]), type=kind) if name in self.head.states else None
+
+    def save_state(self, name: str, state: object) -> None:
+        content, part = msgpack.encode(state), self.head.states.get(name)
+        if state is not None and not (part and self.read(part) == content):
+            self.head.states[name] = self.add(content)
 
     def save(self, unit: Unit) -> None:
         self.units[unit.number] = self._saved[unit.number] = unit
@@ -194,7 +203,9 @@ class Store:
         It goes back while a segment holds little beside those after it, so each row is moved only a few times.
         """
         used: dict[str, int] = defaultdict(int)
-        for part in filter(None, chain([self.head.commits], *((one.rows, one.settled) for one in self.units.values()))):
+        for part in filter(
+            None, chain(self.head.states.values(), *((one.rows, one.settled) for one in self.units.values()))
+        ):
             used[part.segment] += part.size
         moved = [one for one in self.head.segments if one.index.start > 2 * used[one.units.segment] + _LITTLE]
         segments = self.head.segments = [one for one in self.head.segments if one not in moved]
@@ -212,7 +223,7 @@ class Store:
         for number in {unit.number for segment in moved for unit in self._listed(segment)} | self._saved.keys():
             unit = self._saved[number] = self.units[number]
             unit.rows, unit.settled = move(unit.rows), move(unit.settled)
-        self.head.commits = move(self.head.commits)
+        self.head.states = {name: move(part) or part for name, part in self.head.states.items()}
         self._index = array(
             "Q", sorted({*self._index, *chain(*(memoryview(self.read(one.index)).cast("Q") for one in moved))})
         )

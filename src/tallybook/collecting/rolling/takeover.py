@@ -10,8 +10,6 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from tallybook.collecting.rolling.chunks import KEPT_UNIT, NAMED, Rows
 from tallybook.collecting.rolling.packing import pack
 from tallybook.collecting.rolling.store import Store, Unit
@@ -65,7 +63,8 @@ def _read(store: Store, snapshot: StoredSnapshot, summer: Summer) -> None:
         doubts = (one for one in manifest.skipped if one.source == source.kind and one.code == "unreadable")
         skipped = tuple((one.reason, one.records) for one in doubts)
         store.save(Unit(len(store.units), source.kind, KEPT_UNIT, skipped=skipped))
-    head.commits, head.zone = store.add(msgspec.msgpack.encode(ledger)), manifest.timezone
+    head.zone = manifest.timezone
+    store.save_state("git", ledger)
     store.commit(manifest.window.stop)
 
 

@@ -43,7 +43,9 @@ def _settled(
         return
     chunks = [packs[one].rows if one in packs else _content(store, store.units[one].rows) for one in group]
     read = [decode(chunk) if chunk else {} for chunk in chunks]
-    for number, chunk, rows, settled in zip(group, chunks, read, settle(read), strict=True):
+    earlier = (decode(store.read(part), "sessions") for one in group if (part := store.units[one].settled))
+    settled_now = settle(read, (session for rows in earlier for session in rows.get("sessions", ())))
+    for number, chunk, rows, settled in zip(group, chunks, read, settled_now, strict=True):
         if settled != rows:
             yield number, chunk, encode(settled), settled
         else:
