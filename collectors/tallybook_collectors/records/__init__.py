@@ -9,6 +9,7 @@ from tallybook_collectors.records.sessions import (
     Message,
     MessageCounter,
     Observation,
+    PlanLimit,
     Session,
     SessionSource,
     TokenCounter,
@@ -20,6 +21,7 @@ RECORD_TYPES: tuple[type[Record], ...] = (
     Session, Message, ExtraRow, ToolCall, Observation, Usage, Run, Score,
     TurnCap, ModelPlan, Commit, CardCount, LooseCardCount, BillLine, BillTokens, ExchangeRate,
     Price, UtcOffset, MessageCounter, TokenCounter, SessionSource, CommitState, OtherCommit, Repository,
+    PlanLimit,
 )  # fmt: skip
 
 __all__ = [
@@ -39,6 +41,7 @@ __all__ = [
     "ModelPlan",
     "Observation",
     "OtherCommit",
+    "PlanLimit",
     "Price",
     "Record",
     "Repository",

@@ -1,5 +1,6 @@
 """What the agents did."""
 
+from decimal import Decimal
 from typing import Annotated, Any
 
 from tallybook_collectors.records.base import Event, Instant, Model, Provider, Purpose, Record, ServiceTier, SessionId
@@ -60,6 +61,20 @@ class ToolCall(Event):
     occurred_at: Annotated[Instant, "The time of the reply that made the call."]
     tool: Annotated[str | None, "The tool's name."]
     failed: Annotated[bool | None, "Whether its result is an error; null with no result by the cutoff."]
+    result_size: Annotated[int | None, "The bytes of its result as stored, with any instructions that it loaded."] = (
+        None
+    )
+    usage_delay_ms: Annotated[
+        int | None, "How much later the model call that made it is dated in `model_usage`; null if it is not later."
+    ] = None
+    skill: Annotated[str | None, "The skill that it loaded."] = None
+    subagent_type: Annotated[str | None, "The type of subagent that it started."] = None
+    subagent_session_id: Annotated[str | None, "That subagent's session."] = None
+
+    def made_by_call_at(self, at: Instant) -> None:
+        """Its result is first read by the model call after that one."""
+        if at > self.occurred_at:
+            self.usage_delay_ms = (at - self.occurred_at + 999) // 1000
 
     def rank(self, standing: object, is_kept: bool) -> tuple[Any, ...]:
         return standing, self.failed is None, is_kept, self.occurred_at
@@ -132,12 +147,40 @@ class Usage(Event):
     ] = None
     branch: Annotated[str | None, "The git branch that it was made on, where the agent records one."] = None
     pull_request: Annotated[int | None, "The number of that work's pull request, where the agent notes one."] = None
+    prompt_size: Annotated[int | None, "The length of the prompts since the call before; null for none."] = None
+    injected_size: Annotated[int | None, "The length of what the agent itself added since then, likewise."] = None
+    context_change: Annotated[
+        str | None,
+        "What is known to have changed since then: `system_changed`, `tools_changed`, `messages_changed`, "
+        "`results_cleared`, `mode_changed` or `agent_upgraded`.",
+    ] = None
 
     def rank(self, standing: object, is_kept: bool) -> tuple[Any, ...]:
         gaps = self.model is None, self.level is None, self.effort is None and self.thinking_budget_tokens is None
         output = -1 if self.output_tokens is None else self.output_tokens
         missing = self.missing_output_tokens is not None, -(self.missing_output_tokens or 0)
         return -output, standing, missing, self.unsplit_input_tokens is not None, gaps, is_kept, self.occurred_at
+
+
+class PlanLimit(Event):
+    """One row per hit of a plan's limit, and per change that a session saw in a window's use."""
+
+    table = "plan_limits"
+    unique = ("limit_event_id",)
+
+    limit_event_id: Annotated[str, "The agent's id for it, or one made from its session and time."]
+    session_id: SessionId
+    occurred_at: Annotated[Instant, "When the agent was told."]
+    kind: Annotated[str, "`reading` or `hit`."]
+    limit_name: Annotated[
+        str | None,
+        "`five_hour`, `seven_day`, `seven_day_opus`, `seven_day_sonnet`, `primary`, `secondary` or `other`.",
+    ] = None
+    window_minutes: Annotated[int | None, "The window's length."] = None
+    resets_at: Annotated[Instant | None, "When the window ends."] = None
+    used_share: Annotated[Decimal | None, "The share of the window's allowance that was used, 1 being all."] = None
+    plan: Annotated[str | None, "The plan, as the provider names it."] = None
+    pool: Annotated[str | None, "The allowance, where a plan has several, as the provider names it."] = None
 
 
 class MessageCounter(Record):

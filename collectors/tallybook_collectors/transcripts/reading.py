@@ -1,5 +1,6 @@
 """What one file, or one database, tells. Copies between files are left for the snapshot to settle by key."""
 
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 from tallybook_collectors.base import Batch, HostedRun, InputError, ProjectFolders, Skipped
 from tallybook_collectors.common.folders import checkout_root, folder_text
 from tallybook_collectors.measures.watch import Watch
-from tallybook_collectors.records import ExtraRow, Instant, Message, Record, Session, ToolCall, Usage
+from tallybook_collectors.records import ExtraRow, Instant, Message, PlanLimit, Record, Session, ToolCall, Usage
 
 INCOMPLETE = "record without a usable id or time"
 
@@ -34,6 +35,38 @@ class Thread:
     watch: Watch | None = None
     origin_folder: str | None = None
     """The folder that the agent says its worktree was made from."""
+    branch: str | None = None
+    """Of the calls that name none, where the agent records one for the whole session."""
+    limits: list[PlanLimit] = field(default_factory=list)
+    _inputs: list[tuple[Instant, int, int, str | None]] = field(default_factory=list)
+
+    def add_prompt_size(self, at: Instant, size: int) -> None:
+        self._inputs.append((at, size, 0, None))
+
+    def add_injected_size(self, at: Instant, size: int) -> None:
+        self._inputs.append((at, 0, size, None))
+
+    def add_context_change(self, at: Instant, change: str) -> None:
+        self._inputs.append((at, 0, 0, change))
+
+    def complete_calls(self) -> None:
+        """Give each size and change to the first call that came after it."""
+        for call in self.usage if self.branch else ():
+            call.branch = call.branch or self.branch
+        if not self._inputs:
+            return
+        calls = sorted([call for call in self.usage if call.calls and call.purpose == "main"], key=_TIME)
+        times = [*map(_TIME, calls)]
+        for at, prompt, injected, change in self._inputs:
+            if (place := bisect_left(times, at)) < len(calls):
+                call = calls[place]
+                if prompt:
+                    call.prompt_size = (call.prompt_size or 0) + prompt
+                elif injected:
+                    call.injected_size = (call.injected_size or 0) + injected
+                else:
+                    call.context_change = call.context_change or change
+        self._inputs.clear()
 
     def add_failed_call(
         self, key: str, at: Instant, provider: str | None, model: str | None, purpose: str, error: str = "other"
@@ -94,6 +127,7 @@ class RowMaker(NamedTuple):
         times = [*map(_TIME, thread.messages), *map(_TIME, thread.usage)]
         if not times:
             return []
+        thread.complete_calls()
         project, started_at = folder_text(thread.folder, thread.origin_folder), thread.started_at
         if started_at is None or started_at >= self.window.stop:
             started_at = min(times)
@@ -104,7 +138,8 @@ class RowMaker(NamedTuple):
         if thread.watch:
             top = checkout_root(project, self.home)
             session.is_measured, observations = True, thread.watch.observations(top, thread.id)
-        return [[session], thread.messages, thread.extra_rows, thread.tool_calls, thread.usage, observations]
+        events = thread.messages, thread.extra_rows, thread.tool_calls, thread.usage, thread.limits
+        return [[session], *events, observations]
 
 
 def require_recognised(place: Path, states: Iterable[FileState], title: str, remedy: str) -> None:

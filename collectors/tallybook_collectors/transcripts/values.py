@@ -22,3 +22,7 @@ def instant_of(time: datetime | None) -> Instant | None:
         return None
     at = round(time.timestamp() * SECOND)
     return at if at > EARLIEST else None
+
+
+def instant_of_seconds(seconds: float | None) -> Instant | None:
+    return round(seconds * SECOND) if seconds and 10**9 < seconds < 10**11 else None

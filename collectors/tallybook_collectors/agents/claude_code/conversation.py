@@ -3,7 +3,8 @@
 from msgspec import Raw, Struct
 
 from tallybook_collectors.agents.claude_code.calls import add_settings, provider_of, served_model
-from tallybook_collectors.agents.claude_code.prompts import Queue, is_typed
+from tallybook_collectors.agents.claude_code.limits import limit_hit
+from tallybook_collectors.agents.claude_code.prompts import Queue, is_typed, text_of
 from tallybook_collectors.agents.claude_code.replies import TOOL_CALL_CHARACTERS, Reply, first_key, own_key
 from tallybook_collectors.agents.claude_code.shapes import (
     CONTENT,
@@ -24,10 +25,12 @@ from tallybook_collectors.measures.replies import read_reply
 from tallybook_collectors.measures.tools import read_use
 from tallybook_collectors.measures.watch import Watch
 from tallybook_collectors.records import ExtraRow, Instant, Message, ToolCall
+from tallybook_collectors.transcripts.delegation import DELEGATING_TOOLS, SUBAGENT_TOOLS, name_delegate, started_agent
 from tallybook_collectors.transcripts.reading import INCOMPLETE, Reading, Thread
 
 _STREAM_PAUSE = 2 * MINUTE
 _SHORTEST_UNIQUE_ID = 20
+_MISS_REASONS = ("system_changed", "tools_changed", "messages_changed")
 
 
 class _Call(Struct, gc=False):
@@ -52,6 +55,9 @@ class Conversation:
         self._asked_at: Instant | None = None
         self._answered_at = self._prompted_at = 0
         self._model: str | None = None
+        self._version: str | None = None
+        self._mode: str | None = None
+        self.branch: str | None = None
 
     def request(self, line: Line, at: Instant) -> None:
         if at < self._cutoff:
@@ -63,6 +69,7 @@ class Conversation:
         if at < self._cutoff:
             model = safe_name(self._model)
             self.thread.add_failed_call(key, at, provider_of(key, model), model, "main", _error(line))
+            self.thread.usage[-1].branch = self.branch
             if self._request:
                 add_settings(self.thread.usage[-1], self._request)
 
@@ -76,6 +83,9 @@ class Conversation:
             self.thread.extra_rows.append(ExtraRow(key, self.thread.id, at, "other"))
             if line.is_api_error_message and line.api_error != "max_output_tokens":
                 self.failure(key, line, at)
+                hit = limit_hit(key, self.thread.id, at, text_of(body.content), line.quota_limits)
+                if hit and at < self._cutoff:
+                    self.thread.limits.append(hit)
             return
         reply = self._by_id.get(message_id)
         if reply is None:
@@ -114,6 +124,8 @@ class Conversation:
             reply.characters += characters
         if body.stop_details:
             reply.refusals += (body.stop_details.category,)
+        if body.diagnostics and (reason := body.diagnostics.cache_miss_reason) and reason.type in _MISS_REASONS:
+            reply.miss_reason = reason.type
 
     def user(self, line: Line, body: Body, at: Instant) -> None:
         thread, key, content = self.thread, line.uuid, body.content
@@ -132,11 +144,15 @@ class Conversation:
                     )
                     results += 1
                     if is_due and block.tool_use_id:
-                        self._tool_result(block.tool_use_id, block, at, line.tool_use_result)
+                        self._tool_result(block.tool_use_id, block, at, line)
             if results:
                 return
         if is_due:
             self._latest = None
+        if line.permission_mode and line.permission_mode != self._mode:
+            if self._mode:
+                thread.add_context_change(at, "mode_changed")
+            self._mode = line.permission_mode
         if line.is_compact_summary:
             thread.extra_rows.append(ExtraRow(key, thread.id, at, "summary"))
         elif is_typed(content, line, line.prompt_source):
@@ -144,6 +160,10 @@ class Conversation:
             self._prompt(key, content, at)
         else:
             thread.extra_rows.append(ExtraRow(key, thread.id, at, "other"))
+            if is_due and (loader := self._tools.get(line.source_tool_use_id or "")):
+                loader.row.result_size = (loader.row.result_size or 0) + len(text_of(content))
+            else:
+                thread.add_injected_size(at, len(text_of(content)))
 
     def queued(self, line: Line, command: Attachment, at: Instant) -> None:
         content = CONTENT.one(command.prompt, self._reading.skipped) if command.prompt else None
@@ -152,6 +172,7 @@ class Conversation:
             self._prompt(line.uuid, content, at)
         else:
             self._queue.recorded(content, at)
+            self.thread.add_injected_size(at, len(command.prompt))
 
     def queue_operation(self, line: Line, at: Instant) -> None:
         self._queue.apply(line, CONTENT.one(line.content, self._reading.skipped) if line.content else None, at)
@@ -161,6 +182,9 @@ class Conversation:
         for reply in self._replies.values():
             if reply is not streaming and (reply.stop_reason or not reply.is_cut_off):
                 reply.add_calls(thread)
+        for call in self._tools.values():
+            if call.reply.at > call.row.occurred_at:
+                call.row.made_by_call_at(call.reply.at)
         thread.messages += (Message(key, thread.id, at, "user", True) for key, at in self._queue.unrecorded())
         return thread
 
@@ -170,7 +194,13 @@ class Conversation:
             message, request = Message(key, self.thread.id, at, "assistant", False), self._request
             if request is None and (line.effort or line.requested_model):
                 request = _named_settings(line)
-            reply = self._replies[key] = Reply(message, request, line.request_id, body.model, self._asked_at, at, at)
+            reply = self._replies[key] = Reply(
+                message, request, line.request_id, body.model, self._asked_at, at, at, self.branch
+            )
+            if line.version != self._version and line.version:
+                if self._version:
+                    self.thread.add_context_change(at, "agent_upgraded")
+                self._version = line.version
             self.thread.messages.append(message)
             if at < self._cutoff:
                 self._latest, self._model, self._request = reply, body.model, None
@@ -182,6 +212,7 @@ class Conversation:
 
     def _prompt(self, key: str, content: Content, at: Instant) -> None:
         self.thread.messages.append(Message(key, self.thread.id, at, "user", self.thread.kind != "subagent"))
+        self.thread.add_prompt_size(at, len(text_of(content)))
         self._queue.recorded(content, at)
         if at < self._cutoff:
             self._watch.prompted()
@@ -205,10 +236,12 @@ class Conversation:
             self._tools[tool_id] = _Call(call, reply, block.input)
             self.thread.tool_calls.append(call)
             self._watch.called(reply.message, call)
+            if call.tool in DELEGATING_TOOLS:
+                name_delegate(call, block.input)
             if self._early_results and tool_id in self._early_results:
                 self._tool_result(tool_id, *self._early_results.pop(tool_id))
 
-    def _tool_result(self, tool_id: str, block: Block, at: Instant, details: Raw | None = None) -> None:
+    def _tool_result(self, tool_id: str, block: Block, at: Instant, line: Line | None = None) -> None:
         if (call := self._tools.get(tool_id)) is None:
             self._early_results[tool_id] = Block(content=block.content.copy(), is_error=block.is_error), at
             return
@@ -216,8 +249,11 @@ class Conversation:
         row.failed = failed = block.is_error is True
         if arguments is not None:
             self._watch.returned(call.reply.message, row, at, read_use(row.tool, arguments, block.content, failed))
-            if row.tool == "WebSearch" and details:
-                call.reply.searches += _searches(SEARCH_RESULTS.one(details, self._reading.skipped))
+            row.result_size = len(block.content)
+            if row.tool == "WebSearch" and line and line.tool_use_result:
+                call.reply.searches += _searches(SEARCH_RESULTS.one(line.tool_use_result, self._reading.skipped))
+            elif row.tool in SUBAGENT_TOOLS and line and (agent := started_agent(line.tool_use_result)):
+                row.subagent_session_id = f"{line.session_id or self.thread.id}/agent-{agent}"
 
 
 def _blocks(content: Content) -> list[Block]:

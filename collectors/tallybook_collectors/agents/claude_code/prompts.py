@@ -48,7 +48,7 @@ class Queue:
 
     def apply(self, line: Line, content: Content, at: Instant) -> None:
         if line.operation == "enqueue":
-            self._waiting.append((_text(content), at))
+            self._waiting.append((text_of(content), at))
         elif line.operation == "popAll":  # taken back to be edited
             self._waiting.clear()
         elif self._waiting:
@@ -61,7 +61,7 @@ class Queue:
     def recorded(self, content: Content, at: Instant) -> None:
         """Tell it of each prompt that has a line of its own."""
         if self._waiting or self._sent:
-            self._recorded[text := _text(content)] = at
+            self._recorded[text := text_of(content)] = at
             if (sent := self._sent.get(text)) and at - sent[-1][1] < _DELIVERY:
                 sent.pop()
 
@@ -70,5 +70,5 @@ class Queue:
         return [prompt for sent in self._sent.values() for prompt in sent]
 
 
-def _text(content: Content) -> str:
+def text_of(content: Content) -> str:
     return (content if isinstance(content, str) else "".join(block.text or "" for block in content or ())).strip()

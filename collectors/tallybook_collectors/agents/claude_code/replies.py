@@ -38,6 +38,7 @@ class Reply(Struct, gc=False):
     asked_at: Instant | None
     at: Instant
     ended_at: Instant
+    branch: str | None
     output: int = -2
     tokens: Tokens | None = None
     stop_reason: object = None
@@ -47,6 +48,7 @@ class Reply(Struct, gc=False):
     refusals: tuple[str | None, ...] = ()
     """The category of each attempt that was declined."""
     is_cut_off: bool = False
+    miss_reason: str | None = None
 
     def is_followed_by(self, line: Line, body: Body, answered_at: Instant, prompted_at: Instant) -> bool:
         """Whether a later line with this reply's id is another call, as behind a relay that has but one id."""
@@ -66,12 +68,15 @@ class Reply(Struct, gc=False):
         key, tokens = self.message.message_id, self.tokens
         call = call_row(key, thread.id, self.at, self.model, "main", tokens)
         if tokens and tokens.iterations:
-            thread.usage += iteration_rows(call, tokens, self.refusals)
+            for part in iteration_rows(call, tokens, self.refusals):
+                part.branch = self.branch
+                thread.usage.append(part)
         if self.stop_reason == "refusal" and not is_billed(call, self.refusals[-1] if self.refusals else None):
             thread.add_failed_call(key, self.at, call.provider, call.model, "main")
             call = thread.usage[-1]
         else:
             thread.usage.append(call)
+        call.branch, call.context_change = self.branch, self.miss_reason
         if self.asked_at is not None and self.asked_at <= self.ended_at:
             call.latency_ms = (self.ended_at - self.asked_at) // 1000
         if type(self.stop_reason) is str:

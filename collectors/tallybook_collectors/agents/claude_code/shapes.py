@@ -71,6 +71,14 @@ class Block(Shape):
 Content = str | list[Block] | None
 
 
+class MissReason(Shape):
+    type: str | None = None
+
+
+class Diagnostics(Shape):
+    cache_miss_reason: MissReason | None = None
+
+
 class Body(Shape):
     model: str | None = None
     id: Id | None = None
@@ -78,6 +86,7 @@ class Body(Shape):
     stop_reason: str | UnsetType | None = UNSET
     usage: Tokens | None = None
     stop_details: Refusal | None = None
+    diagnostics: Diagnostics | None = None
 
 
 class Thinking(Shape):
@@ -110,6 +119,14 @@ class Attachment(Shape, rename="camel"):
     prompt: Raw = Raw()
     is_meta: bool | None = None
     origin: Origin | str | None = None
+    content: Raw = Raw()
+    snippet: Raw = Raw()
+
+
+class Quota(Shape, rename="camel"):
+    status: str | None = None
+    resets_at: float | None = None
+    rate_limit_type: str | None = None
 
 
 class Progress(Shape, rename="camel"):
@@ -128,6 +145,8 @@ class Line(Shape, rename="camel"):
     is_sidechain: bool | None = None
     cwd: str | None = None
     session_id: Id | None = None
+    version: str | None = None
+    git_branch: str | None = None
     type: str | None = None
     message: Body | str | None = None
     request_id: str | None = None
@@ -155,6 +174,10 @@ class Line(Shape, rename="camel"):
     content: Raw = Raw()
     parent_tool_use_id: Id | None = field(default=None, name="parentToolUseID")
     worktree_session: Worktree | None = None
+    permission_mode: str | None = None
+    source_tool_use_id: Id | None = field(default=None, name="sourceToolUseID")
+    pr_number: Count | None = None
+    quota_limits: Quota | None = None
 
 
 class SearchResult(Shape, rename="camel"):

@@ -1,17 +1,18 @@
 """Read one transcript: whose lines they are, and where the session worked."""
 
 import re
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from functools import lru_cache
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from tallybook_collectors.agents.claude_code.conversation import Conversation
-from tallybook_collectors.agents.claude_code.shapes import BOOKKEEPING, LINES, Body, Line, Progress
+from tallybook_collectors.agents.claude_code.shapes import BOOKKEEPING, LINES, Attachment, Body, Line, Progress
 from tallybook_collectors.agents.claude_code.unknown import count_possible_calls
 from tallybook_collectors.base import EPOCH
 from tallybook_collectors.common.names import safe_name
 from tallybook_collectors.common.skips import UNKNOWN_TYPE
-from tallybook_collectors.records import Instant
+from tallybook_collectors.records import Instant, Usage
 from tallybook_collectors.transcripts.lines import NOT_JSON
 from tallybook_collectors.transcripts.reading import INCOMPLETE, Reading, Thread
 from tallybook_collectors.transcripts.values import EARLIEST, instant_of
@@ -41,6 +42,7 @@ class _Transcript:
         self._writer: str | None = None
         self._copied: dict[str, Instant] = {}  # the last line that names each session
         self._unknown: set[str | None] = set()
+        self._pull_requests: dict[int, tuple[Instant, str | None]] = {}  # when and on which branch each was linked
 
     def add(self, lines: list[Line]) -> None:
         reading, main, name, cutoff = self._reading, self._main, self._name, self._reading.cutoff
@@ -75,6 +77,8 @@ class _Transcript:
             elif (cwd := outer.cwd) != thread.folder and cwd:
                 thread.folder = thread.folder or cwd
                 thread.other_folders.add(cwd)
+            if outer.git_branch != conversation.branch and at < cutoff and outer.git_branch is not None:
+                conversation.branch = None if outer.git_branch == "HEAD" else safe_name(outer.git_branch)
             if type(body) is Body and kind == "assistant":
                 conversation.assistant(line, body, at)
             elif type(body) is Body and kind == "user":
@@ -85,6 +89,8 @@ class _Transcript:
                 conversation.queued(line, line.attachment, at)
             elif line.subtype == "api_error" and line.uuid:
                 conversation.failure(line.uuid, line, at)
+            elif line.subtype == "microcompact_boundary":
+                thread.add_context_change(at, "results_cleared")
 
     def _add_bookkeeping(self, line: Line) -> None:
         if not line.type and type(line.message) is Body:
@@ -96,15 +102,28 @@ class _Transcript:
         self._reading.is_recognised = True
         if line.worktree_session and not self._main.thread.origin_folder:
             self._main.thread.origin_folder = line.worktree_session.original_cwd
-        if line.type == "queue-operation" and type(line.timestamp) is datetime and (at := instant_of(line.timestamp)):
+        if type(line.timestamp) is not datetime:
+            return
+        if line.attachment:
+            self._add_attachment(line, line.attachment, line.timestamp)
+        elif line.type == "queue-operation" and (at := instant_of(line.timestamp)):
             self._reading.is_past(at)
             self._main.queue_operation(line, at)
+        elif line.pr_number and (at := instant_of(line.timestamp)) and not self._reading.is_past(at):
+            self._pull_requests.setdefault(line.pr_number, (at, self._main.branch))
+
+    def _add_attachment(self, line: Line, attached: Attachment, time: datetime) -> None:
+        size = len(attached.content) + len(attached.snippet)
+        if size > len('""') and (at := instant_of(time)):
+            is_subagents = line.is_sidechain or self._is_subagent_file
+            conversation = self._subagent(line, self._agent_of(line)) if is_subagents else self._main
+            conversation.thread.add_injected_size(at, size)
 
     def finish(self) -> None:
         main = self._main.finish()
         if self._writer and self._writer != main.id:  # the file was renamed, or holds nothing but copies
             main.id = self._writer
-            for rows in (main.messages, main.extra_rows, main.tool_calls, main.usage):
+            for rows in (main.messages, main.extra_rows, main.tool_calls, main.usage, main.limits):
                 for row in rows:
                     row.session_id = main.id
         self._copied.pop(main.id, None)
@@ -115,8 +134,19 @@ class _Transcript:
             main.started_at = min(own, default=copied_until + 1)
         for thread in (main, *(subagent.finish() for subagent in self._subagents.values())):
             thread.folder = starting_folder(thread.folder, self._path)
+            if self._pull_requests:
+                self._link_pull_requests(thread.usage)
             self._reading.threads.append(thread)
         self._count_unknown()
+
+    def _link_pull_requests(self, calls: Iterable[Usage]) -> None:
+        """A call's is the next that was linked on its branch, or else the last."""
+        for call in calls:
+            for number, (at, branch) in self._pull_requests.items():
+                if branch == call.branch:
+                    call.pull_request = number
+                    if at >= call.occurred_at:
+                        break
 
     def _count_unknown(self) -> None:
         skipped = self._reading.skipped

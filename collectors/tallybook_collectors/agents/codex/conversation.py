@@ -1,7 +1,8 @@
 """Turn a thread's own records into messages, tool calls and model calls."""
 
+from tallybook_collectors.agents.codex.limits import Windows
 from tallybook_collectors.agents.codex.results import is_mcp_failure, reports_failure, stable_output
-from tallybook_collectors.agents.codex.shapes import Item, Payload, Settings, Tokens, message_text
+from tallybook_collectors.agents.codex.shapes import Item, Payload, RateLimits, Settings, Tokens, message_text
 from tallybook_collectors.common.errors import error_kind
 from tallybook_collectors.common.names import safe_name
 from tallybook_collectors.measures.replies import read_reply
@@ -9,6 +10,7 @@ from tallybook_collectors.measures.texts import unquoted
 from tallybook_collectors.measures.tools import read_use, with_checksum
 from tallybook_collectors.measures.watch import Watch
 from tallybook_collectors.records import ExtraRow, Instant, Message, ToolCall, Usage
+from tallybook_collectors.transcripts.delegation import DELEGATING_TOOLS, SUBAGENT_TOOLS, name_delegate, started_agent
 from tallybook_collectors.transcripts.reading import Thread
 
 TOOL_CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call", "tool_search_call")
@@ -45,6 +47,8 @@ class Conversation:
         self._reply: Message | None = None  # while its items are being written
         self._last_call: tuple[Usage, Message | None] | None = None  # unless a tool or a new turn has followed
         self._has_tools = False
+        self._reply_tools: list[ToolCall] = []
+        self._windows = Windows(thread.id)
 
     def new_turn(self) -> None:
         self._reply = self._last_call = None
@@ -60,7 +64,8 @@ class Conversation:
             self._total, self._key_total = total, f"{total.input_tokens or 0}:{total.output_tokens or 0}"
             self._totals.add(total)
 
-    def user_turn(self, at: Instant, is_typed: bool) -> None:
+    def user_turn(self, at: Instant, size: int, is_typed: bool) -> None:
+        self.thread.add_prompt_size(at, size)
         is_prompt = is_typed and self.thread.kind != "subagent"
         self.thread.messages.append(Message(self._key("user"), self.thread.id, at, "user", is_prompt))
         self._reply = self._last_call = None
@@ -73,6 +78,7 @@ class Conversation:
         if self._reply is None:
             self._reply, self._has_tools = Message(self._key("reply"), self.thread.id, at, "assistant", False), False
             self.thread.messages.append(self._reply)
+            self._reply_tools = []
         return self._reply
 
     def said(self, item: Payload, at: Instant) -> None:
@@ -90,8 +96,11 @@ class Conversation:
         self.thread.tool_calls.append(call)
         self._has_tools, self._running[call_id] = True, (reply, unquoted(item.arguments or item.input or item.action))
         self._watch.called(reply, call)
+        self._reply_tools.append(call)
         if name == "exec":
             self._scripts[call_id] = call
+        elif name in DELEGATING_TOOLS:
+            name_delegate(call, self._running[call_id][1])
 
     def tool_output(self, item: Payload, at: Instant) -> None:
         call_id = item.call_id or ""
@@ -105,6 +114,9 @@ class Conversation:
             is_poll = call.tool == "write_stdin" and self._has_command_outcomes
             call.failed = bool(call.failed) or (not is_poll and reports_failure(item.output))
         if call and (running := self._running.pop(call_id, None)):
+            call.result_size = len(item.output)
+            if call.tool in SUBAGENT_TOOLS:
+                call.subagent_session_id = started_agent(unquoted(item.output))
             use = read_use(call.tool, running[1], item.output, bool(call.failed))
             self._watch.returned(running[0], call, at, with_checksum(use, stable_output(item.output)))
 
@@ -140,8 +152,13 @@ class Conversation:
                     self._call(self._key("call"), at, self.model, used)
         self._reply = None
 
+    def rate_limits(self, limits: RateLimits, at: Instant) -> None:
+        self.thread.limits += self._windows.changes(limits, self.lineage, at)
+
     def turn_ended(self, error: object, at: Instant) -> None:
         """A reply that ran out of output ends its turn with an error too, but it was answered."""
+        if isinstance(error, dict) and error.get("codex_error_info") == "usage_limit_exceeded":
+            self.thread.limits.append(self._windows.hit(self._key("limit"), at))
         if error and self._last_call is None:
             route = self._provider, safe_name(self.model)
             self.thread.add_failed_call(self._key("failure"), at, *route, "main", error_kind(error))
@@ -164,6 +181,8 @@ class Conversation:
         call.reasoning_tokens, call.service_tier = used.reasoning_output_tokens, self._tier
         call.effort = safe_name(self.effort) if isinstance(self.effort, str) else None
         self.thread.usage.append(call)
+        while self._reply_tools:
+            self._reply_tools.pop().made_by_call_at(at)
         self._last_call = None if self._reply and self._has_tools else (call, self._reply)
         self._reply = None
 

@@ -29,6 +29,7 @@ _ECHOES = frozenset(("agent_message", "agent_reasoning", "agent_reasoning_raw_co
 _TURN_ENDS = ("task_complete", "turn_complete")
 _TIME_ORDERED = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")  # a UUID of version 7
 _REVERTED = re.compile(r"([0-9a-f-]{36})_([0-9a-f-]{36})$")  # the thread's id and the rollout's
+_INJECTED = re.compile(rb'\[\s*\{[^{}]*?"text":\s*"(?:<(?!image)\w[\w ]*>|# AGENTS\.md)')
 _IMPORTED = "external-import-turn-"
 _HOSTS = {agent.name for agent in AGENTS if "codex" in agent.also_stores}
 
@@ -128,13 +129,15 @@ def _add_event(work: Conversation, event: Payload, at: Instant) -> None:
     kind, item, info = event.type, event.item, event.info
     if kind == "token_count":
         work.token_count(info.total_token_usage if info else None, info.last_token_usage if info else None, at)
+        if event.rate_limits:
+            work.rate_limits(event.rate_limits, at)
     elif kind == "item_completed" and item:
         if item.type == "UserMessage":
-            work.user_turn(at, is_typed=True)
+            work.user_turn(at, len(item.content), is_typed=True)
         elif item.status or item.exit_code is not None:
             work.tool_outcome(item)
     elif kind == "user_message" and event.kind in (None, "plain"):
-        work.user_turn(at, is_typed=True)
+        work.user_turn(at, len(event.message), is_typed=True)
     elif kind == "mcp_tool_call_end" or (
         kind in ("exec_command_end", "patch_apply_end") and (event.status or event.exit_code is not None)
     ):
@@ -144,7 +147,7 @@ def _add_event(work: Conversation, event: Payload, at: Instant) -> None:
 
 
 def _add_item(work: Conversation, item: Payload, at: Instant) -> None:
-    """What has the user's role is left out: it is injected context, or a prompt that is an event as well."""
+    """What has the user's role is no message: it is injected context, or a prompt that is an event as well."""
     if item.type in TOOL_CALLS:
         work.tool_call(item, at)
     elif item.role == "assistant":
@@ -152,9 +155,11 @@ def _add_item(work: Conversation, item: Payload, at: Instant) -> None:
     elif item.type == "reasoning":
         work.model_output(at)
     elif item.type == "agent_message":
-        work.user_turn(at, is_typed=False)
+        work.user_turn(at, len(item.content), is_typed=False)
     elif (item.type or "").endswith("_output"):
         work.tool_output(item, at)
+    elif item.role == "developer" or (item.role == "user" and _INJECTED.match(memoryview(item.content))):
+        work.thread.add_injected_size(at, len(item.content))
 
 
 def _begin(meta: Payload, path: Path, at: Instant) -> Conversation:
@@ -163,6 +168,7 @@ def _begin(meta: Payload, path: Path, at: Instant) -> Conversation:
     reverted = _REVERTED.search(stem)
     name = safe_name(meta.id if isinstance(meta.id, str) and meta.id else reverted[1] if reverted else stem[-36:])
     thread = Thread(name or "", started_at=_created(meta.timestamp) or at, folder=meta.cwd)
+    thread.branch = _inside(meta.git, "branch")
     if (isinstance(meta.source, dict) and "subagent" in meta.source) or meta.parent_thread_id:
         spawner = _inside(meta.source, "subagent", "thread_spawn", "parent_thread_id")
         thread.kind, thread.parent = "subagent", spawner or meta.parent_thread_id or meta.forked_from_id

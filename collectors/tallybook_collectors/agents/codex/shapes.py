@@ -1,8 +1,8 @@
 """The parts of a Codex rollout that are read. One payload type serves every kind of record."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import Raw, Struct, json
+from msgspec import Meta, Raw, Struct, json
 
 from tallybook_collectors.transcripts.lines import Parser
 from tallybook_collectors.transcripts.values import Count, Id, Time
@@ -37,11 +37,26 @@ class Item(Struct, gc=False):
     status: Any = None
     exit_code: int | None = None
     result: Raw = Raw()
+    content: Raw = Raw()
 
 
 class Settings(Struct, gc=False):
     reasoning_effort: Any = None
     service_tier: str | None = None
+
+
+class Window(Struct, gc=False):
+    used_percent: Annotated[float, Meta(ge=0, lt=10**6)] | None = None
+    window_minutes: Count | None = None
+    resets_at: Time | float | None = None
+    resets_in_seconds: int | None = None
+
+
+class RateLimits(Struct, gc=False):
+    limit_id: str | None = None
+    primary: Window | None = None
+    secondary: Window | None = None
+    plan_type: str | None = None
 
 
 class Payload(Struct, gc=False):
@@ -59,6 +74,7 @@ class Payload(Struct, gc=False):
     source: Any = None
     originator: str | None = None
     history_base: Any = None
+    git: Any = None
     # response_item
     role: str | None = None
     name: str | None = None
@@ -76,6 +92,8 @@ class Payload(Struct, gc=False):
     # event_msg
     turn_id: Id | None = None
     info: Info | None = None
+    rate_limits: RateLimits | None = None
+    message: Raw = Raw()
     item: Item | None = None
     error: Any = None
     exit_code: int | None = None

@@ -16,6 +16,7 @@ from tallybook_collectors.measures.texts import plain_text
 from tallybook_collectors.measures.tools import read_use, with_checksum
 from tallybook_collectors.measures.watch import Watch
 from tallybook_collectors.records import ExtraRow, Instant, Message, ToolCall, Usage
+from tallybook_collectors.transcripts.delegation import DELEGATING_TOOLS, name_delegate
 from tallybook_collectors.transcripts.lines import MAX_LINE_BYTES, TOO_LONG
 from tallybook_collectors.transcripts.reading import INCOMPLETE, Reading, Thread
 from tallybook_collectors.transcripts.values import instant_of
@@ -151,9 +152,12 @@ class _Chat:
             thread.extra_rows.append(ExtraRow(f"{thread.id}:{key}", thread.id, at, "copy"))
         elif line.type != "user" or all(text.startswith(_CONTEXT) for text in texts):
             thread.extra_rows.append(ExtraRow(f"{thread.id}:{key}", thread.id, at, "other"))  # some ids are constants
+            if line.type == "user":
+                thread.add_injected_size(at, sum(map(len, texts)))
         elif not any(part.function_response for part in parts) or any(text.startswith(_STEERING) for text in texts):
             is_typed = any(not text.startswith(_INJECTED) and text.rstrip() != _NUDGE for text in texts)
             thread.messages.append(Message(key, thread.id, at, "user", is_typed and thread.kind != "subagent"))
+            (thread.add_prompt_size if is_typed else thread.add_injected_size)(at, sum(map(len, texts)))
             self._watch.prompted()
 
     def _tool(self, reply: Message, place: int, tool: Tool, at: Instant) -> None:
@@ -163,6 +167,8 @@ class _Chat:
         if (call := self._tools.get(known)) is None:
             call = self._tools[known] = ToolCall(f"{known[0]}/{known[1]}", session, at, name, None)
             self._watch.called(reply, call)
+            if name in DELEGATING_TOOLS:
+                name_delegate(call, tool.args)
         ended_at = instant_of(tool.timestamp) or at
         if tool.status in _FAILED and not self._reading.is_past(ended_at):
             output, exited = _output(tool.result), False
@@ -172,6 +178,7 @@ class _Chat:
             call.failed = _FAILED[tool.status] or exited
             if (key := f"{call.tool_call_id}/result") not in self._results:
                 self._results[key] = Message(key, session, ended_at, "tool", False)
+                call.result_size = len(output)
                 use = read_use(name, bytes(tool.args), output, call.failed)
                 self._watch.returned(reply, call, ended_at, with_checksum(use, output))
 

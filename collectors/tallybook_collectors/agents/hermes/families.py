@@ -115,7 +115,8 @@ def _add_chain(chain: _Rows, usage: list[Usage], context: Context, reading: Read
             continue
         parent = session.parent.id if session.parent else None
         thread = Thread(session.id, session.kind or "root", parent, session.started_at, session.folder)
-        inside = transcript.add(session.id, session.started_at, rows)
+        thread.branch = session.branch
+        inside = transcript.add(thread, session.started_at, rows)
         thread.messages, thread.usage, transcript.messages = transcript.messages, spent.pop(session.id, []), []
         if inside or thread.usage or session.started_at in context.window:
             _add_session(thread, session, reading)

@@ -16,6 +16,7 @@ from tallybook_collectors.measures.replies import Sign, read_reply
 from tallybook_collectors.measures.texts import unquoted
 from tallybook_collectors.measures.tools import ToolUse, read_use, with_checksum
 from tallybook_collectors.records import Instant
+from tallybook_collectors.transcripts.delegation import DELEGATING_TOOLS
 
 _NONE = msgspec.Raw()
 _STRUCTURED = b"\x00json:"
@@ -62,6 +63,7 @@ class Row(msgspec.Struct, gc=False):
     written_at: Instant | None = None  # for a copy that carries its original's time
     signs: Sequence[Sign] = ()
     use: ToolUse | None = None
+    size: int = 0
 
 
 def read_rows(session: StoredSession, skipped: Counter[str]) -> list[Row]:
@@ -106,6 +108,7 @@ def read_rows(session: StoredSession, skipped: Counter[str]) -> list[Row]:
                     limits.add(number)
             else:
                 row = Row(number, at, "other", hash((role, content)), compacted, uid, extra="other")
+            row.size = len(content)
             if summary:
                 row.holds_summary = True
                 if not content and not row.calls and row.role != "tool":
@@ -132,7 +135,8 @@ def _read_calls(row: Row, stored: bytes, running: _Running, skipped: Counter[str
     for call in calls:
         if call.function:
             call.name, call.arguments, call.function = call.function.name, call.function.arguments, None
-        running[call.id or None], call.arguments = (call.name, unquoted(call.arguments)), _NONE
+        running[call.id or None] = call.name, (given := unquoted(call.arguments))
+        call.arguments = msgspec.Raw(given) if call.name in DELEGATING_TOOLS else _NONE
         if call.id:
             ids.append(call.id)
     row.calls = calls

@@ -16,7 +16,7 @@ from tallybook_collectors.records import Instant, TokenCounter
 
 _COLUMNS = (
     *("id", "parent_session_id", "source", "started_at", "ended_at", "end_reason", "model_config", "cwd"),
-    *("message_count", "model", "billing_provider", *COUNTER_COLUMNS),
+    *("git_branch", "message_count", "model", "billing_provider", *COUNTER_COLUMNS),
 )
 
 
@@ -48,6 +48,7 @@ class StoredSession:
     source: str | None
     config: _Config
     folder: str | None
+    branch: str | None
     message_count: int | None
     rows: int
     counters: list[TokenCounter] = field(default_factory=list)
@@ -98,7 +99,8 @@ def _read_store(store: Store) -> dict[bytes, StoredSession]:
     totals, skipped = {}, store.skipped
     with store.sqlite_errors():
         rows = store.rows_by_session()
-        for key, parent, source, start, end, reason, config, cwd, count, *total in store.select("sessions", _COLUMNS):
+        stored = store.select("sessions", _COLUMNS)
+        for key, parent, source, start, end, reason, config, cwd, branch, count, *total in stored:
             name, started_at = stored_text(key), stored_time(start)
             if name is None or started_at is None:
                 skipped["session without a usable id or start time"] += 1
@@ -106,7 +108,7 @@ def _read_store(store: Store) -> dict[bytes, StoredSession]:
             message_count = None if count is None else stored_count(count)
             sessions[key] = StoredSession(
                 *(name, key, store, started_at, stored_time(end), stored_text(reason), stored_text(source)),
-                *(_config(config), stored_text(cwd), message_count, rows.pop(key, 0)),
+                *(_config(config), stored_text(cwd), safe_name(stored_text(branch)), message_count, rows.pop(key, 0)),
             )
             parents[key], totals[key] = parent, (name, started_at, total)
         for key, counters in read_counters(store, totals, skipped).items():

@@ -8,6 +8,8 @@ from tallybook_collectors.base import SECOND
 from tallybook_collectors.common.names import safe_name
 from tallybook_collectors.measures.watch import Watch
 from tallybook_collectors.records import ExtraRow, Instant, Message, ToolCall
+from tallybook_collectors.transcripts.delegation import name_delegate
+from tallybook_collectors.transcripts.reading import Thread
 
 _ONE_WRITE = SECOND // 10
 
@@ -24,9 +26,9 @@ class Transcript:
     watch: Watch = field(default_factory=Watch)
     _waiting: list[tuple[str | None, ToolCall, bool, Message, Instant | None]] = field(default_factory=list)
 
-    def add(self, session_id: str, started_at: Instant, rows: list[Row]) -> int:
+    def add(self, thread: Thread, started_at: Instant, rows: list[Row]) -> int:
         """Add the rows that fall in the window, and return how many did."""
-        since, cutoff = self.window.start, self.window.stop
+        session_id, since, cutoff = thread.id, self.window.start, self.window.stop
         messages, waiting, watch = self.messages, self._waiting, self.watch
         previous = turn_began = started_at
         is_written_late = False  # release 0.13 writes a whole turn at its end, the prompt with the replies
@@ -53,6 +55,7 @@ class Transcript:
             if row.role == "user":
                 turn_began, is_written_late = previous, True
                 watch.prompted()
+                (thread.add_prompt_size if row.typed else thread.add_injected_size)(at, row.size)
             elif row.role == "assistant":
                 is_written_late = is_written_late and at - previous < _ONE_WRITE
                 if row.signs:
@@ -63,6 +66,8 @@ class Transcript:
                 for index, call in enumerate(row.calls):
                     made = ToolCall(f"{key}/{index}", session_id, at, safe_name(call.name), None)
                     add_call(made)
+                    if call.arguments:
+                        name_delegate(made, call.arguments)
                     watch.called(message, made)
                     began_at = turn_began if is_written_late else None
                     waiting.append((call.id, made, index in row.git_queries, message, began_at))
@@ -70,6 +75,7 @@ class Transcript:
                 for index, (call_id, made, is_git_query, reply, began_at) in enumerate(waiting):
                     if call_id == row.call_id or call_id is None:
                         made.failed = not is_git_query if row.outcome is GIT_EXIT else row.outcome is True
+                        made.result_size = row.size
                         if row.use:
                             watch.returned(reply, made, at, row.use, began_at)
                         del waiting[index]

@@ -66,7 +66,7 @@ def _families(
 def _facts(session: StoredSession) -> tuple[object, ...]:
     return (
         *(session.id, session.parent and session.parent.id, session.kind, session.source, session.folder),
-        *(session.started_at, session.ended_at, session.message_count, session.rows),
+        *(session.started_at, session.ended_at, session.message_count, session.rows, session.branch),
         *(astuple(session.config), *map(astuple, session.counters)),
     )
 

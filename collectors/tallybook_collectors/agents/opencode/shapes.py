@@ -31,6 +31,7 @@ class Tokens(Struct, gc=False, frozen=True):
 
 class ToolMetadata(Struct, gc=False):
     exit: Any = None
+    sessionId: Any = None
 
 
 class ToolState(Struct, gc=False):
@@ -78,6 +79,7 @@ class Data(Struct, gc=False):
     error: Raw = Raw()
     summary: Raw = Raw()
     content: list[Part] | str | None = None
+    text: Raw = Raw()
 
 
 class SessionFile(Struct):

@@ -14,6 +14,7 @@ from tallybook_collectors.measures.replies import Sign, read_reply
 from tallybook_collectors.measures.texts import stored_text
 from tallybook_collectors.measures.tools import ToolUse, read_use, with_checksum
 from tallybook_collectors.records import Instant
+from tallybook_collectors.transcripts.delegation import DELEGATING_TOOLS
 from tallybook_collectors.transcripts.reading import INCOMPLETE
 
 _FORK_TITLE = re.compile(r"\(fork #\d+\)$")
@@ -40,6 +41,9 @@ class StoredTool(Struct, gc=False):
     ended_at: Instant | None
     failed: bool | None
     use: ToolUse | None
+    result_size: int = 0
+    arguments: bytes = b""  # only of a call that delegates
+    subagent: str | None = None
 
 
 class StoredMessage(Struct, gc=False):
@@ -57,6 +61,7 @@ class StoredMessage(Struct, gc=False):
     effort: str | None = None
     tools: Sequence[StoredTool] = ()
     signs: Sequence[Sign] = ()
+    size: int = 0  # of what no model wrote
 
 
 class Contents(Struct):
@@ -105,6 +110,7 @@ def _message(key: str, row_type: str | None, created_at: Instant, data: Data, pa
     message = StoredMessage(key, _kind(role, data, parts), created_at, ended_at, provider, model)
     message.tokens = used = _nonzero(data.tokens)
     if role != "assistant" and role != "compaction":
+        message.size = len(data.text) + sum(len(part.text) for part in parts)
         return message
     if (data.error and bytes(data.error) != b"null") or (not used and data.finish in ("unknown", "error")):
         message.error = _error(data.error)
@@ -150,14 +156,18 @@ def _tool(part: Part) -> StoredTool:
     """A shell command that fails has the status `completed`, and its exit code beside that."""
     state = part.state
     time = part.time or (state.time if state else None) or Times()
-    name, failed, use = safe_name(part.tool or part.name), None, None
+    name, failed, use, result = safe_name(part.tool or part.name), None, None, b""
     if state and state.status in ("completed", "error"):
         code = state.metadata.exit if state.metadata else None
         failed = state.status == "error" or name == _STAND_IN_TOOL or (isinstance(code, int) and code != 0)
         result = bytes(state.output) or bytes(state.content) or bytes(state.error)
         use = with_checksum(read_use(name, bytes(state.input), result, failed), result)
     started_at, ended_at = instant(time.created or time.start), instant(time.completed or time.end)
-    return StoredTool(name, started_at, ended_at, failed, use)
+    tool = StoredTool(name, started_at, ended_at, failed, use, len(result))
+    if state and name in DELEGATING_TOOLS:
+        subagent = state.metadata.sessionId if state.metadata else None
+        tool.arguments, tool.subagent = bytes(state.input), safe_name(subagent) if isinstance(subagent, str) else None
+    return tool
 
 
 def _error(stored: Raw) -> str:

@@ -9,6 +9,7 @@ from tallybook_collectors.agents.opencode.stored import Contents, StoredMessage,
 from tallybook_collectors.common.names import safe_name
 from tallybook_collectors.measures.watch import Watch
 from tallybook_collectors.records import ExtraRow, Instant, Message, ToolCall, Usage
+from tallybook_collectors.transcripts.delegation import name_delegate
 from tallybook_collectors.transcripts.files import UNREADABLE, VANISHED
 from tallybook_collectors.transcripts.reading import UNKNOWN_TOKENS, Reading, Thread
 
@@ -65,6 +66,8 @@ def _add_message(thread: Thread, watch: Watch, message: StoredMessage, reading: 
     at = message.ended_at
     if at is None or reading.is_past(at):
         return
+    if message.size:
+        (thread.add_prompt_size if message.kind == "user" else thread.add_injected_size)(at, message.size)
     is_empty = message.kind == "assistant" and message.error and not message.tokens and not message.tools
     if message.kind in ("user", "assistant") and not is_empty:
         is_prompt = message.kind == "user" and thread.kind != "subagent"
@@ -123,6 +126,11 @@ def _add_tools(thread: Thread, watch: Watch, message: StoredMessage, reading: Re
         has_result = tool.failed is not None and not reading.is_past(ended_at)
         thread.tool_calls.append(call := ToolCall(key, thread.id, at, tool.name, tool.failed if has_result else None))
         watch.called(reply, call)
+        if message.ended_at and message.ended_at < reading.cutoff:
+            call.made_by_call_at(message.ended_at)
         if has_result and tool.use:
+            call.result_size, call.subagent_session_id = tool.result_size, tool.subagent
+            if tool.arguments:
+                name_delegate(call, tool.arguments)
             thread.messages.append(Message(f"{key}/result", thread.id, ended_at, "tool", False))
             watch.returned(reply, call, ended_at, tool.use)
