@@ -157,14 +157,26 @@ def test_lab_starts_jupyter_on_the_notebooks(run, monkeypatch):
     assert tallybook.open().chosen_as == "named by TALLYBOOK_SNAPSHOT"
 
 
-def test_json_csv_and_markdown_have_every_column_and_no_total(run):
+def test_json_and_csv_have_every_column_and_no_total(run):
     days = json.loads(run("daily", DEMO, "--format", "json").stdout)
     assert len(days) == 11
     assert {"day": "2026-09-07", "sessions": 3, "billed_cost": 0.02, "partial": False}.items() <= days[0].items()
     assert days[1]["billed_cost"] is None
     rows = list(csv.DictReader(run("daily", DEMO, "--format", "csv").stdout.splitlines()))
     assert (list(rows[0]), [row["billed_cost"] for row in rows[:3]]) == (list(days[0]), ["0.02", "", "0.00"])
-    assert len(run("daily", DEMO, "--format", "md").stdout.splitlines()) == 13
+
+
+def test_markdown_is_the_table_as_people_read_it(run):
+    lines = run("daily", DEMO, "--format", "md").stdout.splitlines()
+    assert lines[0].startswith("| Day | Sessions | Messages |")
+    assert lines[13].startswith("| Total |") and r"| \$48.20 |" in lines[13]
+
+
+def test_show_lists_the_views_and_cuts_a_long_one(run):
+    assert "Which project cost most?" in run("show").stdout and "model_usage" in run("show", "tables").stdout
+    shown, rows = run("show", "messages", DEMO).stdout, run("show", "messages", DEMO, "--format", "csv").stdout
+    assert f"({len(rows.splitlines()) - 21:,} more rows;" in shown
+    assert len(shown.splitlines()) < 30 and max(map(len, shown.splitlines())) <= 80
 
 
 def test_names_stay_text(store, snap, run):

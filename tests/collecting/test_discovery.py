@@ -52,7 +52,7 @@ def test_bare_tallybook_finds_all_five_and_leaves_the_current_folder_alone(all_f
     monkeypatch.chdir(tmp_path / "here")
     result = run()
     assert [agent for agent in USUAL if f"Found {agent}" not in result.stderr] == []
-    assert "2026-09-14" in result.stdout and "Cached input" in result.stdout
+    assert "2026-09-14" in result.stdout and "came from the cache" in result.stdout
     assert list(Path.cwd().iterdir()) == []
     assert sum(day["sessions"] for day in json.loads(run("--format", "json").stdout)) == 5
     assert "rolling" in run("daily").stderr

@@ -38,10 +38,10 @@ class Commands(click.Group):
 def cli(ctx: click.Context, tz: str | None, form: str) -> None:
     """What AI agents did and what it cost, in numbers that come out the same next month.
 
-    With no command: find the agents on this machine, bring the rolling snapshot up to now, and print the daily
-    table and the cache split. Where SNAPSHOT is left out, the newest one is used.
+    With no command: find the agents on this machine, bring the rolling snapshot up to now, and print one screen
+    of what they cost. Where SNAPSHOT is left out, the newest one is used.
     """
     if ctx.invoked_subcommand is None:
-        collecting.update_and_print(tz, form)
+        printing.update_and_print(tz, form)
     elif tz is not None or form != "table":
         raise click.UsageError(f"Put {'--format' if tz is None else '--tz'} after {ctx.invoked_subcommand}.")

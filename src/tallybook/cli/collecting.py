@@ -1,4 +1,4 @@
-"""The commands that make a snapshot: `collect`, `merge` and bare `tallybook`."""
+"""The commands that make a snapshot: `collect` and `merge`."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -10,8 +10,6 @@ import click
 
 from tallybook.basics import text
 from tallybook.cli.common import notify, option_group, settings_with
-from tallybook.cli.printing import view_text
-from tallybook.cli.rolling import print_rolling
 from tallybook.snapshot.manifest import Manifest
 from tallybook.workspace import places
 from tallybook.workspace.places import user_path
@@ -118,22 +116,6 @@ def _summarise(verb: str, manifest: Manifest) -> None:
     notify(f"{verb} {text.listed(found) or 'nothing'} before {local_text(manifest.cutoff)} ({manifest.timezone}).")
     for skipped in manifest.skipped:
         notify(str(skipped))
-
-
-def update_and_print(tz: str | None, form: str) -> None:
-    from tallybook.basics.times import parse_zone
-    from tallybook.query.book import Book
-    from tallybook.topics.usage import periods, tables
-
-    def render(book: Book) -> str:
-        if form != "table":
-            return view_text(book, "daily", form)
-        book.rows("from totals")  # needs every view of both tables, which are then made side by side
-        days, split = periods.daily(book), tables.cache_split(book)
-        days.notes = [note for note in days.notes if note not in split.notes]
-        return f"\n{days.text()}\n\n{split.text()}"
-
-    print_rolling(places.rolling_snapshot(), render, zone=parse_zone(tz))
 
 
 def _sources(settings: Mapping[str, Any], flags: Mapping[str, Any]) -> tuple[dict[str, list[Path]], Sequence[Source]]:

@@ -1,7 +1,7 @@
 """What several commands share."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -9,11 +9,24 @@ from tallybook.basics.text import inert
 from tallybook.workspace.places import find_workspace, user_path
 from tallybook_collectors.base import InputError
 
+if TYPE_CHECKING:
+    from tallybook.display.table import Table
+    from tallybook.query.book import Rows
+
 Command = Callable[..., None]
 
 
 def notify(note: str) -> None:
     click.echo("\n".join(map(inert, note.split("\n"))), err=True)
+
+
+def formatted(form: str, table: Callable[[], "Table"], rows: Callable[[], "Rows"]) -> str:
+    """People read the table, in a terminal or as Markdown. Programs read the exact rows."""
+    from tallybook.display.formats import FORMATS
+
+    if form in ("csv", "json"):
+        return FORMATS[form](rows())
+    return table().markdown() if form == "md" else table().text()
 
 
 def settings_with(flags: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -44,5 +57,5 @@ format_option = click.option(
     "form",
     type=click.Choice(["table", "md", "csv", "json"], case_sensitive=False),
     default="table",
-    help="A table to read, or every column exactly.",
+    help="A table to read or to paste as Markdown, or every column exactly.",
 )

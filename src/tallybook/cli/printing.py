@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tallybook.basics.scope import PARTS, PERIODS, Scope
-from tallybook.cli.common import format_option, notify, option_group, snapshot_argument
+from tallybook.cli.common import format_option, formatted, notify, option_group, snapshot_argument
 from tallybook.cli.rolling import print_rolling
 from tallybook.workspace import places
 from tallybook_collectors.base import InputError, instant
@@ -52,14 +52,17 @@ def cache(snapshot: Path | None, form: str, **flags: Any) -> None:
 
 
 @click.command()
-@click.argument("view")
+@click.argument("view", required=False)
 @snapshot_argument
 @format_option
-def show(view: str, snapshot: Path | None, form: str) -> None:
-    """Print a view, such as totals, models or reconciliation, or a table."""
+def show(view: str | None, snapshot: Path | None, form: str) -> None:
+    """Print a view or a table. With no name, list the views; `show tables` lists the tables."""
     from tallybook.query.views import user_views
     from tallybook.snapshot.schema import TABLES
 
+    if view is None or view.lower() in ("views", "tables"):
+        click.echo(_catalog(form, of_tables=(view or "").lower() == "tables"))
+        return
     name = view.lower().replace("-", "_")
     if name not in (*user_views(), *TABLES):
         raise InputError(f'There is no view "{view}".\nViews: {", ".join(user_views())}. Tables: {", ".join(TABLES)}.')
@@ -72,12 +75,11 @@ def show(view: str, snapshot: Path | None, form: str) -> None:
 @format_option
 def sql(query: str, snapshot: Path | None, form: str) -> None:
     """Run a DuckDB query on a snapshot."""
-    from tallybook.display.formats import FORMATS
     from tallybook.display.plain import plain
 
     def result(book: Book) -> str:
         rows = book.rows(query.encode(errors="replace").decode())
-        return plain(rows).text() if form == "table" else FORMATS[form](rows)
+        return formatted(form, lambda: plain(rows), lambda: rows)
 
     _print(snapshot, result)
 
@@ -88,15 +90,12 @@ def sql(query: str, snapshot: Path | None, form: str) -> None:
 @format_option
 def trials(snapshot: Path | None, compare: tuple[str, str] | None, form: str) -> None:
     """Score, latency and cost for each model and its settings."""
-    from tallybook.display.formats import FORMATS
     from tallybook.topics.services import comparing, tables
 
     def result(book: Book) -> str:
         if not compare:
             return view_text(book, "trials", form)
-        if form == "table":
-            return tables.comparison(book, *compare).text()
-        return FORMATS[form](comparing.compared(book, *compare))
+        return formatted(form, lambda: tables.comparison(book, *compare), lambda: comparing.compared(book, *compare))
 
     _print(snapshot, result)
 
@@ -104,11 +103,32 @@ def trials(snapshot: Path | None, compare: tuple[str, str] | None, form: str) ->
 COMMANDS = (daily, cache, trials, show, sql)
 
 
+def update_and_print(tz: str | None, form: str) -> None:
+    """Bare `tallybook`."""
+    from tallybook.basics.times import parse_zone
+    from tallybook.topics.usage.overview import overview
+    from tallybook.topics.usage.periods import period_rows
+
+    def render(book: Book) -> str:
+        return formatted(form, lambda: overview(book), lambda: period_rows(book))
+
+    print_rolling(places.rolling_snapshot(), render, zone=parse_zone(tz))
+
+
 def view_text(book: Book, name: str, form: str) -> str:
-    from tallybook.display.formats import FORMATS
     from tallybook.topics import headlines
 
-    return headlines.view(book, name).text() if form == "table" else FORMATS[form](headlines.exact_rows(book, name))
+    return formatted(form, lambda: headlines.top_of_view(book, name), lambda: headlines.exact_rows(book, name))
+
+
+def _catalog(form: str, of_tables: bool) -> str:
+    from tallybook.display.table import Table
+    from tallybook.topics.questions import table_contents, view_questions
+
+    rows = table_contents() if of_tables else view_questions()
+    note = "To print one: tallybook show NAME" + ("" if of_tables else ". For the stored tables: tallybook show tables")
+    header, body = [name.title() for name in rows.columns], list(map(list, rows.values))
+    return formatted(form, lambda: Table(header, body, [False, False], notes=[note], names=1), lambda: rows)
 
 
 def open_book(snapshot: Path | None) -> Book:

@@ -52,7 +52,7 @@ def print_rolling(
         places.choose_rolling(time.time_ns())
     surroundings = replay.surroundings([folder])
     period = f"Rolling, up to now, {manifest.timezone}" if rolling.is_current else f"Rolling, {book.period}"
-    notes += [*(rolling.advice if zone else ()), f"Snapshot {folder}", period]
+    notes += rolling.advice if zone else [f"Snapshot {folder}", period]
     for note in notes:
         notify(note)
     click.echo(output := render(book))

@@ -5,9 +5,10 @@ import io
 import json
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, time
 from decimal import Decimal
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -37,12 +38,27 @@ def cell(value: object) -> str:
 
 
 def as_csv(rows: Rows) -> str:
-    def guarded(value: object) -> str:
-        return f"'{cell(value)}" if isinstance(value, str) and _FORMULA.match(value) else cell(value)
-
     output = io.StringIO()
-    csv.writer(output, lineterminator="\n").writerows(map(guarded, row) for row in [rows.columns, *rows.values])
+    writer = csv.writer(output, lineterminator="\n")
+    writer.writerow(map(_guarded, rows.columns))
+    writer.writerows(_converted(rows, _guarded))
     return output.getvalue().removesuffix("\n")
+
+
+def _guarded(value: object) -> str:
+    return f"'{cell(value)}" if isinstance(value, str) and _FORMULA.match(value) else cell(value)
+
+
+def _converted(rows: Rows, convert: Callable[[Any], Any]) -> Iterator[tuple[Any, ...]]:
+    """Column by column, since most need nothing done or repeat a few values."""
+
+    def converted(column: tuple[Any, ...]) -> Iterable[Any]:
+        kinds = set(map(type, column)) - {type(None)}
+        if kinds <= {int}:
+            return column
+        return map(cache(convert) if kinds in ({str}, {Decimal}, {date}) else convert, column)
+
+    return zip(*map(converted, zip(*rows.values, strict=True)), strict=True)
 
 
 def markdown_text(value: object) -> str:
@@ -60,7 +76,8 @@ def as_markdown(rows: Rows, numeric: Sequence[bool] = ()) -> str:
 def as_json(rows: Rows) -> str:
     if len(set(rows.columns)) < len(rows.columns):
         raise InputError("query: two columns have the same name, so JSON would lose one.\nRename one with `as`.")
-    encoded = msgspec.json.encode(_jsonable(rows.dicts()), enc_hook=str)
+    objects = rows._replace(values=list(_converted(rows, _jsonable))).dicts()
+    encoded = msgspec.json.encode(objects, enc_hook=str)
     # Outside ASCII everything is escaped, which keeps terminal controls and any code page out of it.
     return re.sub("[^\n -~]", lambda match: json.dumps(match[0])[1:-1], msgspec.json.format(encoded).decode())
 

@@ -2,14 +2,17 @@
 
 import shutil
 import textwrap
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 
 from tallybook.basics import text
 
 _GAP = "  "
 _NARROWEST_NAME = 12
+TOP_ROWS = 20
+MOST_ROWS = 40
+"""A table of up to so many rows is not worth cutting to its top ones."""
 
 
 @dataclass
@@ -26,6 +29,45 @@ class Table:
 
     def __repr__(self) -> str:
         return self.text(100)
+
+    def without_empty_columns(self, kept: int = 0) -> "Table":
+        """The first column stays, and so do the last `kept`."""
+        rows, count = [row for row in (*self.body, *self.totals) if len(row) == len(self.header)], len(self.header)
+        filled = (place for place in range(count) if any(row[place] not in ("", text.UNKNOWN) for row in rows))
+        return self.with_columns(sorted({0, *filled, *range(count - kept, count)})) if rows else self
+
+    def with_columns(self, places: Sequence[int]) -> "Table":
+        def cut(row: list[str]) -> list[str]:
+            return [row[place] for place in places] if len(row) == len(self.header) else row
+
+        return replace(
+            self,
+            header=cut(self.header),
+            body=list(map(cut, self.body)),
+            numeric=[self.numeric[place] for place in places],
+            totals=list(map(cut, self.totals)),
+            names=places.index(self.names) if self.names is not None and self.names in places else None,
+        )
+
+    def fitting_columns(self) -> int:
+        """How many of the first columns the terminal has room for."""
+        sizes = _sizes([row for row in (self.header, *self.body, *self.totals) if len(row) == len(self.header)])
+        return max(1, sum(_whole(sizes[: place + 1]) <= terminal_width() for place in range(len(sizes))))
+
+    def top(self, of: int | None = None) -> "Table":
+        """A long table's first rows, and a line for the rest. It stands for `of` rows, where it holds only some."""
+        starts = [place for place, row in enumerate(self.body) if len(row) == len(self.header)]
+        if len(starts) <= MOST_ROWS:
+            return self
+        rest = f"({text.count((of or len(starts)) - TOP_ROWS)} more rows; --format csv or json has all)"
+        return replace(self, body=[*self.body[: starts[TOP_ROWS]], [rest]])
+
+    def markdown(self) -> str:
+        from tallybook.display.formats import as_markdown, markdown_text
+        from tallybook.query.book import Rows
+
+        rows = [(*row, *[""] * (len(self.header) - len(row))) for row in (*self.body, *self.totals) if any(row)]
+        return "\n\n".join([as_markdown(Rows(self.header, rows), self.numeric), *map(markdown_text, self.notes)])
 
     def text(self, width: int | None = None) -> str:
         columns = width or terminal_width()
@@ -78,6 +120,9 @@ class Stacked(Table):
 
     def text(self, width: int | None = None) -> str:
         return "\n\n".join([super().text(width), *([self.below.text(width)] if self.below else [])])
+
+    def markdown(self) -> str:
+        return "\n\n".join([super().markdown(), *([self.below.markdown()] if self.below else [])])
 
     def _repr_html_(self) -> str:
         return super()._repr_html_() + (self.below._repr_html_() if self.below else "")

@@ -95,7 +95,8 @@ class Book:
         manifest = self.manifest
         since = [say("since {time}", time=local_text(manifest.since))] if manifest.since else []
         only = [say("only {projects}", projects=listed(manifest.projects))] if manifest.projects else []
-        return ", ".join([*since, say("cutoff {time}", time=local_text(manifest.cutoff)), manifest.timezone, *only])
+        cutoff = manifest.cutoff if manifest.fingerprint else manifest.cutoff.replace(microsecond=0)
+        return ", ".join([*since, say("cutoff {time}", time=local_text(cutoff)), manifest.timezone, *only])
 
     @cached_property
     def fingerprint(self) -> str:

@@ -29,6 +29,7 @@ used as (
         sum(unpinned_tokens)::bigint as unpinned_tokens,
         sum(unpriced_tokens)::bigint as unpriced_tokens,
         sum(estimated_cost) as estimated_cost,
+        sum(cost_without_cache - estimated_cost) as estimated_cache_saving,
         sum(search_cost) as search_cost,
         sum(undercounted_calls)::bigint as undercounted_calls,
         sum(missing_output_tokens)::bigint as missing_output_tokens,
@@ -57,7 +58,8 @@ select
     coalesce(used.undercounted_calls, quiet.usage) as undercounted_calls,
     used.missing_output_tokens,
     used.missing_output_cost,
-    used.search_cost
+    used.search_cost,
+    used.estimated_cache_saving
 from stg_quiet as quiet
 cross join days
 cross join money

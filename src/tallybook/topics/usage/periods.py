@@ -51,12 +51,11 @@ def daily(book: Book) -> Table:
     totals = [cells("Total", row["part"] or text.UNNAMED, row) for row in parts if len(parts) > 1]
     totals.append(cells(say("Total"), "(all)", book.row("from stg_sums")))
     labels, lines = [scope.every.title(), *([scope.by.title()] if scope.by else [])], list(body())
-    has_unknowns = any(text.UNKNOWN in line for line in lines)
-    notes = [*usage.daily_footnotes(book, has_unknowns), *usage.price_hint(book)]
-    numeric = [False] * len(labels) + [True] * len(columns)
-    return Table(
-        list(map(translated, [*labels, *columns])), lines, numeric, totals, notes, names=1 if scope.by else None
-    )
+    header, numeric = list(map(translated, [*labels, *columns])), [False] * len(labels) + [True] * len(columns)
+    table = Table(header, lines, numeric, totals, names=1 if scope.by else None).without_empty_columns(kept=1)
+    has_unknowns = any(text.UNKNOWN in line for line in table.body)
+    table.notes = [*usage.daily_footnotes(book, has_unknowns), *usage.price_hint(book)]
+    return table
 
 
 def _columns(scope: Scope) -> _Columns:
@@ -87,8 +86,12 @@ def _input(row: Row) -> str:
     return text.compact(row["input_tokens"])
 
 
+def is_active(row: Row) -> bool:
+    return any(row[name] for name in (*usage.MEASURES, "calls", "output_tokens", "estimated_cost", "has_bill"))
+
+
 def _is_quiet(row: Row) -> bool:
-    return not any(row[name] for name in (*usage.MEASURES, "calls", "output_tokens", "partial", "has_bill"))
+    return not is_active(row) and not row["partial"]
 
 
 def _period(row: Row, every: str) -> str | date | datetime:
