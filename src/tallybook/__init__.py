@@ -17,7 +17,7 @@ __all__ = ["InputError", "open"]
 def open(path: str | os.PathLike[str] | None = None, *, demo: str = "hackathon") -> Book:
     """Open a snapshot and check it against its manifest. Raises InputError if it is missing or damaged.
 
-    Without a path: `$TALLYBOOK_SNAPSHOT`, else the workspace's newest snapshot, else the synthetic demo of that name.
+    Without a path: `$TALLYBOOK_SNAPSHOT`, else the one that the command line would take, else the demo of that name.
     """
     from pathlib import Path
 

@@ -8,6 +8,9 @@ from tallybook_collectors.base import InputError
 from tallybook_collectors.records import Instant
 
 PARTS = ("agent", "model", "project")
+"""Those that have a view of their own, with tokens."""
+NAME_FIELDS = {**{part: f"{part}s" for part in PARTS}, "branch": "branches", "person": "people"}
+GROUPINGS = tuple(NAME_FIELDS)
 PERIODS = ("hour", "day", "week", "month")
 _LISTED = 12
 
@@ -20,24 +23,34 @@ class Scope(NamedTuple):
     until: Instant | None = None
     by: str | None = None
     every: str = "day"
+    branches: tuple[str, ...] = ()
+    people: tuple[str, ...] = ()
+
+    def names(self, part: str) -> tuple[str, ...]:
+        names: tuple[str, ...] = getattr(self, NAME_FIELDS[part])
+        return names
 
     def divides_by(self, part: str) -> bool:
-        return self.by == part or bool(getattr(self, f"{part}s"))
+        return self.by == part or bool(self.names(part))
 
     @property
     def divides(self) -> bool:
-        """Whether it cuts across the bill, which is per key."""
-        return any(map(self.divides_by, PARTS))
+        return any(map(self.divides_by, GROUPINGS))
+
+    @property
+    def has_bill(self) -> bool:
+        """A bill is per key."""
+        return not self.divides
 
     @property
     def has_activity(self) -> bool:
-        """Sessions, messages and tool calls belong to no one model."""
-        return not self.divides_by("model")
+        """Sessions, messages and tool calls belong to no one model or branch."""
+        return not self.divides_by("model") and not self.divides_by("branch")
 
     @property
     def has_commits(self) -> bool:
-        """A commit belongs to a project, but to no agent or model."""
-        return self.has_activity and not self.divides_by("agent")
+        """A commit belongs to a project, and to nothing else."""
+        return self.has_activity and not self.divides_by("agent") and not self.divides_by("person")
 
 
 WHOLE = Scope()

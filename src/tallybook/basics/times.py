@@ -1,6 +1,8 @@
 """The time zone, the cutoff and the start of the period, from what the user wrote."""
 
+import re
 import warnings
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -9,6 +11,8 @@ from tallybook_collectors.base import InputError, day_start, instant, moment
 from tallybook_collectors.records import Instant
 
 _FORMS = "Write a date or time such as 2026-09-17, 2026-09-17T02:00 or 2026-09-17T02:00+09:00."
+_PERIOD_FORMS = f"{_FORMS[:-1]}, or today, yesterday, 7d, 4w, last-week, last-month, 2026-12 or 2026-W50."
+_FIRST_DAY = date(1971, 1, 1)
 
 
 def parse_billing_zone(name: str | None) -> ZoneInfo | None:
@@ -44,10 +48,19 @@ def parse_period(
     return end, start
 
 
-def parse_range(since: str | None, until: str | None, zone: ZoneInfo) -> tuple[Instant | None, Instant | None]:
-    """For a part of a snapshot. As with a cutoff, a bare date for the end counts through that day."""
-    start = None if since is None else _parse_time("--since", since, zone, whole_day=False)
-    end = None if until is None else _parse_time("--until", until, zone, whole_day=True)
+def parse_range(
+    since: str | None, until: str | None, zone: ZoneInfo, cutoff: datetime
+) -> tuple[Instant | None, Instant | None]:
+    """For a part of a snapshot: the start of one day or period, and the end of another."""
+    today = moment(instant(cutoff) - 1).astimezone(zone).date()
+
+    def edge(flag: str, text: str, is_end: bool) -> Instant:
+        if days := _named_days(text.strip().lower(), today):
+            return day_start(max(days[is_end], _FIRST_DAY), zone)
+        return _parse_time(flag, text, zone, is_end, _PERIOD_FORMS)
+
+    start = None if since is None else edge("--since", since, is_end=False)
+    end = None if until is None else edge("--until", until, is_end=True)
     if start is not None and end is not None and start >= end:
         raise InputError(f"--since: {since} is not before --until, {until}.\nGive an earlier time.")
     return start, end
@@ -63,6 +76,31 @@ def local_text(when: datetime) -> str:
     return when.isoformat(timespec="auto" if when.second or when.microsecond else "minutes")
 
 
+def _named_days(text: str, today: date) -> tuple[date, date] | None:
+    """A period's first day and the day after its last. `7d` is seven whole days, of which today is the last."""
+    day, week = timedelta(days=1), timedelta(weeks=1)
+    monday, first = today - today.weekday() * day, today.replace(day=1)
+    if counted := re.fullmatch(r"0*([1-9][0-9]{0,4})([dw])", text):
+        return today + day - int(counted[1]) * (day if counted[2] == "d" else week), today + day
+    with suppress(ValueError, OverflowError):
+        if re.fullmatch(r"[1-8][0-9]{3}-w[0-9]{2}", text):
+            return (start := date.fromisoformat(text.upper())), start + week
+        if re.fullmatch(r"[1-8][0-9]{3}-[0-9]{2}", text):
+            return _month(date.fromisoformat(f"{text}-01"))
+    return {
+        "today": (today, today + day),
+        "yesterday": (today - day, today),
+        "this-week": (monday, monday + week),
+        "last-week": (monday - week, monday),
+        "this-month": _month(first),
+        "last-month": _month((first - day).replace(day=1)),
+    }.get(re.sub("[ _]", "-", text))
+
+
+def _month(first: date) -> tuple[date, date]:
+    return first, (first + timedelta(days=31)).replace(day=1)
+
+
 def _machine_zone() -> str:
     import tzlocal
 
@@ -73,11 +111,11 @@ def _machine_zone() -> str:
         raise InputError("This machine's time zone has no IANA name.\nGive one, as in --tz Asia/Seoul.") from error
 
 
-def _parse_time(flag: str, text: str, zone: ZoneInfo, whole_day: bool) -> Instant:
+def _parse_time(flag: str, text: str, zone: ZoneInfo, whole_day: bool, forms: str = _FORMS) -> Instant:
     try:
         when = datetime.fromisoformat(text.strip().upper())
     except ValueError as error:
-        raise InputError(f'{flag}: "{text}" is not a date or time.\n{_FORMS}') from error
+        raise InputError(f'{flag}: "{text}" is not a date or time.\n{forms}') from error
     if when.year < 1971:
         raise InputError(f'{flag}: "{text}" is before 1971.\n{_FORMS}')
     if when.year > 9000:

@@ -4,56 +4,52 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
-from tallybook.basics.scope import PARTS, PERIODS, Scope
-from tallybook.cli.common import format_option, formatted, notify, option_group, snapshot_argument
+from tallybook.basics.scope import GROUPINGS, PERIODS, WHOLE, Scope
+from tallybook.cli.common import format_option, formatted, snapshot_argument
+from tallybook.cli.filtering import asked_scope, filter_options
+from tallybook.cli.filtering import open_book as open_book
 from tallybook.cli.rolling import print_rolling
 from tallybook.workspace import places
-from tallybook_collectors.base import InputError, instant
+from tallybook_collectors.base import InputError
 
 if TYPE_CHECKING:
     from tallybook.query.book import Book
-    from tallybook.snapshot.manifest import Manifest
 
 
-scope_options = option_group(
-    click.option("--by", type=click.Choice(PARTS, case_sensitive=False), help="Give each of these its own rows."),
-    *(
-        click.option(f"--{part}", f"{part}s", multiple=True, metavar="NAME", help=f"Only this {part}.")
-        for part in PARTS
-    ),
-    click.option("--since", metavar="T", help="From this time or date on."),
-    click.option("--until", metavar="T", help="Before this time, or through this date."),
-)
+by_option = click.option("--by", type=click.Choice(GROUPINGS, case_sensitive=False), help="Give each its own rows.")
 
 
 @click.command()
 @snapshot_argument
-@scope_options
+@filter_options
+@by_option
 @click.option("--every", type=click.Choice(PERIODS, case_sensitive=False), default="day", help="The period of a row.")
 @format_option
-def daily(snapshot: Path | None, form: str, **flags: Any) -> None:
+def daily(snapshot: Path | None, form: str, by: str | None, every: str) -> None:
     """Sessions, messages, tool calls, commits and cost by day."""
-    _print(snapshot, lambda book: view_text(book, "daily", form), flags)
+    print_answer(snapshot, lambda book: view_text(book, "daily", form), Scope(by=by, every=every), is_summed=True)
 
 
 @click.command()
 @snapshot_argument
-@scope_options
+@filter_options
+@by_option
 @format_option
-def cache(snapshot: Path | None, form: str, **flags: Any) -> None:
+def cache(snapshot: Path | None, form: str, by: str | None) -> None:
     """What the prompt cache took and saved."""
-    _print(snapshot, lambda book: view_text(book, "cache_split", form), flags)
+    print_answer(snapshot, lambda book: view_text(book, "cache_split", form), Scope(by=by), is_summed=True)
 
 
 @click.command()
 @click.argument("view", required=False)
 @snapshot_argument
+@filter_options
 @format_option
 def show(view: str | None, snapshot: Path | None, form: str) -> None:
     """Print a view or a table. With no name, list the views; `show tables` lists the tables."""
@@ -66,12 +62,13 @@ def show(view: str | None, snapshot: Path | None, form: str) -> None:
     name = view.lower().replace("-", "_")
     if name not in (*user_views(), *TABLES):
         raise InputError(f'There is no view "{view}".\nViews: {", ".join(user_views())}. Tables: {", ".join(TABLES)}.')
-    _print(snapshot, lambda book: view_text(book, name, form))
+    click.echo(view_text(open_book(snapshot), name, form))
 
 
 @click.command()
 @click.argument("query")
 @snapshot_argument
+@filter_options
 @format_option
 def sql(query: str, snapshot: Path | None, form: str) -> None:
     """Run a DuckDB query on a snapshot."""
@@ -81,12 +78,13 @@ def sql(query: str, snapshot: Path | None, form: str) -> None:
         rows = book.rows(query.encode(errors="replace").decode())
         return formatted(form, lambda: plain(rows), lambda: rows)
 
-    _print(snapshot, result)
+    click.echo(result(open_book(snapshot)))
 
 
 @click.command()
 @snapshot_argument
 @click.option("--compare", nargs=2, metavar="A B", help="Set trial B against trial A.")
+@filter_options
 @format_option
 def trials(snapshot: Path | None, compare: tuple[str, str] | None, form: str) -> None:
     """Score, latency and cost for each model and its settings."""
@@ -97,7 +95,7 @@ def trials(snapshot: Path | None, compare: tuple[str, str] | None, form: str) ->
             return view_text(book, "trials", form)
         return formatted(form, lambda: tables.comparison(book, *compare), lambda: comparing.compared(book, *compare))
 
-    _print(snapshot, result)
+    click.echo(result(open_book(snapshot)))
 
 
 COMMANDS = (daily, cache, trials, show, sql)
@@ -131,15 +129,6 @@ def _catalog(form: str, of_tables: bool) -> str:
     return formatted(form, lambda: Table(header, body, [False, False], notes=[note], names=1), lambda: rows)
 
 
-def open_book(snapshot: Path | None) -> Book:
-    from tallybook.collecting.opening import current_snapshot
-    from tallybook.query.book import Book
-
-    book = Book(current_snapshot(snapshot or places.default_snapshot(), notify))
-    notify(book.describe(str(book.path)))
-    return book
-
-
 @contextmanager
 def cached_answers(book: Book) -> Iterator[None]:
     """A snapshot never changes, so its small results are kept: starting DuckDB takes longer than all the rest."""
@@ -154,34 +143,16 @@ def cached_answers(book: Book) -> Iterator[None]:
         cache.save(name, asked, answers)
 
 
-def _print(snapshot: Path | None, render: Callable[[Book], str], flags: dict[str, Any] | None = None) -> None:
-    """With `flags`, it is a table that rests on sums alone."""
+def print_answer(
+    snapshot: Path | None, render: Callable[[Book], str], grouping: Scope = WHOLE, is_summed: bool = False
+) -> None:
+    """In the part that the filters ask for, and kept for next time. `is_summed`: it rests on sums alone."""
     from tallybook.collecting.opening import is_rolling
 
     folder = snapshot or places.default_snapshot()
-    if flags is not None and is_rolling(folder):
-        print_rolling(folder, render, lambda manifest: _scope(manifest, **flags))
+    if is_rolling(folder):
+        print_rolling(folder, render, lambda manifest: asked_scope(manifest, grouping), is_summed=is_summed)
         return
-    book = open_book(folder)
-    if flags is not None:
-        book.scope = _scope(book.manifest, **flags)
-    with nullcontext() if flags is None else cached_answers(book):
+    book = open_book(folder, grouping)
+    with cached_answers(book):
         click.echo(render(book))
-
-
-def _scope(manifest: Manifest, since: str | None, until: str | None, **flags: Any) -> Scope:
-    from tallybook.basics.times import local_text, parse_range, parse_zone
-
-    start, end = (
-        (None, None) if since is None and until is None else parse_range(since, until, parse_zone(manifest.timezone))
-    )
-    if start is not None and start >= instant(manifest.cutoff):
-        cutoff = local_text(manifest.cutoff)
-        raise InputError(
-            f"--since: {since} is not before the snapshot's cutoff, {cutoff}.\nCollect again to count later work."
-        )
-    if end is not None and manifest.since and end <= instant(manifest.since):
-        raise InputError(
-            f"--until: {until} is before the snapshot begins, {local_text(manifest.since)}.\nGive a later time."
-        )
-    return Scope(since=start, until=end, **flags)

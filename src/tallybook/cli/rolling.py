@@ -13,6 +13,7 @@ import click
 from tallybook.basics.scope import WHOLE, Scope
 from tallybook.basics.text import first_few, inert
 from tallybook.cli.common import notify
+from tallybook.cli.filtering import undivided
 from tallybook.workspace import places, replay
 from tallybook.workspace.changes import Changes
 from tallybook_collectors.base import day_start, instant
@@ -37,22 +38,26 @@ def print_rolling(
     render: Callable[[Book], str],
     scope_of: Callable[[Manifest], Scope] = lambda _manifest: WHOLE,
     zone: ZoneInfo | None = None,
+    is_summed: bool = True,
 ) -> None:
     """With a zone it is bare `tallybook`, which says what it found and makes the rolling store the default."""
     from tallybook.collecting.opening import current_rolling
     from tallybook.query.book import Book
+    from tallybook.query.filters import coverage
 
     invocation: Invocation | None = click.get_current_context().obj
     changes = invocation.changes if invocation else Changes.load()
     with current_rolling(folder, notify, zone, changes) as rolling:
         notes = [*(_found(rolling) if zone else ()), *rolling.notes]
         scope = scope_of(manifest := rolling.manifest())
-        book = Book(rolling.tables(scope), scope=scope)
+        book = Book(rolling.tables(scope if is_summed else None), scope=scope)
     if zone:
         places.choose_rolling(time.time_ns())
     surroundings = replay.surroundings([folder])
-    period = f"Rolling, up to now, {manifest.timezone}" if rolling.is_current else f"Rolling, {book.period}"
-    notes += rolling.advice if zone else [f"Snapshot {folder}", period]
+    period = (
+        ", ".join(["up to now", manifest.timezone, *coverage(scope, manifest)]) if rolling.is_current else book.period
+    )
+    notes += rolling.advice if zone else [f"Snapshot {folder}", f"Rolling, {period}", *undivided(book)]
     for note in notes:
         notify(note)
     click.echo(output := render(book))

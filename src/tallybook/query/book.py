@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 from msgspec import structs
 
 from tallybook.basics.language import say
-from tallybook.basics.scope import WHOLE, Scope
+from tallybook.basics.scope import GROUPINGS, PERIODS, WHOLE, Scope
 from tallybook.basics.text import inert, listed
 from tallybook.basics.times import local_text
+from tallybook.query.filters import Filters, coverage, narrowed
 from tallybook.snapshot.fingerprint import shortened, sums_query, table_fingerprint
 from tallybook.snapshot.manifest import MANIFEST
 from tallybook.snapshot.schema import TABLES
@@ -46,6 +47,26 @@ class Book:
         self.name = self._place.name
         self.answers: dict[str, Rows] | None = None
         """Where it is set, results that `rows` gives again without running their queries."""
+
+    def where(self, **filters: Unpack[Filters]) -> Book:
+        """A part of this book, by `since`, `until`, `agent`, `model`, `project`, `branch` and `person`."""
+        part = Book(
+            self.stored._replace(folder=self._place), self.chosen_as, narrowed(self.scope, self.manifest, **filters)
+        )
+        _ = part._database  # so that a misspelt name is refused here
+        return part
+
+    def grouped(self, by: str | None, every: str | None) -> Book:
+        """With the rows of the daily table and the cache split as `--by` and `--every` give them."""
+        for value, known in ((by, GROUPINGS), (every, PERIODS)):
+            if value is not None and value not in known:
+                raise InputError(f'There are no rows by "{value}".\nWrite one of: {", ".join(known)}.')
+        scope = self.scope._replace(by=by or self.scope.by, every=every or self.scope.every)
+        return self if scope == self.scope else Book(self.stored._replace(folder=self._place), self.chosen_as, scope)
+
+    @property
+    def sessions(self) -> pd.DataFrame:
+        return self.sql("from session_costs")
 
     @property
     def daily(self) -> pd.DataFrame:
@@ -96,7 +117,15 @@ class Book:
         since = [say("since {time}", time=local_text(manifest.since))] if manifest.since else []
         only = [say("only {projects}", projects=listed(manifest.projects))] if manifest.projects else []
         cutoff = manifest.cutoff if manifest.fingerprint else manifest.cutoff.replace(microsecond=0)
-        return ", ".join([*since, say("cutoff {time}", time=local_text(cutoff)), manifest.timezone, *only])
+        return ", ".join(
+            [
+                *since,
+                say("cutoff {time}", time=local_text(cutoff)),
+                manifest.timezone,
+                *only,
+                *coverage(self.scope, manifest),
+            ]
+        )
 
     @cached_property
     def fingerprint(self) -> str:

@@ -9,12 +9,13 @@ from tallybook.basics.zones import zone_macros
 from tallybook.query import views
 from tallybook.query.engine import Engine, EngineError, new_engine
 from tallybook.snapshot.manifest import RESTORE
-from tallybook.snapshot.schema import BY_SESSION, DATED_BY, EVENTS, TABLES
+from tallybook.snapshot.schema import BY_SESSION, COUNTERS, DATED_BY, EVENTS, TABLES
 from tallybook.snapshot.stored import StoredSnapshot
 from tallybook_collectors.base import MINUTE, InputError, instant
 from tallybook_collectors.common.sql import confine, literal, one_of
 
 _READING = ("SELECT", "CREATE")
+_ACTIVITY = ("messages", "model_usage", "tool_calls")
 _WORD = re.compile(r"\w+")
 _A_QUERY = re.compile(r"\s*(pivot|select|with|from)\b", re.IGNORECASE)
 _ASKS_FOR_CATALOG = re.compile(r"\b(show|information_schema|duckdb_\w+|sqlite_master|query\w*)\b", re.IGNORECASE)
@@ -40,9 +41,7 @@ class Database:
                 for name, condition in self._filters().items()
                 if name in self._stored
             }
-            self._tables |= {
-                f"all_{name}": f"create view all_{name} as from {self._stored[name]}" for name in BY_SESSION
-            }
+            self._tables |= {f"all_{name}": f"create view all_{name} as from {self._stored[name]}" for name in TABLES}
 
     @contextmanager
     def running(self, query: str) -> Iterator[tuple[Engine, str]]:
@@ -92,7 +91,7 @@ class Database:
                 {manifest.holds("sessions")} as has_sessions,
                 {manifest.holds("sessions") and scope.has_activity} as has_activity,
                 {manifest.holds("commits") and scope.has_commits} as has_commits,
-                {manifest.holds("money") and scope.divides} as hides_bill,
+                {manifest.holds("money") and not scope.has_bill} as hides_bill,
                 {cutoff < instant(manifest.cutoff)} as is_cut_short,
                 {scope.by is not None} as has_parts,
                 {scope.every == "hour"} as is_hourly,
@@ -104,13 +103,18 @@ class Database:
         owner = (
             f"(select name from (select session_id as id, {by} as name from {self._stored['sessions']}) where id = key)"
         )
-        part = owner if by in ("agent", "project") else "null"
-        part_of_call = {"agent": "caller", "model": "used"}.get(by or "", part)
+        part = owner if by in ("agent", "project", "person") else "null"
+        calls = f"(select usage_id as id, branch as name from {self._stored['model_usage']})"
+        part_of_call = {
+            "agent": "caller",
+            "model": "used",
+            "branch": f"(select name from {calls} where id = call_id)",
+        }.get(by or "", part)
         has_bill = any(one.rows for one in self._manifest.resources if one.name in ("billing", "bill_tokens"))
         first_day = f"date_trunc('{every}', day)::date" if every in ("week", "month") else "day"
         return [
             f"part_of(key) as {part}::varchar",
-            f"part_of_call(key, caller, used) as {part_of_call}::varchar",
+            f"part_of_call(key, caller, used, call_id) as {part_of_call}::varchar",
             f"part_of_repo(repo) as {'repo' if by == 'project' else 'null::varchar'}",
             f"hour_of(moment) as {'hour_start(moment)' if every == 'hour' else 'null::timestamptz'}",
             f"first_day_of(day) as {first_day}",
@@ -125,6 +129,11 @@ class Database:
             for name, column in ((name, DATED_BY[name]) for name in (*EVENTS, "commits")):
                 filters[name].append(f"epoch_us({column}) between {since or 0} and {cutoff - 1}")
             filters["sessions"].append(f"epoch_us(started_at) < {cutoff}")
+        if scope.since is not None:
+            active = " union all ".join(
+                f"select session_id from {self._stored[name]} where {filters[name][-1]}" for name in _ACTIVITY
+            )
+            filters["sessions"].append(f"(epoch_us(started_at) >= {since} or session_id in ({active}))")
         if scope.agents:
             collected = (source.kind for source in self._manifest.sources if source.holds == "sessions")
             agents = match_names("agent", scope.agents, collected)
@@ -140,12 +149,28 @@ class Database:
                 filters[name].append(of_session)
             filters["commits"].append(one_of("repo", projects))
             filters["repositories"].append(one_of("repo", projects))
-        if scope.models:
-            models = match_names("model", scope.models, self._names("model", "model_usage"))
-            filters["model_usage"].append(one_of("model", models))
+        if scope.people:
+            people = match_names("person", scope.people, self._names("person", "sessions"))
+            for name in BY_SESSION:
+                filters[name].append(
+                    f"session_id in (select session_id from {sessions} where {one_of('person', people)})"
+                )
+        for part in filter(scope.names, ("model", "branch")):
+            names = match_names(part, scope.names(part), self._names(part, "model_usage"))
+            filters["model_usage"].append(one_of(part, names))
+        if scope.models or scope.branches:
+            callers = (
+                f"select session_id from {self._stored['model_usage']} where {' and '.join(filters['model_usage'])}"
+            )
+            for name in set(BY_SESSION) - {"model_usage"}:
+                filters[name].append(f"session_id in ({callers})")
+        if scope.models or scope.branches or scope.since is not None or scope.until is not None:
+            filters |= {name: ["false"] for name in COUNTERS}  # each is of a whole session
+        if scope.divides:
+            filters["card_counts"] = filters["loose_card_counts"] = ["false"]
         if not scope.has_commits:
             filters["commits"] = filters["repositories"] = ["false"]
-        if scope.divides or scope.every == "hour":
+        if not scope.has_bill or scope.every == "hour":
             filters["billing"] = filters["bill_tokens"] = ["false"]
         # Views that the rolling store gives as tables.
         filters |= {"stg_activity": filters["messages"], "daily_money": ["true"]}

@@ -112,25 +112,33 @@ def newest_snapshot(folder: Path, passed_over: Path | None = None) -> Path | Non
     )
 
 
+def own_snapshot(prefers_collected: bool = False) -> Path | None:
+    """The one made last. A workspace that has none yet takes the rolling store."""
+    rolling = rolling_snapshot()
+    newest = newest_snapshot(snapshots_folder(), rolling if prefers_collected else None)
+    return newest or (rolling if is_store(rolling) or rolling in snapshots_in(rolling.parent) else None)
+
+
 def default_snapshot(prefers_collected: bool = False) -> Path:
     """For a command given no snapshot. Someone who has only tried the demo can go on exploring that."""
-    folder = snapshots_folder()
-    found = newest_snapshot(folder, rolling_snapshot() if prefers_collected else None)
-    if found := found or (None if find_workspace() else newest_snapshot(data_folder() / "demo")):
+    if found := own_snapshot(prefers_collected) or (
+        None if find_workspace() else newest_snapshot(data_folder() / "demo")
+    ):
         return found
     remedy = "Name one, make one with tallybook or tallybook collect, or try tallybook demo."
-    raise InputError(f"There is no snapshot in {folder}.\n{remedy}")
+    raise InputError(f"There is no snapshot in {snapshots_folder()}.\n{remedy}")
 
 
 def notebook_snapshot(demo: str) -> tuple[Path, str]:
     """The snapshot that a notebook opens, and why that one."""
-    if named := os.environ.get(SNAPSHOT_VARIABLE):
-        return Path(named).expanduser(), f"named by {SNAPSHOT_VARIABLE}"
-    workspace = find_workspace()
-    if newest := workspace and newest_snapshot(workspace / "snapshots"):
-        return newest, "the newest in the workspace"
     if demo not in DEMOS:
         raise InputError(f'There is no demo "{demo}".\nWrite one of: {", ".join(DEMOS)}.')
+    if named := os.environ.get(SNAPSHOT_VARIABLE):
+        return Path(named).expanduser(), f"named by {SNAPSHOT_VARIABLE}"
+    # The project's own notebooks keep the demos' outputs, whatever is in the developer's home.
+    if Path.cwd() != shipped("notebooks").resolve() and (own := own_snapshot()):
+        place = "the workspace" if find_workspace() else "the data folder"
+        return own, "this machine's agents" if own == rolling_snapshot() else f"the newest in {place}"
     return shipped(DEMOS[demo]), "the demo"
 
 

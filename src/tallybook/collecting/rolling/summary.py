@@ -28,7 +28,8 @@ _NO_BILL = """
 
 
 def can_answer(summer: Summer, scope: Scope) -> bool:
-    return scope.every != "hour" and all(at is None or summer.is_edge(at) for at in (scope.since, scope.until))
+    is_summed = scope.every != "hour" and not scope.divides_by("branch") and not scope.divides_by("person")
+    return is_summed and all(at is None or summer.is_edge(at) for at in (scope.since, scope.until))
 
 
 def summed_rows(

@@ -1,7 +1,7 @@
 -- One row per agent, the one with the most tokens first.
 select
     agent,
-    sessions,  -- Sessions started, subagents included.
+    if(has_activity, sessions, null) as sessions,  -- Sessions started, subagents included.
     prompts,
     messages,
     tool_calls,
@@ -11,5 +11,6 @@ select
     estimated_cost,
     unpriced_tokens
 from stg_session_groups
+cross join stg_snapshot
 where is_agent
 order by input_tokens + output_tokens desc nulls last, agent

@@ -16,9 +16,9 @@ with facts as (
 
 select
     hour,  -- The hour of the local clock.
-    coalesce(sum(prompts), any_value(quiet.activity))::bigint as prompts,  -- Messages that a person typed.
-    coalesce(sum(messages), any_value(quiet.activity))::bigint as messages,  -- Distinct messages.
-    coalesce(sum(tool_calls), any_value(quiet.activity))::bigint as tool_calls,  -- Distinct tool calls.
+    (coalesce(sum(prompts), 0) + any_value(quiet.activity))::bigint as prompts,  -- Messages that a person typed.
+    (coalesce(sum(messages), 0) + any_value(quiet.activity))::bigint as messages,  -- Distinct messages.
+    (coalesce(sum(tool_calls), 0) + any_value(quiet.activity))::bigint as tool_calls,  -- Distinct tool calls.
     coalesce(sum(calls), any_value(quiet.usage))::bigint as calls
 from facts
 cross join stg_quiet as quiet

@@ -8,7 +8,7 @@ with committed as (
 
 select
     project,
-    coalesce(sessions, quiet.activity) as sessions,  -- Sessions started, subagents included.
+    coalesce(sessions, 0) + quiet.activity as sessions,  -- Sessions started, subagents included.
     coalesce(prompts, quiet.activity) as prompts,
     coalesce(messages, quiet.activity) as messages,
     coalesce(tool_calls, quiet.activity) as tool_calls,

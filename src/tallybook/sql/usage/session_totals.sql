@@ -27,9 +27,9 @@ select
     any_value(kind) as kind,
     any_value(project) as project,
     any_value(started_at) as started_at,
-    coalesce(sum(prompts), 0)::bigint as prompts,  -- Messages that a person typed.
-    coalesce(sum(messages), 0)::bigint as messages,  -- Distinct messages.
-    coalesce(sum(tool_calls), 0)::bigint as tool_calls,  -- Distinct tool calls.
+    if(any_value(has_activity), coalesce(sum(prompts), 0), null)::bigint as prompts,  -- Messages that a person typed.
+    if(any_value(has_activity), coalesce(sum(messages), 0), null)::bigint as messages,  -- Distinct messages.
+    if(any_value(has_activity), coalesce(sum(tool_calls), 0), null)::bigint as tool_calls,  -- Distinct tool calls.
     coalesce(sum(calls), 0)::bigint as calls,
     sum(input_tokens)::bigint as input_tokens,
     sum(output_tokens)::bigint as output_tokens,
@@ -37,5 +37,6 @@ select
     coalesce(sum(unpriced_tokens), 0)::bigint as unpriced_tokens  -- Tokens that the estimate leaves out.
 from sessions
 full join facts using (session_id)
+cross join stg_snapshot
 group by session_id
 order by started_at, session_id

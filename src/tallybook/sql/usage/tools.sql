@@ -8,5 +8,6 @@ select
     failures / nullif(finished, 0) as failure_share  -- Failures as a share of the finished calls.
 from tool_calls
 left join sessions using (session_id)
+where (select has_activity from stg_snapshot)
 group by agent, tool
 order by count(*) desc, agent, tool

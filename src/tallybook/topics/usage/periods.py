@@ -32,7 +32,8 @@ def period_rows(book: Book) -> Rows:
     return Rows(columns, [tuple(row[name] for name in columns) for row in labelled])
 
 
-def daily(book: Book) -> Table:
+def daily(book: Book, by: str | None = None, every: str | None = None) -> Table:
+    book = book.grouped(by, every)
     scope, rows = book.scope, book.rows("from stg_periods").dicts()
     columns = _columns(scope)
 
@@ -73,7 +74,7 @@ def _columns(scope: Scope) -> _Columns:
         }
     if scope.has_commits:
         columns["Commits"] = _counted("commits")
-    if not scope.divides and scope.every != "hour":
+    if scope.has_bill and scope.every != "hour":
         columns["Billed"] = lambda row: text.money(row["billed_cost"], row["billed_currency"])
     return columns | {"Estimated": lambda row: text.money(row["estimated_cost"])}
 

@@ -16,7 +16,8 @@ def _headline(header: list[str], body: list[list[str]], totals: list[list[str]],
     return Table(list(map(translated, header)), body, [False] + [True] * (len(header) - 1), totals, notes, names=0)
 
 
-def cache_split(book: Book) -> Table:
+def cache_split(book: Book, by: str | None = None) -> Table:
+    book = book.grouped(by, None)
     kinds, totals = book.rows("from cache_split").dicts(), book.row("from totals")
     tokens = [row["tokens"] for row in kinds if row["tokens"] is not None]
     cost = text.money(totals["cost_with_cache"], totals["split_currency"])

@@ -1,0 +1,81 @@
+"""The filters of the command line and of `Book.where`: from what was written to a scope, and from that to words."""
+
+from collections.abc import Iterable, Iterator
+from datetime import date
+from typing import TypedDict, Unpack
+
+from tallybook.basics.language import say, translated
+from tallybook.basics.scope import NAME_FIELDS, Scope, fold_name
+from tallybook.basics.text import listed
+from tallybook.basics.times import local_text, parse_range
+from tallybook.basics.zones import load_zone
+from tallybook.snapshot.manifest import Manifest
+from tallybook_collectors.base import InputError, instant, moment
+
+Names = str | Iterable[str] | None
+
+
+class Filters(TypedDict, total=False):
+    since: str | date | None
+    until: str | date | None
+    agent: Names
+    model: Names
+    project: Names
+    branch: Names
+    person: Names
+
+
+def narrowed(scope: Scope, manifest: Manifest, **filters: Unpack[Filters]) -> Scope:
+    """The part of a scope that also meets the filters. One that is None or an empty list asks for nothing."""
+    if unknown := sorted(filters.keys() - Filters.__annotations__.keys()):
+        raise InputError(f'There is no filter "{unknown[0]}".\nWrite one of: {", ".join(Filters.__annotations__)}.')
+    for part, field in NAME_FIELDS.items():
+        given = filters.get(part)
+        names = (given,) if isinstance(given, str) else tuple(map(str, given)) if isinstance(given, Iterable) else ()
+        if given is not None and not isinstance(given, Iterable):
+            raise InputError(f"{part}: {given!r} is not a name.\nGive a name in quotes, or a list of them.")
+        scope = scope._replace(**{field: _common(part, scope.names(part), names)})  # type: ignore[arg-type]
+    since, until = (None if one is None else str(one) for one in (filters.get("since"), filters.get("until")))
+    return scope if since is None and until is None else _in_period(scope, manifest, since, until)
+
+
+def coverage(scope: Scope, manifest: Manifest) -> Iterator[str]:
+    """What the filters keep, as phrases."""
+    for part in filter(scope.names, NAME_FIELDS):
+        yield say("only {part} {names}", part=translated(part), names=listed(scope.names(part)))
+    if scope.since is not None:
+        yield say("from {time}", time=_local(scope.since, manifest))
+    if scope.until is not None:
+        yield say("before {time}", time=_local(scope.until, manifest))
+
+
+def _local(at: int, manifest: Manifest) -> str:
+    return local_text(moment(at).astimezone(load_zone(manifest.timezone)))
+
+
+def _common(part: str, earlier: tuple[str, ...], names: tuple[str, ...]) -> tuple[str, ...]:
+    if not earlier or not names:
+        return earlier or names
+    if outside := [name for name in names if fold_name(name) not in map(fold_name, earlier)]:
+        raise InputError(
+            f'{part}: "{outside[0]}" is not in this part of the book.\nWrite one of: {", ".join(earlier)}.'
+        )
+    return names
+
+
+def _in_period(scope: Scope, manifest: Manifest, since: str | None, until: str | None) -> Scope:
+    start, end = parse_range(since, until, load_zone(manifest.timezone), manifest.cutoff)
+    if start is not None and start >= instant(manifest.cutoff):
+        cutoff = local_text(manifest.cutoff.replace(microsecond=0))
+        raise InputError(
+            f"--since: {since} is not before the snapshot's cutoff, {cutoff}.\nCollect again to count later work."
+        )
+    if end is not None and manifest.since and end <= instant(manifest.since):
+        raise InputError(
+            f"--until: {until} is before the snapshot begins, {local_text(manifest.since)}.\nGive a later time."
+        )
+    start = max((at for at in (start, scope.since) if at is not None), default=None)
+    end = min((at for at in (end, scope.until) if at is not None), default=None)
+    if start is not None and end is not None and start >= end:
+        raise InputError("That period is outside this part of the book.\nNarrow the whole book instead.")
+    return scope._replace(since=start, until=end)
