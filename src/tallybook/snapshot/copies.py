@@ -4,7 +4,8 @@ A collector reads file by file, and so hands over a fork's copies, a file's twin
 snapshot has too. They share their originals' keys.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from msgspec import structs
@@ -43,11 +44,11 @@ class Copies:
         self.last_copies: dict[str, tuple[Instant, str]] = {}
         """For each session that lost messages to others, the time of the last, and whose it is."""
         self._window, self._courses = window, courses
-        self._standings: dict[str, tuple[Any, ...]] = {}
 
-    def losers(self, rivals: Iterable[Rival]) -> list[Rival]:
-        """Of one key. A message that another session wins leaves a row that marks the copy."""
-        winner, *losers = sorted(rivals, key=lambda one: one.row.rank(self._standing(one.row.session_id), one.is_kept))
+    def losers(self, rivals: Sequence[Rival]) -> list[Rival]:
+        """Of one key; messages first, and in the order of time. One that another session wins leaves a mark."""
+        standings = self._standings({one.row.session_id for one in rivals})
+        winner, *losers = sorted(rivals, key=lambda one: one.row.rank(standings[one.row.session_id], one.is_kept))
         owner = winner.row.session_id
         for row, *_ in losers if type(winner.row) is Message else ():
             session_id, at = row.session_id, row.occurred_at
@@ -68,14 +69,22 @@ class Copies:
             started_at=first_own_at if session.started_at <= last_at else session.started_at,
         )
 
-    def _standing(self, session_id: str) -> tuple[Any, ...]:
-        """The original of shared history first. A fork that says nothing of its origin seems to begin with its
-        parent, so of the two, the original is the one that went on first where they part.
+    def _standings(self, session_ids: set[str]) -> dict[str, tuple[Any, ...]]:
+        """The original of shared history first: the session whose own work began first. A fork that says nothing of
+        its origin seems to begin with its parent, so of the two, it is the one that went on first where they part.
         """
+        starts = {key: self._start(key) for key in session_ids}
+        if len(set(starts.values())) == len(starts):
+            return starts
+        courses = {key: [at for at in self._courses.get(key, ()) if at >= starts[key][1]] for key in session_ids}
+        return {key: (*starts[key], not courses[key], courses[key], key) for key in session_ids}
+
+    def _start(self, session_id: str) -> tuple[int, Instant]:
+        """After what it is known to have copied, which may also have been dropped already. Subagents come last."""
         if (session := self.sessions.get(session_id)) is None:
-            return (2,)
-        if session_id not in self._standings:
-            # What it copied from before its start may since have been dropped, and must not count.
-            course = [at for at in self._courses.get(session_id, ()) if at >= session.started_at]
-            self._standings[session_id] = session.kind == "subagent", session.started_at, not course, course, session_id
-        return self._standings[session_id]
+            return 2, 0
+        start = session.started_at
+        if (last_at := self.last_copies.get(session_id, (0,))[0]) >= start:
+            course = self._courses.get(session_id, ())
+            start = course[after] if (after := bisect_right(course, last_at)) < len(course) else last_at + 1
+        return session.kind == "subagent", start

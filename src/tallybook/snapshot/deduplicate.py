@@ -65,7 +65,7 @@ def _rivals(draft: Draft, name: str) -> Iterator[list[Rival]]:
             from {name}
             where hash({key}) in (select hash({key}) from {name} group by all having count(*) > 1))""")
     query = f"select {key}, is_kept, row, {record_cells(table)} from contested where is_rival and not is_twin"
-    rows = draft.stream(f"{query} order by {key}, row")
+    rows = draft.stream(f"{query} order by min({table.dated_by}) over (partition by {key}), {key}, row")
     return (
         [Rival(table.record(*cells), is_kept, row) for _, is_kept, row, *cells in group]
         for _, group in groupby(rows, lambda row: row[0])

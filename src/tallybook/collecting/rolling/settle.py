@@ -60,7 +60,9 @@ def _rivals(units: Sequence[Rows], name: str) -> list[list[Rival]]:
         for row in rows.get(name, ()):
             if (own := rivals.get(key_of(row))) is not None:
                 own.append(Rival(row, False))
-    return list(rivals.values())
+    return [
+        rivals[key] for key in sorted(rivals, key=lambda key: (min(one.row.occurred_at for one in rivals[key]), key))
+    ]
 
 
 def _courses(units: Sequence[Rows], messages: list[list[Rival]]) -> dict[str, list[Instant]]:
