@@ -1,6 +1,8 @@
 -- One row per provider and model: whether its cache is read where it could be, and what is lost where it is not.
 -- A repeat is a call of 4,096 input tokens or more that began within five minutes after another such ended: one of its
 -- session that was no larger, or in a service one of the same purpose that was within a fifth of its size.
+-- What is lost is that of cache_misses, and of the missed repeats that it cannot see: those between a service's runs,
+-- and those of a model that never caches.
 with answered as (
     select
         usage_id,
@@ -19,8 +21,11 @@ with answered as (
         cache_write_5m_tokens + cache_write_1h_tokens as cache_write_tokens,
         unsplit_input_tokens,
         cost_without_cache - cost_if_all_cached as saving,
-        estimated_cost - cost_without_cache as premium
+        estimated_cost - cost_without_cache as premium,
+        lost_tokens,
+        lost_cost
     from stg_calls
+    left join (select usage_id, lost_tokens, lost_cost from cache_misses) as misses using (usage_id)
     left join sessions using (session_id)
     where calls > 0 and purpose <> 'embedding'
 ),
@@ -28,6 +33,7 @@ with answered as (
 large as (
     select
         *,
+        bool_or(cache_read_tokens + cache_write_tokens > 0) over (partition by provider, model) as caches,
         lag({'size': size, 'ended': occurred_at})
             over (partition by session_id, stream order by occurred_at, usage_id) as own
     from answered
@@ -43,6 +49,7 @@ repeats as (
         provider,
         model,
         cache_read_tokens > 0 as is_hit,
+        not is_hit and lost_tokens is null and (is_traced or not caches) as is_unseen,
         case
             when started_at - own.ended between interval '-1 second' and interval 5 minute and own.size <= size
                 then own.size
@@ -60,8 +67,8 @@ tested as (
         model,
         count(*) as repeats,
         count(*) filter (is_hit) as hits,
-        coalesce(sum(repeated_tokens) filter (not is_hit), 0) as missed_tokens,
-        sum(if(is_hit, 0 * missed, missed)) as missed
+        coalesce(sum(repeated_tokens) filter (is_unseen), 0) as missed_tokens,
+        sum(if(is_unseen, missed, 0 * missed)) as missed
     from repeats
     where repeated_tokens is not null
     group by provider, model
@@ -77,7 +84,11 @@ used as (
         sum(cache_read_tokens) as cache_read_tokens,
         sum(cache_write_tokens) as cache_write_tokens,
         count(*) filter (cache_write_tokens > 0) as writes,
-        sum(premium) filter (cache_read_tokens is not null) as premium
+        coalesce(sum(lost_tokens), 0) as miss_tokens,
+        coalesce(sum(lost_cost), 0) as miss_cost,
+        -- A miss's cost has the surcharge on its own tokens already.
+        sum((premium * (1 - coalesce(lost_tokens / (input_tokens - cache_read_tokens), 0)))::decimal(28, 10))
+            filter (cache_read_tokens is not null) as premium
     from answered
     group by provider, model
 )
@@ -105,10 +116,11 @@ select
     coalesce(repeats, 0 * cache_read_tokens)::bigint as repeats,  -- Calls that repeated a large input.
     coalesce(hits, 0 * cache_read_tokens)::bigint as hits,  -- Those that read the cache.
     hits / tested.repeats as hit_share,  -- Hits as a share of repeats.
-    -- The most that the other repeats could have read.
-    coalesce(missed_tokens, 0 * cache_read_tokens)::bigint as missed_tokens,
-    coalesce(missed, 0 * premium)::decimal(28, 10) as missed_read_cost,  -- What reading those would have saved.
-    -- Where nothing was read, what the writes cost above the uncached rate.
+    -- The most that misses and missed repeats could have read.
+    (miss_tokens + coalesce(missed_tokens, 0 * cache_read_tokens))::bigint as missed_tokens,
+    -- What reading those would have saved.
+    (miss_cost + coalesce(missed, 0 * premium))::decimal(28, 10) as missed_read_cost,
+    -- Where nothing was read, what the other writes cost above the uncached rate.
     if(cache_read_tokens = 0, premium, 0 * premium)::decimal(28, 10) as unread_write_cost,
     missed_read_cost + unread_write_cost as lost_cost  -- The sum of the two, which is an upper bound.
 from used

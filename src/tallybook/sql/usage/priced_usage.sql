@@ -81,7 +81,13 @@ select
     usage_rows.web_searches,
     web_searches * search_rate as search_cost,  -- The estimate for searches, which is part of `estimated_cost`.
     usage_rows.missing_output_tokens,
-    missing_output_tokens * output_rate as missing_output_cost  -- What that output would cost. It is in no other figure.
+    missing_output_tokens * output_rate as missing_output_cost,  -- What that output would cost. It is in no other figure.
+    usage_rows.branch,
+    usage_rows.pull_request,
+    input_rate,  -- The rate for one token of uncached input.
+    read_rate,  -- For one that is read from the cache.
+    write_5m_rate,  -- For one that is written to it for five minutes.
+    write_1h_rate  -- For one that is written to it for an hour.
 from usage_rows
 left join per_token
     on usage_rows.provider is not distinct from per_token.provider
