@@ -7,12 +7,13 @@ from tallybook.collecting.gather import Request
 from tallybook.demo.agents import claude_code, codex, gemini_cli, opencode
 from tallybook.demo.agents.planted import plant
 from tallybook.demo.agents.script import COMMIT, CUTOFF, PROJECTS, ZONE, Run, write_script
+from tallybook.demo.agents.waste import plant_waste
 from tallybook.demo.git_history import write_repository
 from tallybook_collectors.base import Context
 
 CREDIT = """\
 Synthetic data: the sessions are invented, and say nothing of the real agents.
-Their loops, false claims, collisions, rate limits and periodic job are planted."""
+Their loops, false claims, collisions, rate limits, lost caches and periodic job are planted."""
 WRITERS = {
     "claude-code": claude_code.write,
     "codex": codex.write,
@@ -26,6 +27,7 @@ def write_sources(sources: Path) -> tuple[Request, Context]:
     rng = Random(_SEED)
     runs = write_script(rng)
     plant(rng, runs)
+    plant_waste(Random(_SEED), runs)
     return write_runs(sources, runs, rng), Context(CUTOFF, ZONE)
 
 

@@ -2,26 +2,54 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from tallybook.demo.agents.files import PROMPT, Line, stamp, write_lines
 from tallybook.demo.agents.script import Run, Step
-from tallybook_collectors.base import moment
+from tallybook_collectors.base import MINUTE, SECOND, moment
 from tallybook_collectors.records import Instant
 
 _TOOLS = {"edit": "apply_patch", "delegate": "spawn_agent"}
+_WINDOWS = {"primary": 300, "secondary": 7 * 24 * 60}
 
 
-def write(store: Path, runs: Iterable[Run]) -> None:
+def write(store: Path, runs: Sequence[Run]) -> None:
+    limits = _limits(runs)
     for run in runs:
         name = f"{moment(run.started_at):%Y/%m/%d/rollout-%Y-%m-%dT%H-%M-%S}-{run.id}.jsonl"
-        write_lines(store / "sessions" / name, _lines(run))
+        write_lines(store / "sessions" / name, _lines(run, limits))
 
 
-def _lines(run: Run) -> Iterator[Line]:
+def _limits(runs: Sequence[Run]) -> dict[str, Line]:
+    """What each step is told of the plan. A five-hour window has room for as many calls as the one that is hit."""
+    steps = sorted((step for run in runs for turn in run.turns for step in turn.steps), key=lambda step: step.done_at)
+    windows: dict[str, dict[str, tuple[int, Instant]]] = {step.id: {} for step in steps}
+    for name, minutes in _WINDOWS.items():
+        calls = reset = 0
+        for step in steps:
+            if step.done_at >= reset:
+                calls, reset = 0, step.done_at + minutes * MINUTE
+            windows[step.id][name] = (calls := calls + 1), reset
+    full = (windows[run.turns[-1].steps[-1].id]["primary"][0] for run in runs if run.hits_limit)
+    room = {"primary": next(full, 200), "secondary": 2000}
+    return {
+        key: {
+            name: {
+                "used_percent": min(100 * calls // room[name], 100),
+                "window_minutes": _WINDOWS[name],
+                "resets_at": reset // SECOND,
+            }
+            for name, (calls, reset) in own.items()
+        }
+        for key, own in windows.items()
+    }
+
+
+def _lines(run: Run, limits: dict[str, Line]) -> Iterator[Line]:
     source = {"subagent": {"thread_spawn": {"parent_thread_id": run.parent}}} if run.parent else "cli"
-    yield _line(run.started_at, "session_meta", id=run.id, cwd=run.folder, model_provider="openai", source=source)
+    place = {"cwd": run.folder, "git": {"branch": run.branch}}
+    yield _line(run.started_at, "session_meta", id=run.id, model_provider="openai", source=source, **place)
     total: Counter[str] = Counter()
     for turn in run.turns:
         yield _line(turn.at, "event_msg", type="task_started", turn_id=turn.id)
@@ -39,7 +67,12 @@ def _lines(run: Run) -> Iterator[Line]:
                 output = f"Exit code: {int(step.failed)}\nOutput:\n{step.result}"
                 yield _line(step.done_at, "response_item", type="function_call_output", call_id=call_id, output=output)
             info = {"total_token_usage": dict(total), "last_token_usage": used}
-            yield _line(step.done_at, "event_msg", type="token_count", info=info)
+            told = limits[step.id] | {"limit_id": "codex", "plan_type": "plus"}
+            yield _line(step.done_at, "event_msg", type="token_count", info=info, rate_limits=told)
+    if run.hits_limit:
+        error = {"codex_error_info": "usage_limit_exceeded"}
+        yield _line(run.ended_at + SECOND, "event_msg", type="task_started")
+        yield _line(run.ended_at + SECOND, "event_msg", type="task_complete", error=error)
 
 
 def _given(step: Step) -> dict[str, str]:

@@ -84,6 +84,14 @@ class Run:
     started_at: Instant
     turns: list[Turn] = field(default_factory=list)
     commits: list[Instant] = field(default_factory=list)
+    branch: str | None = None
+    pull_request: int | None = None
+    hits_limit: bool = False
+    """Whether a plan's limit ends it."""
+
+    @property
+    def ended_at(self) -> Instant:
+        return self.turns[-1].steps[-1].done_at
 
     @property
     def folder(self) -> str:
