@@ -1,6 +1,5 @@
 """Branches, sizes and plan limits."""
 
-import json
 from random import Random
 
 import pytest
@@ -70,7 +69,9 @@ def test_a_hit_counts_once_and_outlives_its_file(tmp_path, snap, run, scratch_ho
     query = "select session_id from plan_limits"
     assert values(tallybook.open(tmp_path / "merged"), query) == ["one"]
     for name in ("before", "after"):
-        assert json.loads(run("sql", query, "--format", "json").stdout) == [{"session_id": "one"}]
+        run()
+        shown = run("sql", query, "--format", "csv")
+        assert shown.stdout.split() == ["session_id", "one"], shown.stderr
         run("collect", "--claude-code", first.home, "--cutoff", "2026-10-01", "--out", tmp_path / "kept" / name)
         assert values(tallybook.open(tmp_path / "kept" / name), query) == ["one"]
         first.path.unlink(missing_ok=True)

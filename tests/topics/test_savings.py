@@ -1,6 +1,5 @@
 """Cache misses, lifetimes and context costs, on sessions small enough to work out by hand."""
 
-import json
 from decimal import Decimal
 
 import pytest
@@ -8,7 +7,9 @@ import pytest
 import tallybook
 from agent_stores import SONNET, Claude
 from conftest import ROOT
-from stores import values
+from stores import at, values
+from tallybook.basics.scope import Scope
+from tallybook.query.book import Book
 
 # A thousand tokens cost 1 to send, 0.1 to read, and 1.25 or 2 to write.
 PRICES = "model,input,cached_input,cache_write_5m,cache_write_1h,output\n" + "".join(
@@ -89,20 +90,15 @@ def test_a_context_that_shrinks_without_end_still_adds_up(session, book):
     assert values(book(), "select round(sum(estimated_cost), 5) from context_costs") == [2020]
 
 
-def test_a_filter_makes_no_miss_and_no_start(session, book, run):
+def test_a_filter_makes_no_miss_and_no_start(session, book):
     call(call(session, 0, 10).prompt(), 0, 12, pause=86_400)
-    path = book().path
-
-    def shown(query):
-        printed = run("sql", query, path, "--since", "2026-09-15", "--format", "json").stdout
-        return [tuple(row.values()) for row in json.loads(printed)]
-
-    assert shown("select cause, lost_tokens from cache_misses") == [("idle", 10_000)]
-    assert shown("select source, added_tokens, input_tokens from context_costs") == [
+    later = Book(book().stored, scope=Scope(since=int(at("2026-09-15T00:00")) * 10**6))
+    assert values(later, "select cause, lost_tokens from cache_misses") == [("idle", 10_000)]
+    assert values(later, "select source, added_tokens, input_tokens from context_costs") == [
         ("start", 0, 10_000),
         ("prompt", 2000, 2000),
     ]
-    assert shown("from startup_context") == []
+    assert values(later, "from startup_context") == []
     assert values(book(), "select sessions, median_tokens from startup_context") == [(1, 10_000)]
     assert values(book(since="2026-09-15T00:00"), "from startup_context") == []
 
