@@ -8,7 +8,7 @@ import tallybook
 from agent_stores import Claude, OpenCode, kinds, tokens
 from conftest import DEMO, ROOT
 from stores import Hermes, totals, values
-from tallybook.collecting.merge import merge
+from tallybook.collecting.merge import Part, merge
 from tallybook.demo.agents import WRITERS
 from tallybook.demo.agents.script import write_script
 from tallybook.snapshot.verify import verify_files
@@ -18,9 +18,9 @@ from tallybook.snapshot.verify import verify_files
 def merged(tmp_path):
     numbers = count()
 
-    def made(*books):
+    def made(*books, person=None):
         out, notes = tmp_path / f"merged-{next(numbers)}", []
-        merge([book.path for book in books], out, notify=notes.append)
+        merge([Part(book.path, person) for book in books], out, notify=notes.append)
         book = tallybook.open(out)
         book.notes = " ".join(notes)
         return book
@@ -113,7 +113,7 @@ def test_a_rewritten_hermes_store_adds_nothing_to_the_whole_one(sample, snap, me
     ],
 )
 def test_a_bill_that_both_hold_counts_once_and_others_add_up(store, snap, merged, first, second, total, said):
-    book = merged(snap(billing=first), snap(billing=second))
+    book = merged(snap(billing=first), snap(billing=second), person="ann")
     assert totals(book, "billed_cost") == Decimal(total) and said in book.notes
 
 
@@ -125,7 +125,7 @@ def test_two_rates_for_one_model_price_a_call_once(tmp_path, snap, merged):
 
 
 def test_different_zones_need_a_choice(snap, run):
-    paths = [snap(tz=zone, billing=bill(1)).path for zone in ("UTC", "Asia/Seoul")]
+    paths = [f"ann={snap(tz=zone, billing=bill(1)).path}" for zone in ("UTC", "Asia/Seoul")]
     refused = run("merge", *paths, "--out", "both")
     assert refused.exit_code == 2 and "--tz" in refused.stderr
     assert run("merge", *paths, "--out", "both", "--tz", "UTC").exit_code == 0

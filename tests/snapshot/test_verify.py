@@ -130,9 +130,16 @@ def test_rows_whose_source_is_gone_are_no_mismatch(collected, repo, findings, ru
     collected[0].path.unlink(), shutil.rmtree(repo.path), (tmp_path / "bill.csv").unlink()
     gone = [("gone", table) for table in ("sessions", "messages", "model_usage", "commits", "billing")]
     assert findings("snapshot", "--sources") == (0, gone)
+    assert "The sources confirm 4 of 10 rows." in run("verify", "snapshot", "--sources").stdout
     assert "2 rows whose source is gone, on 2026-09-14." in run("verify", "snapshot", "--sources").stdout
     shutil.rmtree(tmp_path / "claude" / "projects"), (tmp_path / "claude" / "history.jsonl").write_text("{}")
-    assert findings("snapshot", "--sources") == (0, gone)
+    assert findings("snapshot", "--sources") == (1, [*gone, ("unconfirmed", "sources")])
+
+
+def test_what_a_file_manager_leaves_is_no_fault(copy, findings):
+    for name in (".DS_Store", "Thumbs.db", "desktop.ini", "._billing.parquet"):
+        (copy / name).write_bytes(b"x")
+    assert findings(copy) == (0, [])
 
 
 def test_changed_sources_are_named_by_table_and_day(collected, findings, run, tmp_path):

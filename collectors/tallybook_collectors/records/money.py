@@ -37,6 +37,7 @@ class BillLine(Record):
     model: Annotated[str | None, "The model that the line names."]
     key: Annotated[str | None, "`key-1`, `key-2` and so on, in place of what was typed."]
     export: Annotated[str | None, "The layout of the export that it came from; null for a typed bill."] = None
+    person: Annotated[str | None, "Whose bill it is; null if no one was named, or if several people share it."] = None
 
 
 class BillTokens(Record):

@@ -93,7 +93,10 @@ class Repository(Record):
     table = "repositories"
     unique = ("repo", "tip")
     union = "keep"
-    prefer = "is_shallow, has_remote desc, merged_later desc"
+    prefer = (
+        "last_own_commit_at desc, last_commit_at desc, is_shallow, has_remote desc, merged_later desc, "
+        "read_until desc, tracks_every_branch desc"
+    )
     pinned = False
 
     repo: Annotated[str, "Its project."]
@@ -101,3 +104,10 @@ class Repository(Record):
     is_shallow: Annotated[bool, "Whether the clone lacks older history."]
     has_remote: Annotated[bool, "Whether it can tell what was pushed."]
     merged_later: Annotated[int, "Commits made in the period that joined HEAD only after the cutoff."]
+    last_commit_at: Annotated[
+        Instant | None,
+        "The latest on any remote-tracking branch, or with no remote on any branch, whatever the period.",
+    ] = None
+    last_own_commit_at: Annotated[Instant | None, "The same, of the authors that were collected."] = None
+    tracks_every_branch: Annotated[bool | None, "False for a clone that follows only some of a remote's."] = None
+    read_until: Annotated[Instant | None, "The cutoff that it was read with; null if those three are unknown."] = None

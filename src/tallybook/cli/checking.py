@@ -21,8 +21,8 @@ from tallybook_collectors.base import InputError
 from tallybook_collectors.registry import AGENTS, SOURCES, Machine
 
 if TYPE_CHECKING:
+    from tallybook.collecting.recollect import Comparison
     from tallybook.snapshot.stored import StoredSnapshot
-    from tallybook.snapshot.verify import Discrepancy
 
 
 rule_options = option_group(
@@ -84,7 +84,7 @@ def verify(snapshot: Path | None, again: bool, form: str, **flags: Any) -> None:
     """Check a snapshot's files and rows, and optionally its sources.
 
     Name the sources only where they have moved, or the snapshot is another machine's. The exit status is 1 if
-    anything is missing, unlisted, altered or different.
+    anything is missing, unlisted, altered or different, or if the sources confirm nothing.
     """
     from tallybook.collecting.opening import check_store, is_rolling
     from tallybook.display.formats import FORMATS
@@ -106,9 +106,11 @@ def verify(snapshot: Path | None, again: bool, form: str, **flags: Any) -> None:
             files, fingerprint = text.counted(len(stored.manifest.resources) + 1, "file"), stored.manifest.fingerprint
             passed.append(f"{files} match the manifest, and the rows give the fingerprint {fingerprint}.")
         if again or any(flags.values()):
-            findings += (compared := _against_sources(stored, flags))
-            if not any(finding.is_fault for finding in compared):
-                passed.append(f"The sources give the same rows{' otherwise' if compared else ''}.")
+            differences, rows, confirmed = _against_sources(stored, flags)
+            findings += differences
+            passed.append(f"The sources confirm {text.count(confirmed)} of {text.counted(rows, 'row')}.")
+            if form != "table" or any(finding.is_fault for finding in findings):
+                notify(passed[-1])
     has_faults = any(finding.is_fault for finding in findings)
     if form == "table":
         lines = [_paragraph(f"{finding.finding}: {finding.where}", [finding.detail]) for finding in findings]
@@ -151,7 +153,7 @@ def _paragraph(heading: str, sentences: list[str]) -> str:
     return "\n  ".join([text.inert(heading), *lines])
 
 
-def _against_sources(stored: StoredSnapshot, flags: Mapping[str, Any]) -> list[Discrepancy]:
+def _against_sources(stored: StoredSnapshot, flags: Mapping[str, Any]) -> Comparison:
     """A path comes from this machine's receipt, the flags, the workspace or discovery, and never from the snapshot."""
     from tallybook.collecting.recollect import compare_with_sources
     from tallybook.snapshot.manifest import place_of

@@ -13,7 +13,7 @@ from tallybook.cli.common import notify, option_group, settings_with
 from tallybook.snapshot.manifest import Manifest
 from tallybook.workspace import places
 from tallybook.workspace.places import user_path
-from tallybook_collectors.base import Context, InputError
+from tallybook_collectors.base import Context, InputError, instant
 from tallybook_collectors.registry import AGENTS, CALLERS, SOURCES, Machine, Source
 
 _SERVICES = {source.name: source for source in CALLERS if source.is_service}
@@ -21,7 +21,9 @@ _SERVICES = {source.name: source for source in CALLERS if source.is_service}
 zone_option = click.option(
     "--tz", metavar="ZONE", help="The zone of the days, such as Asia/Seoul. Default: this machine's."
 )
-
+names_option = click.option(
+    "--keep-names", is_flag=True, help="Keep names that look private. Do not publish the result."
+)
 
 source_options = option_group(
     *(click.option(f"--{one.name}", multiple=True, metavar=one.metavar, help=one.help) for one in SOURCES)
@@ -39,6 +41,8 @@ source_options = option_group(
 @click.option("--cutoff", metavar="T", help="Count what came before this time, or through this date. Default: now.")
 @click.option("--since", metavar="T", help="Count from this time or date on.")
 @zone_option
+@click.option("--person", metavar="WHO", help="Whose sessions and bill these are, for a team's total.")
+@names_option
 @click.option("--out", metavar="DIR", help="The new snapshot's folder.")
 @click.option("--fresh", is_flag=True, help="Keep nothing from earlier snapshots in the same folder.")
 def collect(**flags: Any) -> None:
@@ -52,6 +56,8 @@ def collect(**flags: Any) -> None:
     from tallybook.basics.times import parse_billing_zone, parse_period, parse_zone
     from tallybook.collecting.collect import collect
     from tallybook.collecting.gather import Request
+    from tallybook.collecting.left_out import unread_agents
+    from tallybook.collecting.people import read_person
     from tallybook.topics.usage import sentences as usage
     from tallybook_collectors.money.exchange import read_exchange_rates
 
@@ -74,11 +80,15 @@ def collect(**flags: Any) -> None:
         searched={agent.name: agent.places(machine) for agent in searched},
         usual_places={Path(os.path.realpath(path)) for agent in AGENTS for path in agent.places(machine)},
         turn_caps=turn_caps(settings.get("intents", ())),
+        keeps_names=settings.get("keep-names", False),
+        person=read_person(settings["person"]) if "person" in settings else None,
     )
+    unread = {name for name in (one.name for one in CALLERS) if settings.get(name) and name not in sources}
+    unread.update(unread_agents(sources, machine))
     with progress_bar() as progress:
         billing_zone = parse_billing_zone(settings.get("billing-tz"))
         context = Context(cutoff, zone, since, Path.home(), settings.get("author", ()), progress, billing_zone)
-        manifest = collect(order, context, destination, notify)
+        manifest = collect(order, context, destination, notify, instant(now), list(unread))
     _summarise("Collected", manifest)
     if manifest.kept:
         notify(f"{usage.kept_rows(manifest)[0]} To leave those out, add --fresh.")
@@ -91,19 +101,38 @@ def collect(**flags: Any) -> None:
 
 
 @click.command()
-@click.argument("snapshots", nargs=-1, required=True, metavar="A B...", type=user_path)
+@click.argument("snapshots", nargs=-1, required=True, metavar="[WHO=]SNAPSHOT...")
 @click.option("--out", required=True, metavar="DIR", type=user_path, help="The new snapshot's folder.")
+@click.option("--cutoff", metavar="T", help="Count what came before this time. Default: the earliest of theirs.")
 @click.option("--tz", metavar="ZONE", help="The zone of the days, where the snapshots have different ones.")
-def merge(snapshots: tuple[Path, ...], out: Path, tz: str | None) -> None:
-    """Make one snapshot from several, each row once."""
-    from tallybook.basics.times import local_text, parse_zone
-    from tallybook.collecting.merge import merge
+@names_option
+def merge(snapshots: tuple[str, ...], out: Path, cutoff: str | None, tz: str | None, keep_names: bool) -> None:
+    """Make one snapshot from several, each row once.
 
-    manifest = merge(snapshots, out, None if tz is None else parse_zone(tz), notify)
+    WHO= says whose a snapshot's sessions and bill are. Different people's bills add up.
+    """
+    from tallybook.basics.times import local_text, parse_period, parse_zone
+    from tallybook.collecting.merge import Part, merge
+
+    keeps_names = settings_with({"keep_names": keep_names})[0].get("keep-names", False)
+    end = None if cutoff is None else lambda zone: parse_period(cutoff, None, zone, datetime.now(UTC))[0]
+    parts = [Part(*_folder_and_person(written)) for written in snapshots]
+    manifest = merge(parts, out, None if tz is None else parse_zone(tz), notify, end, keeps_names)
     _summarise("Merged", manifest)
-    since = f" It begins at {local_text(manifest.since)}, the latest of their starts." if manifest.since else ""
-    notify(f"That is the earliest of their cutoffs.{since} Fingerprint {manifest.short_fingerprint}.")
+    earliest = "" if cutoff else "That is the earliest of their cutoffs. "
+    since = f"It begins at {local_text(manifest.since)}, the latest of their starts. " if manifest.since else ""
+    notify(f"{earliest}{since}Fingerprint {manifest.short_fingerprint}.")
     click.echo(text.inert(str(out)))
+
+
+def _folder_and_person(written: str) -> tuple[Path, str | None]:
+    """A folder's own name may hold an =, so one that exists is taken as it is."""
+    from tallybook.collecting.people import read_person
+
+    person, _, folder = written.partition("=")
+    if not folder or user_path(written).exists() or "/" in person or os.sep in person:
+        return user_path(written), None
+    return user_path(folder), read_person(person)
 
 
 def _summarise(verb: str, manifest: Manifest) -> None:

@@ -1,9 +1,10 @@
 """One snapshot from several, each row once."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from tallybook.basics.text import listed
@@ -11,16 +12,20 @@ from tallybook.basics.times import parse_zone
 from tallybook.collecting.freeze import write_snapshot
 from tallybook.collecting.gather import Notify
 from tallybook.collecting.history import union_of_sources
+from tallybook.collecting.merge_dropped import count_dropped
 from tallybook.collecting.merge_money import merged_bill, merged_prices
+from tallybook.collecting.merge_sessions import merge_sessions, with_checkouts_apart, with_rows
 from tallybook.collecting.opening import current_snapshot
+from tallybook.collecting.people import OWNED
 from tallybook.snapshot.draft import Draft
-from tallybook.snapshot.history import carry_over, sessions_within
 from tallybook.snapshot.manifest import Manifest, SkippedRecords, require_known_columns
+from tallybook.snapshot.overlap import refuse_overlap
 from tallybook.snapshot.schema import GIT, TABLES, Table
 from tallybook.snapshot.stored import StoredSnapshot
 from tallybook.snapshot.writer import new_draft, require_unused
 from tallybook_collectors.base import Context, InputError, instant
-from tallybook_collectors.common.sql import within
+from tallybook_collectors.common.sql import literal, within
+from tallybook_collectors.records import Instant
 
 _GIVEN = {
     "bill_tokens": "token counts",
@@ -35,44 +40,71 @@ _ONLY = {
 }
 
 
+class Part(NamedTuple):
+    folder: Path
+    person: str | None = None
+
+
 def merge(
-    folders: Sequence[Path], destination: Path, zone: ZoneInfo | None = None, notify: Notify = lambda _note: None
+    given: Sequence[Path | Part],
+    destination: Path,
+    zone: ZoneInfo | None = None,
+    notify: Notify = lambda _note: None,
+    cutoff: Callable[[ZoneInfo], Instant] | None = None,
+    keeps_names: bool = False,
 ) -> Manifest:
-    """The period is the one that all of them cover. The order of `folders` plays no part."""
+    """The period is the one that all of them cover, unless a `cutoff` is given. Their order plays no part."""
     require_unused(destination)
-    parts = sorted((current_snapshot(folder, notify) for folder in folders), key=_precedence)
-    for part in parts:
-        require_known_columns(part.folder, part.manifest)
-    manifests = [part.manifest for part in parts]
+    named = sorted((one if isinstance(one, Part) else Part(one) for one in given), key=lambda one: one.person or "")
+    with new_draft(destination) as draft:
+        parts = with_checkouts_apart(draft, sorted((_read(one, notify) for one in named), key=_precedence))
+        manifests = [part.manifest for part in parts]
+        context = _period(manifests, zone or _only_zone(manifests), cutoff)
+        merge_sessions(draft, parts, context.window, notify)
+        refuse_overlap(draft)
+        for name in (*GIT, *_GIVEN):
+            _merge_table(draft, parts, TABLES[name], context.window)
+        _merge_cards(draft, parts, context.window)
+        draft.add(merged_bill(draft, parts, context.window, notify))
+        left_out = count_dropped(draft, parts, context, notify)
+        prices = partial(merged_prices, draft, parts, notify)
+        return write_snapshot(draft, context, prices, keeps_names, left_out=left_out, **_facts(manifests))
+
+
+def _read(given: Part, notify: Notify) -> StoredSnapshot:
+    """Every row of a part is read through what this returns. One that was merged keeps the people that it has."""
+    part = current_snapshot(given.folder, notify)
+    require_known_columns(part.folder, part.manifest)
+    if not given.person:
+        return part
+    person = f"coalesce({'person, ' * part.manifest.is_merged}{literal(given.person)})"
+    return with_rows(part, **{name: f"select * replace ({person} as person) from {part.rows(name)}" for name in OWNED})
+
+
+def _period(manifests: Sequence[Manifest], zone: ZoneInfo, cutoff: Callable[[ZoneInfo], Instant] | None) -> Context:
     since = max((instant(one.since) for one in manifests if one.since), default=None)
-    context = Context(manifests[0].window.stop, zone or _only_zone(manifests), since)
+    stops = [one.window.stop for one in manifests]
+    context = Context(min(cutoff(zone), max(stops)) if cutoff else min(stops), zone, since)
     if not context.window:
         raise InputError("The snapshots have no time in common.\nCollect them again with one --cutoff and --since.")
+    return context
+
+
+def _facts(manifests: Sequence[Manifest]) -> dict[str, Any]:
     skipped: Counter[tuple[str, str]] = Counter()
     kept: Counter[str] = Counter()
     for one in manifests:
         skipped |= Counter({(each.source, each.reason): each.records for each in one.skipped})
         kept |= Counter(one.kept)
-    credits = dict.fromkeys(sorted(one.synthetic for one in manifests if one.synthetic))
     projects = sorted({name for one in manifests for name in one.projects or ()})
-    with new_draft(destination) as draft:
-        for part in parts:
-            carry_over(draft, part, sessions_within(part, context.window), context.window, is_from_sources=False)
-        for name in (*GIT, *_GIVEN):
-            _merge_table(draft, parts, TABLES[name], context.window)
-        _merge_cards(draft, parts, context.window)
-        draft.add(merged_bill(draft, parts, context.window, notify))
-        return write_snapshot(
-            draft,
-            context,
-            partial(merged_prices, draft, parts, notify),
-            synthetic="\n".join(credits) or None,
-            sources=union_of_sources(kind for one in manifests for kind in one.sources),
-            projects=projects if all(one.projects for one in manifests) else None,
-            skipped=[SkippedRecords(*key, records) for key, records in sorted(skipped.items())],
-            kept=dict(sorted(kept.items())),
-            is_merged=True,
-        )
+    return {
+        "synthetic": "\n".join(sorted({one.synthetic for one in manifests if one.synthetic})) or None,
+        "sources": union_of_sources(kind for one in manifests for kind in one.sources),
+        "projects": projects if all(one.projects for one in manifests) else None,
+        "skipped": [SkippedRecords(*key, records) for key, records in sorted(skipped.items())],
+        "kept": dict(sorted(kept.items())),
+        "is_merged": True,
+    }
 
 
 def _precedence(part: StoredSnapshot) -> tuple[int, int, str]:

@@ -3,48 +3,74 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import accumulate, groupby, pairwise
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any
 
 from msgspec import structs
 
 from tallybook.basics.text import counted, listed
 from tallybook.collecting.gather import Notify
+from tallybook.collecting.merge_sessions import parts_sharing_sessions
 from tallybook.collecting.prices import USER_RATES, ModelUse, route_of
 from tallybook.snapshot.draft import Draft
 from tallybook.snapshot.schema import INSTANT, TABLES
 from tallybook.snapshot.stored import StoredSnapshot
+from tallybook.workspace.receipts import read_receipt
+from tallybook_collectors.base import InputError
 from tallybook_collectors.records import BillLine, Price
 
 
-class _Bill(NamedTuple):
+@dataclass
+class _Bill:
     """Its lines by their days. A merged snapshot marks each of several bills with `@` and a number."""
 
     periods: dict[str, list[BillLine]]
-    places: frozenset[str]
     export: str | None
+    person: str | None
+    folder: Path
+    files: set[str]
+    """Where this machine's receipt says that it came from."""
+    marks: set[object]
+    """Parts that share one of these are of one machine."""
 
     def charges(self, days: str) -> list[str]:
         lines = self.periods[days]
         return sorted(repr((line.amount, line.currency, line.category, line.provider, line.model)) for line in lines)
 
-    def is_same(self, other: "_Bill") -> bool:
-        """It comes from the same file, or agrees on most of the times that both charge for. For an export, half do."""
-        if self.export != other.export:
-            return False
+    def is_alike(self, other: "_Bill") -> bool:
+        """It agrees on most of the times that both charge for. For an export, half do."""
         common = self.periods.keys() & other.periods.keys()
         charged = [days for days in common if any(line.amount for bill in (self, other) for line in bill.periods[days])]
         alike = sum(self.charges(days) == other.charges(days) for days in charged or common)
-        return bool(self.places & other.places) or 2 * alike + bool(self.export and alike) > len(charged or common)
+        return 2 * alike + bool(self.export and alike) > len(charged or common)
+
+    def is_same(self, other: "_Bill") -> bool | None:
+        """None where that cannot be told. Two people may type the same, but two accounts do not export the same."""
+        if self.export != other.export:
+            return False
+        are_named = self.person and other.person
+        if are_named and self.person != other.person:
+            return bool(self.export) and self.is_alike(other)
+        if self.files & other.files:
+            return True
+        return self.is_alike(other) and (bool(self.export or are_named or self.marks & other.marks) or None)
 
 
 def merged_bill(draft: Draft, parts: Sequence[StoredSnapshot], window: range, notify: Notify) -> list[BillLine]:
     """Of two versions of a bill, the one collected last has the say on each day that it covers."""
     bills: list[_Bill] = []
-    for part in sorted(parts, key=lambda part: (part.manifest.created, part.manifest.fingerprint), reverse=True):
+    sharing = parts_sharing_sessions(draft, parts)
+    for number, part in sorted(enumerate(parts), key=lambda pair: pair[1].manifest.created, reverse=True):
         others = bills[:]
-        for bill in _bills(draft, part):
-            if (same := next((other for other in others if other.is_same(bill)), None)) is None:
+        for bill in _bills(draft, part, {part.manifest.identity, *(one for one in sharing if number in one)}):
+            if (same := _same(bill, others)) is None:
+                if twin := next((one for one in others if one.export == bill.export and one.is_alike(bill)), None):
+                    notify(
+                        f"The bills of {twin.person} and {bill.person} are alike, and are added together. "
+                        "If it is one bill that they share, collect it with only one of them."
+                    )
                 bills.append(bill)
                 continue
             others = [other for other in others if other is not same]
@@ -52,8 +78,16 @@ def merged_bill(draft: Draft, parts: Sequence[StoredSnapshot], window: range, no
             newer = f" They differ on {counted(changed, 'date')}, where the later one is taken." if changed else ""
             notify(f"{part.folder} holds a bill that another of the snapshots holds too, and it counts once.{newer}")
             same.periods.update(_beyond(same, bill))
+            same.marks = same.marks | bill.marks
+            if same.person != bill.person:
+                same.person = None if same.export else same.person or bill.person
     inside = (
-        [line for days in sorted(bill.periods) for line in bill.periods[days] if _overlaps(line, window)]
+        [
+            structs.replace(line, person=bill.person)
+            for days in sorted(bill.periods)
+            for line in bill.periods[days]
+            if _overlaps(line, window)
+        ]
         for bill in bills
     )
     merged = []
@@ -66,6 +100,19 @@ def merged_bill(draft: Draft, parts: Sequence[StoredSnapshot], window: range, no
             distinct = [list(_marked(lines, number)) for number, lines in enumerate(distinct, 1)]
         merged += [line for lines in distinct for line in lines]
     return merged
+
+
+def _same(bill: _Bill, others: Sequence[_Bill]) -> _Bill | None:
+    answers = [(other, other.is_same(bill)) for other in others]
+    if same := next((other for other, is_same in answers if is_same), None):
+        return same
+    if unclear := next((other for other, is_same in answers if is_same is None), None):
+        a, b = sorted([unclear.folder, bill.folder])
+        raise InputError(
+            f"{a} and {b} hold alike bills, which may be one bill or two people's.\n"
+            f"Say whose each is: ann={a} bob={b} adds them up, and ann={a} ann={b} counts it once."
+        )
+    return None
 
 
 def _export(lines: list[BillLine]) -> str | None:
@@ -87,14 +134,17 @@ def _overlaps(line: BillLine, window: range) -> bool:
     return line.period_start < window.stop and line.period_end > window.start
 
 
-def _bills(draft: Draft, part: StoredSnapshot) -> list[_Bill]:
+def _bills(draft: Draft, part: StoredSnapshot, marks: set[object]) -> list[_Bill]:
     bills: dict[tuple[str | None, str], dict[str, list[BillLine]]] = defaultdict(lambda: defaultdict(list))
     for line in (BillLine(*row) for row in _rows(draft, part, "billing")):
         line.line_id, _, number = line.line_id.partition("@")
         line.key = (line.key or "").partition("@")[0] or None
         bills[line.export, number][line.line_id.partition("/")[0]].append(line)
-    places = [place for source in part.manifest.sources if source.holds == "money" for place in source.places]
-    return [_Bill(dict(bills[key]), frozenset(places if len(bills) == 1 else ()), key[0]) for key in bills]
+    files = set((read_receipt(part.manifest) or {}).get("billing", ()) if len(bills) == 1 else ())
+    return [
+        _Bill(dict(periods), export, next(iter(periods.values()))[0].person, part.folder, files, marks)
+        for (export, _), periods in bills.items()
+    ]
 
 
 def _marked(lines: list[BillLine], number: int) -> Iterator[BillLine]:

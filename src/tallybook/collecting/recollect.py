@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from tallybook.basics.text import counted, first_few
 from tallybook.basics.times import parse_billing_zone, parse_zone
@@ -35,9 +35,15 @@ _MEANINGS = {
 }
 
 
+class Comparison(NamedTuple):
+    findings: list[Discrepancy]
+    rows: int
+    confirmed: int
+
+
 def compare_with_sources(
     snapshot: StoredSnapshot, sources: Mapping[str, Sequence[Path]], settings: Mapping[str, Any], notify: Notify
-) -> list[Discrepancy]:
+) -> Comparison:
     """Rates, zone rules and where each folder led are frozen in the snapshot, and are not compared."""
     manifest = snapshot.manifest
     since = manifest.window.start if manifest.since else None
@@ -64,7 +70,13 @@ def compare_with_sources(
             "commits": "repo in (select repo from repositories)",
             "card_counts": "list in (select list from card_counts)",
         }
-        return [finding for name in _COMPARED for finding in _compared(draft, snapshot, name, is_read.get(name))]
+        names = (name for name in _COMPARED if manifest.stored_columns(name) is not None)
+        tables = [_compared(draft, snapshot, name, is_read.get(name)) for name in names]
+    findings = [finding for table in tables for finding in table.findings]
+    rows, confirmed = sum(table.rows for table in tables), sum(table.confirmed for table in tables)
+    if not confirmed:
+        findings.append(Discrepancy("unconfirmed", "sources", f"They confirm none of {counted(rows, 'row')}."))
+    return Comparison(findings, rows, confirmed)
 
 
 def _read(
@@ -113,12 +125,11 @@ def _at_tips(paths: Iterable[Path], tips: list[tuple[str, str]], notify: Notify)
             notify(f"The repository {name} is gone, or no longer has the commit {tip[:12]} that it was read from.")
 
 
-def _compared(draft: Draft, snapshot: StoredSnapshot, name: str, is_read: str | None) -> Iterator[Discrepancy]:
+def _compared(draft: Draft, snapshot: StoredSnapshot, name: str, is_read: str | None) -> Comparison:
     """On the columns that both sides have. `is_read` is for a table whose rows go only with their whole source."""
-    if (stored := snapshot.manifest.stored_columns(name)) is None:
-        return
+    stored = (snapshot.manifest.stored_columns(name) or set()) - {"repo", "person"}
     [key] = TABLES[name].unique
-    columns = ", ".join(f'"{column.name}"' for column in TABLES[name].columns if column.name in stored - {"repo"})
+    columns = ", ".join(f'"{column.name}"' for column in TABLES[name].columns if column.name in stored)
     theirs, ours = f"select {columns} from {snapshot.rows(name)}", f"select {columns} from {name}"
     gone = f"from {snapshot.rows(name)} anti join read_{name} using ({key}) where not ({is_read or 'false'})"
     sides, finding = [f"({theirs} except {ours})", f"({ours} except {theirs})"], "'differs'"
@@ -136,6 +147,13 @@ def _compared(draft: Draft, snapshot: StoredSnapshot, name: str, is_read: str | 
         union all select 'gone', {day}, count(*) {gone} group by all
         order by all"""):
         days[kind][when] = rows
+    findings = []
     for kind, counts in days.items():
         named = first_few([str(when) for when in counts], _DAYS_NAMED)
-        yield Discrepancy(kind, name, _MEANINGS[kind].format(rows=counted(counts.total(), "row"), days=named))
+        findings.append(
+            Discrepancy(kind, name, _MEANINGS[kind].format(rows=counted(counts.total(), "row"), days=named))
+        )
+    [(rows, confirmed)] = draft.query(f"""
+        select count(*), count(*) filter ({key} in (select {key} from read_{name} except select {key} {differing}))
+        from {snapshot.rows(name)}""")
+    return Comparison(findings, rows, confirmed)

@@ -26,7 +26,10 @@ def best_session(rivals: Sequence[Rival]) -> Session:
     best: Session = min(rivals, key=_session_rank).row
     placed: Session = min(rivals, key=lambda one: (one.row.project is None, one.is_kept, _session_rank(one))).row
     is_measured = any(one.row.is_measured for one in rivals) or None
-    return structs.replace(best, project=placed.project, checkout=placed.checkout, is_measured=is_measured)
+    person = min(filter(None, (one.row.person for one in rivals)), default=None)
+    return structs.replace(
+        best, project=placed.project, checkout=placed.checkout, is_measured=is_measured, person=person
+    )
 
 
 def _session_rank(rival: Rival) -> tuple[Any, ...]:

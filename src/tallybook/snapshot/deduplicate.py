@@ -29,7 +29,7 @@ def count_once(draft: Draft, period: range) -> None:
         if name in contested or (name == "extra_rows" and copies.copy_rows and _contested(draft, [name])):
             _drop_losers(draft, name, copies)
     _mark_forks(draft, copies)
-    _drop_outside(draft, period)
+    drop_outside(draft, period)
 
 
 def _contested(draft: Draft, names: list[str]) -> set[str]:
@@ -91,7 +91,7 @@ def _mark_forks(draft: Draft, copies: Copies) -> None:
     draft.add([copies.as_fork(copies.sessions[key], at) for key, at in firsts if key in copies.sessions])
 
 
-def _drop_outside(draft: Draft, period: range) -> None:
+def drop_outside(draft: Draft, period: range) -> None:
     """A session stays if it has rows of its own in the period. A final agent's may be empty."""
     window = within("occurred_at", period)
     is_there = f"{within('started_at', period)} or session_id in (select session_id from extra_rows where {window})"

@@ -5,7 +5,7 @@ import json
 import os
 import re
 from collections import Counter
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
@@ -26,6 +26,7 @@ FAULTS = {"missing": "is missing", "altered": "was altered after it was collecte
 _MAX_MANIFEST_BYTES = 8 << 20
 _HASH_ROUNDS = 20_000
 _LAST_YEAR = 2200
+_LONGEST_COLLECTION = timedelta(minutes=10)
 _NAME = re.compile("[a-z][a-z0-9_]{0,62}")
 
 Moment = Annotated[datetime, msgspec.Meta(tz=True)]
@@ -72,6 +73,20 @@ class SkippedRecords(Struct):
         return f"Skipped {self.records:,} in {self.source}: {self.reason}."
 
 
+class LeftOut(Struct):
+    """What the filters and the period kept out of a snapshot. "Other" is other than those of the calls in it."""
+
+    calls: int = 0
+    calls_to_other_models: int = 0
+    calls_with_other_settings: int = 0
+    unbilled_calls: int = 0
+    bill_lines: int = 0
+    sources: list[str] = []  # the kinds with sessions that were there and were not read
+    last_commit_at: Moment | None = None  # in the sessions' repositories that were not read
+    short_snapshots: int = 0  # those of a merge that end before its cutoff
+    is_uncounted: bool = False  # a release that did not count left something out
+
+
 class Manifest(Struct, kw_only=True):
     format_version: int = FORMAT_VERSION
     created: Moment
@@ -85,11 +100,18 @@ class Manifest(Struct, kw_only=True):
     kept: dict[str, int] = {}  # by table, the rows that only earlier snapshots still had
     supersedes: list[str] = []  # the `identity` of each earlier snapshot whose history is all here
     is_merged: bool = False
+    left_out: LeftOut | None = None
     fingerprint: str = ""
     resources: list[Resource]
 
     def holds(self, what: str) -> bool:
         return any(source.holds == what for source in self.sources)
+
+    @property
+    def omissions(self) -> LeftOut:
+        """Where none were counted, a filter shows in the projects, in `since`, or in a cutoff before the collection."""
+        is_cut = self.fingerprint and not self.synthetic and self.created - self.cutoff > _LONGEST_COLLECTION
+        return self.left_out or LeftOut(is_uncounted=bool(self.projects or self.since or is_cut))
 
     @property
     def window(self) -> range:

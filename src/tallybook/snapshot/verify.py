@@ -1,5 +1,6 @@
 """Check a snapshot's files against its manifest, and its rows against the fingerprints."""
 
+import re
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
@@ -20,9 +21,16 @@ from tallybook.snapshot.manifest import (
 from tallybook.snapshot.schema import BY_FRICTIONLESS, TABLES, Column
 from tallybook_collectors.common.sql import confine, connect, read_parquet
 
+_LITTER = re.compile(
+    r"\.ds_store|\._.*|__macosx|\.localized|icon\r|(eh)?thumbs\.db|desktop\.ini|\.directory|@eadir|.*:zone\.identifier"
+)
+
 
 class Discrepancy(NamedTuple):
-    """`finding` is missing, unlisted or altered for a file, and differs, gone or unpinned for a table's rows."""
+    """`finding` is missing, unlisted or altered for a file, and differs, gone or unpinned for a table's rows.
+
+    It is unconfirmed where the sources confirm no row at all.
+    """
 
     finding: str
     where: str
@@ -47,9 +55,14 @@ def verify_files(folder: Path) -> list[Discrepancy]:
     if stored != format_json(msgspec.json.decode(stored)):
         findings.append(Discrepancy("altered", MANIFEST, "Its spacing or line ends have changed, though no value has."))
     listed = {MANIFEST, *(resource.path for resource in manifest.resources)}
-    unlisted = sorted(path.name for path in folder.iterdir() if path.name not in listed)
+    unlisted = sorted(path.name for path in folder.iterdir() if path.name not in listed and not _is_litter(path))
     findings += (Discrepancy("unlisted", name, "The manifest does not list it.") for name in unlisted)
     return [*findings, *_row_faults(folder.resolve(), [one for one in manifest.resources if one.path not in faults])]
+
+
+def _is_litter(path: Path) -> bool:
+    """What a file manager or an archiver leaves in a folder. Nothing reads it."""
+    return bool(_LITTER.fullmatch(path.name.lower()))
 
 
 def _row_faults(folder: Path, resources: list[Resource]) -> Iterator[Discrepancy]:

@@ -14,10 +14,10 @@ from tallybook_collectors.base import InputError
 from tallybook_collectors.registry import SOURCES
 
 _REPEATED = ("only-model", "exchange", "agent", "project", "author", *(source.name for source in SOURCES))
-_SINGLE = ("cutoff", "since", "tz", "out", "prices", "deadline", "budget", "lang", "billing-tz")
+_SINGLE = ("cutoff", "since", "tz", "out", "prices", "deadline", "budget", "lang", "billing-tz", "person")
 _PATHS = ("out", "prices", *(source.name for source in SOURCES))
 _Text = Annotated[str, msgspec.Meta(pattern=r"\A\s*[^\s\0][^\0]*\Z")]
-_KEYS: dict[str, tuple[Any, str]] = {"fresh": (bool, "true or false")}
+_KEYS: dict[str, tuple[Any, str]] = dict.fromkeys(("fresh", "keep-names"), (bool, "true or false"))
 _KEYS |= dict.fromkeys(_SINGLE, (_Text, "one text in quotes"))
 _KEYS |= dict.fromkeys(_REPEATED, (list[_Text], "text in quotes, or a list of such texts"))
 

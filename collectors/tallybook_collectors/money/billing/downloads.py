@@ -6,10 +6,11 @@ from decimal import Decimal
 from pathlib import Path
 from tempfile import mkstemp
 
-from tallybook_collectors.base import HOUR, MINUTE, Batch, Context, InputError, Note, SpoolFile
+from tallybook_collectors.base import HOUR, MINUTE, Batch, Context, InputError, Note, Skipped, SpoolFile
 from tallybook_collectors.common.sql import connect, literal
 from tallybook_collectors.money.billing.exports import SETUP, TOKENS, load
 from tallybook_collectors.money.billing.files import ExportFile
+from tallybook_collectors.money.billing.gaps import BLANK_COST, OUTSIDE
 from tallybook_collectors.records import BillLine, BillTokens
 
 _IS_DAY = f"ended - started >= {20 * HOUR}"
@@ -50,8 +51,9 @@ class Downloads:
 
     def batches(self, context: Context) -> Iterator[Batch]:
         inside = f"started < {context.cutoff} and ended > {context.window.start}"
-        [(read, once, kept)] = self.db.execute(f"""
-            select (select count(amount) from exported where has_money), count(*), count(*) filter ({inside})
+        [(read, once, kept, charged)] = self.db.execute(f"""
+            select (select count(amount) from exported where has_money), count(*), count(*) filter ({inside}),
+                count(*) filter (amount > 0 and not ({inside}))
             from money""").fetchall()
         if once < read:
             yield Note(
@@ -61,6 +63,8 @@ class Downloads:
             yield Note(
                 f"{once - kept:,} of the exports' {once:,} lines are for times outside the period, and are left out."
             )
+        if charged:
+            yield Skipped(OUTSIDE, charged)
         for number, count in self.db.execute(f"""
             select file, count(*) from exported
             where has_money and amount is null and category is null and {inside} and rowid not in ({_REPEATED_REQUESTS})
@@ -68,6 +72,7 @@ class Downloads:
             yield Note(
                 f"{self._files[number].name}: the cost is blank in {count:,} of its lines, so the bill may be too low."
             )
+            yield Skipped(BLANK_COST, count)
         for file in (file for file in self._files if file.layout.amount is None):
             yield Note(f"{file.name} holds no money. Its tokens are compared with those that the agents recorded.")
         period = "make_timestamptz(started), make_timestamptz(ended), zone"
@@ -85,7 +90,7 @@ class Downloads:
                 concat(started, '..', ended, '/', source, '/', row_number() over (
                     partition by started, ended, source order by amount, category, model, provider, currency, number
                 )),
-                {period}, amount, currency, category, provider, model, number, source
+                {period}, amount, currency, category, provider, model, number, source, null
             from money left join keys using (source, key) where {inside}""",
             context,
         )

@@ -15,6 +15,7 @@ from tallybook_collectors.repos.repository import Repo, tip_before
 NO_ADDRESS = "{} is left out: git has no user.email there to tell which commits are yours."
 UNDATED = "commit without a usable date"
 UNREADABLE = "repository that could not be read"
+LAST_INSTANT = 7 * 10**15  # a wrong clock may give a year that no calendar shows
 
 
 @dataclass
@@ -55,6 +56,7 @@ def read_history(repo: Repo, history: History, context: Context, known: Mapping[
     head = repo.head()
     tip = head if repo.revision or head is None else tip_before(repo, head, context)
     history.repository = Repository(history.name, tip, bool(repo.shallow_edge), repo.tracks_remote, 0)
+    _note_last_commits(repo, history.repository, authors, context)
     history.notes += clone_notes(repo, head)
     window = context.window
     if head and head != tip:
@@ -89,6 +91,23 @@ def read_history(repo: Repo, history: History, context: Context, known: Mapping[
     for commits in counted_commits(repo, history.name, new, context.progress):
         history.commits += commits
         yield commits
+
+
+def shared_refs(repo: Repo) -> list[str]:
+    """The revisions that were pushed, or that may have been where no remote tells."""
+    return ["--ignore-missing", *(["--remotes"] if repo.tracks_remote else ["--branches", "HEAD"])]
+
+
+def _note_last_commits(repo: Repo, row: Repository, authors: Sequence[str], context: Context) -> None:
+    """Every commit is looked at, since a tip may be dated before its parent."""
+    latest = {True: 0, False: 0}
+    for at, _, is_wanted in _listed(repo, authors, *shared_refs(repo)):
+        latest[is_wanted] = max(latest[is_wanted], min(at, LAST_INSTANT))
+    row.last_commit_at, row.last_own_commit_at = max(latest.values()) or None, latest[True] or None
+    with repo.stream("config", "--get-regexp", r"^remote\..*\.fetch$", allow=1) as output:
+        fetched = [line.partition(b" ") for line in output]
+    whole = {remote for remote, _, refs in fetched if refs.lstrip(b"+").startswith((b"refs/heads/*", b"refs/*"))}
+    row.tracks_every_branch, row.read_until = all(remote in whole for remote, _, _ in fetched), context.cutoff
 
 
 def _listed(repo: Repo, authors: Sequence[str], *revisions: str) -> Iterator[tuple[Instant, bytes, bool]]:

@@ -14,12 +14,12 @@ with grouped as (
             when export is not null then epoch_us(period_start) || '..' || epoch_us(period_end)
             else line_id
         end as grouped_by,
-        timezone, currency, category, provider, model, key, export,
+        timezone, currency, category, provider, model, key, export, person,
         (sum(amount)::decimal(24, 10) * 10000000000)::hugeint as units
     from (select *, epoch_us(period_end) - epoch_us(period_start) < 3600000000 as is_request from billing)
     cross join stg_snapshot
     where not is_request or (period_start < cutoff and period_start >= coalesce(since, period_start))
-    group by is_request, grouped_by, timezone, currency, category, provider, model, key, export
+    group by is_request, grouped_by, timezone, currency, category, provider, model, key, export, person
 ),
 
 placed as (
@@ -60,7 +60,7 @@ dated as (
 ),
 
 plain_days as (
-    select distinct day, currency, key, provider, model from dated where category is null and export is null
+    select distinct day, currency, key, provider, model, person from dated where category is null and export is null
 ),
 
 -- A key, provider or model that one of two typed lines leaves out does not keep them apart.
@@ -70,6 +70,7 @@ breakdowns as (
     inner join plain_days as whole
         on part.day = whole.day
         and part.currency = whole.currency
+        and part.person is not distinct from whole.person
         and coalesce(part.key = whole.key, true)
         and coalesce(part.provider = whole.provider, true)
         and coalesce(lower(part.model) = lower(whole.model), true)
@@ -85,6 +86,7 @@ select
     model,
     key,
     export,
+    person,
     ((units * (day_number + 1) // days - units * day_number // days)::decimal(26, 0) * 0.0000000001)
         ::decimal(28, 10) as amount,
     category is null or is_token_category as is_usage,

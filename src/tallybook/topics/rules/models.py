@@ -6,24 +6,25 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from tallybook.basics.language import say
-from tallybook.basics.text import counted, listed, money
+from tallybook.basics.text import count, counted, listed, money
 from tallybook.query.book import Book
+from tallybook.snapshot.left_out import ANSWERED
+from tallybook.topics.rules.gaps import TITLES, unread_calls
 from tallybook.topics.rules.verdict import Verdict, decide
 from tallybook.topics.usage import sentences as usage
-from tallybook_collectors.registry import CALLERS
 
 _DATED = re.compile(r"[-@]\d{4}-?\d\d-?\d\d$")
 
 
 def only_models(book: Book, allowed: Sequence[str]) -> Verdict:
-    used = book.rows("""
+    used = book.rows(f"""
         select
             model,
             sum(calls)::bigint,
             count(distinct session_id),
             min(local_day(occurred_at)),
             string_agg(distinct purpose, ', ' order by purpose)
-        from model_usage where calls > 0 or output_tokens > 0 or uncached_input_tokens > 0
+        from model_usage where {ANSWERED}
         group by model order by model""").values
     against = [
         say(
@@ -53,6 +54,9 @@ def only_models(book: Book, allowed: Sequence[str]) -> Verdict:
     support += usage.unrecorded(book)
     if book.manifest.projects:
         support.append(say("Only {projects} was collected.", projects=listed(book.manifest.projects)))
+    if missed := book.manifest.omissions.calls:
+        template = "The filters or the period left out {calls}, all to the same models."
+        support.append(say(template, calls=counted(missed, "call")))
     claim = say("Only {models} ran", models=listed(list(allowed)))
     return decide("only-model", claim, against, _model_doubts(book, used), support)
 
@@ -60,18 +64,17 @@ def only_models(book: Book, allowed: Sequence[str]) -> Verdict:
 def _model_doubts(book: Book, used: Sequence[tuple[Any, ...]]) -> list[str]:
     doubts = [] if used else [say("The snapshot holds no model call.")]
     doubts += (say("No model is named for {calls}.", calls=counted(row[1], "call")) for row in used if not row[0])
-    agents = {agent.name: agent.title for agent in CALLERS}
     for agent, old in book.rows("""
         select agent, count(distinct session_id) from token_counters inner join sessions using (session_id)
         where first_seen_at is null and (calls > 0 or output_tokens > 0) group by agent order by agent""").values:
         template = "For {sessions}, {agent} was too old to record auxiliary calls or a switch of model."
-        doubts.append(say(template, sessions=counted(old, "session"), agent=agents.get(agent, agent)))
-    unread = (one for one in book.manifest.skipped if one.source in agents and one.code == "unreadable")
-    if records := sum(one.records for one in unread):
-        doubts.append(
-            say("A call may be hidden in {records} that could not be read.", records=counted(records, "record"))
-        )
-    return doubts
+        doubts.append(say(template, sessions=counted(old, "session"), agent=TITLES.get(agent, agent)))
+    if calls := book.manifest.omissions.calls_to_other_models:
+        doubts.append(say("The filters or the period left out {calls} to other models.", calls=counted(calls, "call")))
+    if runs := book.rows("select count(*) from runs where origin <> 'events'").values[0][0]:
+        template = "{count} of the runs are known only by their totals, which hide a fallback to another model."
+        doubts.append(say(template, count=count(runs)))
+    return doubts + unread_calls(book)
 
 
 def is_allowed(model: str, allowed: Sequence[str]) -> bool:

@@ -9,9 +9,12 @@ from tallybook.basics import text
 from tallybook.basics.intents import UNSET, Intent
 from tallybook.basics.language import say, translated
 from tallybook.query.book import Book
+from tallybook.topics.rules.gaps import unread_calls
 from tallybook.topics.rules.models import is_allowed
 from tallybook.topics.rules.verdict import Verdict, decide
 from tallybook.topics.services.wording import Row, clock
+from tallybook.topics.usage import sentences as usage
+from tallybook_collectors.registry import CALLERS
 
 _SETTINGS = {
     "model": "model",
@@ -67,6 +70,8 @@ def _verdict(book: Book, intent: Intent, every: Sequence[Intent], groups: Sequen
             calls=text.counted(sum(row["calls"] for row in own), "call"),
         )
     ]
+    support += usage.unrecorded(book)
+    doubts += _hidden(book, intent, own)
     # A level that lay idle is no fault, but a name that nothing has may be a slip.
     is_idle = intent.level in _USUAL_LEVELS and any(
         row["level"] and _covers(intent._replace(level=None), row) for row in groups
@@ -84,6 +89,22 @@ def _verdict(book: Book, intent: Intent, every: Sequence[Intent], groups: Sequen
     return decide(
         "settings", say("Calls for {part} ran with {settings}", part=target, settings=listed), against, doubts, support
     )
+
+
+def _hidden(book: Book, intent: Intent, own: Sequence[Row]) -> list[str]:
+    """An agent that has no call of this purpose is not the service in question."""
+    kinds = {*(row["agent"] for row in own), *(source.name for source in CALLERS if source.is_service)}
+    doubts = unread_calls(book, kinds)
+    if calls := book.manifest.omissions.calls_with_other_settings:
+        template = "The filters or the period left out {calls} with other settings."
+        doubts.append(say(template, calls=text.counted(calls, "call")))
+    shares = book.rows("""
+        select purpose_key(purpose) as purpose, level, sum(calls)::bigint as calls
+        from model_usage anti join runs using (session_id)
+        where not is_one_call(basis, latency_ms) group by all""").dicts()
+    if calls := sum(row["calls"] for row in shares if _covers(intent, row)):
+        doubts.append(say("Only a counter records {calls}, with no settings.", calls=text.counted(calls, "call")))
+    return doubts
 
 
 def _covers(intent: Intent, row: Row) -> bool:

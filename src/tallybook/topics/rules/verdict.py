@@ -6,6 +6,7 @@ from typing import NamedTuple
 from tallybook.query.book import Rows
 
 PASS, FAIL, CANNOT_TELL = "pass", "fail", "cannot tell"
+NAMED = 8
 
 
 class Verdict(NamedTuple):

@@ -1,0 +1,151 @@
+"""The sessions of a merged snapshot. Only those that several parts speak of are joined; the rest are just copied."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from typing import TypeVar
+
+from tallybook.basics.text import counted, listed
+from tallybook.collecting.gather import Notify
+from tallybook.snapshot.deduplicate import drop_outside
+from tallybook.snapshot.draft import Draft
+from tallybook.snapshot.history import carry_over, sessions_within
+from tallybook.snapshot.schema import BY_SESSION, EVENTS, TABLES
+from tallybook.snapshot.stored import StoredSnapshot
+from tallybook_collectors.common.sql import literal
+
+T = TypeVar("T", bound=Hashable)
+
+_KEY_BYTES = 60
+_MEMORY_BYTES = 200_000_000
+_KEYS = [
+    [("sessions", "session_id"), ("model_usage", "session_id"), ("token_counters", "session_id")],
+    [("messages", "message_id"), ("extra_rows", "row_id")],
+    *([(name, TABLES[name].unique[0])] for name in EVENTS if name not in ("messages", "extra_rows", "runs")),
+    [("runs", "if(origin is null, session_id, concat_ws(' ', purpose, input_tokens, output_tokens))")],
+]
+"""Each list has the columns in which two parts may mean one thing by one value."""
+
+
+def merge_sessions(draft: Draft, parts: Sequence[StoredSnapshot], window: range, notify: Notify) -> None:
+    sharing = _find_shared(draft, parts)
+    for people, sessions in draft.query(f"""
+        select people, count(*) from (
+            select list(distinct person order by person) as people from {_all(parts, "sessions", "session_id, person")}
+            where person is not null and session_id in (from shared) group by session_id)
+        where len(people) > 1 group by people order by people"""):
+        notify(f"{listed(people)} share {counted(sessions, 'session')}, counted once, for {people[0]}.")
+    conditions = [sessions_within(part, window) for part in parts]
+    for number in sharing:
+        shared = {name: f"{where} and session_id in (from shared)" for name, where in conditions[number].items()}
+        carry_over(draft, parts[number], shared, window, is_from_sources=False)
+    for part, chosen in zip(parts, conditions, strict=True):
+        for name in _filled(part, BY_SESSION):
+            draft.insert(name, f"from {part.rows(name)} where {chosen[name]} and session_id not in (from shared)")
+    draft.make_room_for_joins()
+    drop_outside(draft, window)
+
+
+def _find_shared(draft: Draft, parts: Sequence[StoredSnapshot]) -> list[int]:
+    """Makes the table `shared` of those sessions and their relatives, and returns the parts that have any."""
+    most = max(sum(one.rows for part in parts for one in part.manifest.resources if one.name == n) for n in EVENTS)
+    draft.query(f"set memory_limit = '{_MEMORY_BYTES + most * _KEY_BYTES}B'")
+    draft.query("create table sharing (session_id varchar)")
+    for columns in _KEYS:
+        selects = [
+            f"select {'distinct' * (key == 'session_id')} {number}::integer as number, hash({key}) as key, session_id "
+            f"from {part.rows(name)}"
+            for number, part in enumerate(parts)
+            for name, key in columns
+            if _filled(part, [name])
+        ]
+        if selects[1:]:
+            rows = f"({' union all '.join(selects)})"
+            draft.query(f"""
+                create or replace table keys as select key from {rows} group by key having min(number) < max(number)""")
+            if draft.query("from keys limit 1"):
+                draft.query(f"insert into sharing select distinct session_id from {rows} semi join keys using (key)")
+    draft.query(f"""
+        create table shared as
+        with recursive links as (
+            select distinct
+                unnest([session_id, parent_session_id]) as one, unnest([parent_session_id, session_id]) as other
+            from {_all(parts, "sessions", "session_id, parent_session_id")} where parent_session_id is not null
+        ),
+
+        family (session_id) as (from sharing union select other from family inner join links on session_id = one)
+
+        select distinct session_id from family""")
+    held = " union all ".join(f"from {_all(parts, name, 'session_id')}" for name in ("sessions", "model_usage"))
+    query = f"select distinct number from ({held}) where session_id in (from shared) order by number"
+    return [number for (number,) in draft.query(query)]
+
+
+def with_checkouts_apart(draft: Draft, parts: Sequence[StoredSnapshot]) -> list[StoredSnapshot]:
+    """Each part numbered its own working trees. Two are one only if they share a session."""
+    groups = draft.query(f"""
+        select trees, min(began) from (
+            select
+                list((number, project, checkout) order by number) as trees,
+                min((epoch_us(started_at), session_id)) as began
+            from {_all(parts, "sessions", "session_id, project, checkout, started_at")}
+            where checkout is not null and project is not null
+            group by session_id, project)
+        group by trees order by 2, 1""")
+    projects = defaultdict(list)
+    for tree in _connected(trees for trees, _ in groups):
+        projects[min(tree)[1]].append(tree)
+    rows = [
+        f"({part}, {literal(project)}, {old}, {new})"
+        for trees in projects.values()
+        for tree, new in zip(trees, _numbers(trees), strict=True)
+        for part, project, old in tree
+    ]
+    draft.query("create table checkouts (number integer, name varchar, old bigint, new bigint)")
+    if rows:
+        draft.query(f"insert into checkouts values {', '.join(rows)}")
+    return [
+        with_rows(
+            part,
+            sessions=f"""
+                select own.* replace (new as checkout) from {part.rows("sessions")} as own
+                left join (from checkouts where number = {number}) on project = name and checkout = old""",
+        )
+        for number, part in enumerate(parts)
+    ]
+
+
+def _numbers(trees: list[set[tuple[int, str, int]]]) -> Sequence[int]:
+    """Those of a part that has every tree of the project, and else by their first sessions."""
+    for part in sorted({part for part, _, _ in trees[0]}):
+        own = [[old for number, _, old in tree if number == part] for tree in trees]
+        if all(own):
+            return list(map(min, own))
+    return range(1, len(trees) + 1)
+
+
+def parts_sharing_sessions(draft: Draft, parts: Sequence[StoredSnapshot]) -> list[tuple[int, ...]]:
+    sessions = _all(parts, "sessions", "session_id")
+    query = f"select distinct list(number order by number) from {sessions} group by session_id having count(*) > 1"
+    return [tuple(numbers) for (numbers,) in draft.query(query)]
+
+
+def _connected(groups: Iterable[Iterable[T]]) -> list[set[T]]:
+    """The groups, joined wherever they share a member, in the order of their first."""
+    sets: dict[T, set[T]] = {}
+    for group in map(list, groups):
+        joined = {*group}.union(*(sets.get(member, ()) for member in group))
+        sets.update(dict.fromkeys(joined, joined))
+    return list({id(one): one for one in sets.values()}.values())
+
+
+def with_rows(part: StoredSnapshot, **selects: str) -> StoredSnapshot:
+    return part._replace(selects={name: f"from {part.rows(name)}" for name in TABLES} | selects)
+
+
+def _all(parts: Sequence[StoredSnapshot], name: str, columns: str) -> str:
+    selects = (f"select {number} as number, {columns} from {part.rows(name)}" for number, part in enumerate(parts))
+    return f"({' union all '.join(selects)})"
+
+
+def _filled(part: StoredSnapshot, names: Sequence[str]) -> list[str]:
+    return [one.name for one in part.manifest.resources if one.name in names and one.rows]
