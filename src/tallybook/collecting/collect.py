@@ -26,7 +26,7 @@ from tallybook.workspace.places import prices_file
 from tallybook.workspace.receipts import write_receipt
 from tallybook_collectors.base import Context, InputError
 from tallybook_collectors.common.sql import one_of
-from tallybook_collectors.money.billing.gaps import OUTSIDE
+from tallybook_collectors.money.billing.gaps import EARLIER, LATER
 from tallybook_collectors.money.rates import ListedRate
 from tallybook_collectors.records import Instant, Price
 from tallybook_collectors.registry import AGENTS, CALLERS
@@ -45,7 +45,7 @@ def collect(
 ) -> Manifest:
     """Write a new snapshot. Raises InputError, and then writes nothing.
 
-    Calls from the cutoff until `now` are counted as left out, as are the `unread` kinds of source.
+    If it is `now` after the cutoff, later calls and charges count as left out, as do the `unread` kinds of source.
     """
     require_unused(destination)
     with new_draft(destination) as draft:
@@ -79,9 +79,10 @@ def gather_rows(
     refuse_overlap(draft)
     if request.person:
         assign_person(draft, request.person)
+    earlier, later = (reader.skipped.pop(("billing", reason), 0) for reason in (EARLIER, LATER))
     facts["left_out"] = structs.replace(
         count_calls(draft, "outside"),
-        bill_lines=reader.skipped.pop(("billing", OUTSIDE), 0),
+        bill_lines=earlier + (later if now > context.cutoff else 0),
         sources=sorted(unread),
         last_commit_at=last_commit_elsewhere(reader, projects),
     )

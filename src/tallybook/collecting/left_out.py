@@ -62,7 +62,8 @@ def _is_named(store: Path, agent: Source, paths: Sequence[Path]) -> bool:
     named = {path.resolve() for path in paths}
 
     def is_inside(path: Path) -> bool:
-        return not named.isdisjoint([real := path.resolve(), *real.parents])
+        real = path.resolve()
+        return not named.isdisjoint([real, *real.parents])
 
     files = (file for mark in agent.marks for file in store.glob(mark))
     return is_inside(store) or (bool(named) and store.is_dir() and all(map(is_inside, files)))

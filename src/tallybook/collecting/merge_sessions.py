@@ -16,7 +16,7 @@ from tallybook_collectors.common.sql import literal
 T = TypeVar("T", bound=Hashable)
 
 _KEY_BYTES = 60
-_MEMORY_BYTES = 200_000_000
+_MEMORY_BYTES = 1_200_000_000
 _KEYS = [
     [("sessions", "session_id"), ("model_usage", "session_id"), ("token_counters", "session_id")],
     [("messages", "message_id"), ("extra_rows", "row_id")],
@@ -27,6 +27,7 @@ _KEYS = [
 
 
 def merge_sessions(draft: Draft, parts: Sequence[StoredSnapshot], window: range, notify: Notify) -> None:
+    _make_room(draft, parts)
     sharing = _find_shared(draft, parts)
     for people, sessions in draft.query(f"""
         select people, count(*) from (
@@ -38,17 +39,20 @@ def merge_sessions(draft: Draft, parts: Sequence[StoredSnapshot], window: range,
     for number in sharing:
         shared = {name: f"{where} and session_id in (from shared)" for name, where in conditions[number].items()}
         carry_over(draft, parts[number], shared, window, is_from_sources=False)
+    _make_room(draft, parts)
     for part, chosen in zip(parts, conditions, strict=True):
         for name in _filled(part, BY_SESSION):
             draft.insert(name, f"from {part.rows(name)} where {chosen[name]} and session_id not in (from shared)")
-    draft.make_room_for_joins()
     drop_outside(draft, window)
+
+
+def _make_room(draft: Draft, parts: Sequence[StoredSnapshot]) -> None:
+    most = max(sum(one.rows for part in parts for one in part.manifest.resources if one.name == n) for n in EVENTS)
+    draft.query(f"set memory_limit = '{max(_MEMORY_BYTES, most * _KEY_BYTES)}B'")
 
 
 def _find_shared(draft: Draft, parts: Sequence[StoredSnapshot]) -> list[int]:
     """Makes the table `shared` of those sessions and their relatives, and returns the parts that have any."""
-    most = max(sum(one.rows for part in parts for one in part.manifest.resources if one.name == n) for n in EVENTS)
-    draft.query(f"set memory_limit = '{_MEMORY_BYTES + most * _KEY_BYTES}B'")
     draft.query("create table sharing (session_id varchar)")
     for columns in _KEYS:
         selects = [

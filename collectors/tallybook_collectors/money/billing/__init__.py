@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tallybook_collectors.base import DAY, Batch, Context, InputError, Note, Skipped, moment
 from tallybook_collectors.money.billing.files import ExportFile, classify_files
-from tallybook_collectors.money.billing.gaps import OUTSIDE
+from tallybook_collectors.money.billing.gaps import EARLIER, LATER
 from tallybook_collectors.money.billing.overlaps import without_exported, without_repeats
 from tallybook_collectors.money.billing.typed import Charge, read_bill
 from tallybook_collectors.records import BillLine
@@ -54,8 +54,10 @@ def collect(paths: Sequence[Path], context: Context) -> Iterator[Batch]:
             f"{outside:,} of the bill's {len(charges):,} lines are for days outside the period, and are left out."
         )
     yield from map(Note, notes)
-    if charged := sum(one.amount > 0 for one in charges) - sum(line.amount > 0 for line in lines):
-        yield Skipped(OUTSIDE, charged)
+    if earlier := sum(one.amount > 0 and one.end <= context.window.start for one in charges):
+        yield Skipped(EARLIER, earlier)
+    if later := sum(one.amount > 0 and one.start >= context.cutoff for one in charges):
+        yield Skipped(LATER, later)
     yield lines
 
 

@@ -10,7 +10,7 @@ from tallybook_collectors.base import HOUR, MINUTE, Batch, Context, InputError, 
 from tallybook_collectors.common.sql import connect, literal
 from tallybook_collectors.money.billing.exports import SETUP, TOKENS, load
 from tallybook_collectors.money.billing.files import ExportFile
-from tallybook_collectors.money.billing.gaps import BLANK_COST, OUTSIDE
+from tallybook_collectors.money.billing.gaps import BLANK_COST, EARLIER, LATER
 from tallybook_collectors.records import BillLine, BillTokens
 
 _IS_DAY = f"ended - started >= {20 * HOUR}"
@@ -51,9 +51,10 @@ class Downloads:
 
     def batches(self, context: Context) -> Iterator[Batch]:
         inside = f"started < {context.cutoff} and ended > {context.window.start}"
-        [(read, once, kept, charged)] = self.db.execute(f"""
+        [(read, once, kept, earlier, later)] = self.db.execute(f"""
             select (select count(amount) from exported where has_money), count(*), count(*) filter ({inside}),
-                count(*) filter (amount > 0 and not ({inside}))
+                count(*) filter (amount > 0 and ended <= {context.window.start}),
+                count(*) filter (amount > 0 and started >= {context.cutoff})
             from money""").fetchall()
         if once < read:
             yield Note(
@@ -63,8 +64,7 @@ class Downloads:
             yield Note(
                 f"{once - kept:,} of the exports' {once:,} lines are for times outside the period, and are left out."
             )
-        if charged:
-            yield Skipped(OUTSIDE, charged)
+        yield from (one for one in (Skipped(EARLIER, earlier), Skipped(LATER, later)) if one.records)
         for number, count in self.db.execute(f"""
             select file, count(*) from exported
             where has_money and amount is null and category is null and {inside} and rowid not in ({_REPEATED_REQUESTS})
