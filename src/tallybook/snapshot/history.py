@@ -46,7 +46,7 @@ def carry_over(
         select
             (select count(*) from copied),
             (select count(*) from sessions where not {KEPT} and {is_final})
-                + (select count(*) from model_usage anti join sessions using (session_id) where not {KEPT}),
+                + (select count(*) from model_usage where not {KEPT} and {is_final}),
             (select count(*) from repositories where not {KEPT})""")
     if forks:
         period = within("occurred_at", earlier.manifest.window)
