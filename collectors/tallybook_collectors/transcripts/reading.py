@@ -105,10 +105,10 @@ class FileState(NamedTuple):
     hosted_runs: Sequence[HostedRun] = ()
 
 
-class RowMaker(NamedTuple):
-    agent: str
-    window: range
-    home: Path | None
+class RowMaker:
+    def __init__(self, agent: str, window: range, home: Path | None) -> None:
+        self.agent, self.window, self._home = agent, window, home
+        self._tops: dict[str | None, str | None] = {}
 
     def rows(self, reading: Reading) -> tuple[dict[str, list[Any]], FileState]:
         """By table."""
@@ -136,8 +136,9 @@ class RowMaker(NamedTuple):
         session = Session(thread.id, self.agent, thread.kind, thread.parent, project, started_at)
         observations = []
         if thread.watch:
-            top = checkout_root(project, self.home)
-            session.is_measured, observations = True, thread.watch.observations(top, thread.id)
+            if project not in self._tops:
+                self._tops[project] = checkout_root(project, self._home)
+            session.is_measured, observations = True, thread.watch.observations(self._tops[project], thread.id)
         events = thread.messages, thread.extra_rows, thread.tool_calls, thread.usage, thread.limits
         return [[session], *events, observations]
 
