@@ -7,6 +7,7 @@ from tallybook.topics.cards.sentences import cards
 from tallybook.topics.health.sentences import breakdowns, commits, unattended, when_to_restart
 from tallybook.topics.services.sentences import broken_caches, cut_replies, inverted_caps, suspect_changes, timeouts
 from tallybook.topics.services.sentences import leaders as trial_leaders
+from tallybook.topics.sessions.sentences import cost_drivers
 from tallybook.topics.usage.sentences import activity, bill_against_estimate, leaders, provenance, token_mix
 
 __all__ = [
@@ -18,6 +19,7 @@ __all__ = [
     "broken_caches",
     "cards",
     "commits",
+    "cost_drivers",
     "cut_replies",
     "inverted_caps",
     "leaders",

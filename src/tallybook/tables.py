@@ -7,6 +7,8 @@ from tallybook.topics.headlines import view
 from tallybook.topics.health.tables import sessions as session_health
 from tallybook.topics.health.tables import unattended as unattended_spend
 from tallybook.topics.services.tables import cache_health, caps, comparison, cost_by_purpose, setting_changes, trials
+from tallybook.topics.sessions.listing import sessions
+from tallybook.topics.sessions.parts import session
 from tallybook.topics.usage.periods import daily
 from tallybook.topics.usage.tables import agents, cache_split, models, projects, reconciliation
 
@@ -24,7 +26,9 @@ __all__ = [
     "models",
     "projects",
     "reconciliation",
+    "session",
     "session_health",
+    "sessions",
     "setting_changes",
     "trials",
     "unattended_spend",

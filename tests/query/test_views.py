@@ -56,6 +56,8 @@ def test_staging_views_can_be_queried_but_are_not_listed(run):
 def test_only_views_with_a_row_per_call_stay_views():
     assert {name for name in views.definitions() if views.kind(name) == "view"} == {
         "priced_usage",
+        "session_turns",
+        "stg_session_events",
         "stg_activity",
         "stg_calls",
     }

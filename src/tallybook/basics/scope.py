@@ -12,6 +12,16 @@ PARTS = ("agent", "model", "project")
 NAME_FIELDS = {**{part: f"{part}s" for part in PARTS}, "branch": "branches", "person": "people"}
 GROUPINGS = tuple(NAME_FIELDS)
 PERIODS = ("hour", "day", "week", "month")
+SESSION_ORDERS = {
+    "cost": "estimated_cost",
+    "started": "started_at",
+    "recent": "last_active_at",
+    "active": "active_seconds",
+    "prompts": "prompts",
+    "tokens": "input_tokens + output_tokens",
+    "commits": "commits",
+    "findings": "findings",
+}
 _LISTED = 12
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from tallybook.cli import checking, collecting, exploring, printing
+from tallybook.cli import checking, collecting, exploring, printing, sessions
 from tallybook.cli.common import format_option, notify
 from tallybook_collectors.base import InputError
 
@@ -26,7 +26,14 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[collecting.collect, collecting.merge, *printing.COMMANDS, *checking.COMMANDS, *exploring.COMMANDS],
+    commands=[
+        collecting.collect,
+        collecting.merge,
+        *printing.COMMANDS,
+        *sessions.COMMANDS,
+        *checking.COMMANDS,
+        *exploring.COMMANDS,
+    ],
     invoke_without_command=True,
     subcommand_metavar="[COMMAND [ARGS]...]",
     context_settings={"help_option_names": ["-h", "--help"]},

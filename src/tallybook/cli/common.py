@@ -10,6 +10,7 @@ from tallybook.workspace.places import find_workspace, user_path
 from tallybook_collectors.base import InputError
 
 if TYPE_CHECKING:
+    from tallybook.display.page import Page
     from tallybook.display.table import Table
     from tallybook.query.book import Rows
 
@@ -20,7 +21,7 @@ def notify(note: str) -> None:
     click.echo("\n".join(map(inert, note.split("\n"))), err=True)
 
 
-def formatted(form: str, table: Callable[[], "Table"], rows: Callable[[], "Rows"]) -> str:
+def formatted(form: str, table: Callable[[], "Table | Page"], rows: Callable[[], "Rows"]) -> str:
     """People read the table, in a terminal or as Markdown. Programs read the exact rows."""
     from tallybook.display.formats import FORMATS
 

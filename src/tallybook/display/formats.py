@@ -76,8 +76,15 @@ def as_markdown(rows: Rows, numeric: Sequence[bool] = ()) -> str:
 def as_json(rows: Rows) -> str:
     if len(set(rows.columns)) < len(rows.columns):
         raise InputError("query: two columns have the same name, so JSON would lose one.\nRename one with `as`.")
-    objects = rows._replace(values=list(_converted(rows, _jsonable))).dicts()
-    encoded = msgspec.json.encode(objects, enc_hook=str)
+    return _encoded(rows._replace(values=list(_converted(rows, _jsonable))).dicts())
+
+
+def json_text(value: object) -> str:
+    return _encoded(_jsonable(value))
+
+
+def _encoded(value: object) -> str:
+    encoded = msgspec.json.encode(value, enc_hook=str)
     # Outside ASCII everything is escaped, which keeps terminal controls and any code page out of it.
     return re.sub("[^\n -~]", lambda match: json.dumps(match[0])[1:-1], msgspec.json.format(encoded).decode())
 

@@ -26,6 +26,10 @@ class Table:
     notes: list[str] = field(default_factory=list)
     names: int | None = None
     """The column whose long names are wrapped, where wrapping the header does not make the table fit."""
+    clipped: Sequence[str] = ()
+    """The titles of the columns whose long names are cut short to make it fit."""
+    spare: Sequence[str] = ()
+    """Those of the columns that are left out, in this order, where that is not enough."""
 
     def __repr__(self) -> str:
         return self.text(100)
@@ -73,6 +77,8 @@ class Table:
         columns = width or terminal_width()
         rows = [row for row in (self.header, *self.body, *self.totals) if len(row) == len(self.header)]
         sizes = _sizes(rows)
+        if self.clipped or self.spare:
+            return self._narrowed(sizes, columns).text(columns)
         if len(rows) == 2 and _whole(sizes) > columns and not self.totals:  # one wide row reads better on its side
             turned = [list(pair) for pair in zip(*rows, strict=True)]
             return Table(["column", "value"], turned, [False, True]).text(columns)
@@ -93,6 +99,14 @@ class Table:
         table = lines([self.header, rule, *self.body, *([rule, *self.totals] if self.totals else [])])
         notes = [line for note in self.notes for line in wrapped(text.inert(note), min(columns, 100))]
         return "\n".join([*table, *([""] if notes else []), *notes])
+
+    def _narrowed(self, sizes: list[int], columns: int) -> "Table":
+        places = [place for place, title in enumerate(self.header) if title in self.clipped]
+        while _whole(sizes) > columns and (wide := [place for place in places if sizes[place] > _NARROWEST_NAME]):
+            sizes[max(wide, key=sizes.__getitem__)] -= 1
+        if _whole(sizes) > columns and (spare := [title for title in self.spare if title in self.header]):
+            return self.with_columns([place for place, title in enumerate(self.header) if title != spare[0]])
+        return replace(self, body=[list(map(_clipped, row, sizes)) for row in self.body], clipped=(), spare=())
 
     def _repr_html_(self) -> str:
         from html import escape
@@ -142,11 +156,19 @@ def _whole(sizes: list[int]) -> int:
 
 def _width(cell: str) -> int:
     """In a terminal, where a Korean letter takes two places. The library is slow to load, and ASCII needs none."""
-    if cell.isascii():
+    if cell.replace("…", "").isascii():
         return len(cell)
     import wcwidth
 
     return wcwidth.width(cell)
+
+
+def _clipped(cell: str, size: int) -> str:
+    """In the middle, since names often begin or end alike."""
+    if _width(cell) <= size:
+        return cell
+    cuts = (f"{cell[: kept // 3]}…{cell[len(cell) - kept + kept // 3 :]}" for kept in range(size - 1, -1, -1))
+    return next(cut for cut in cuts if _width(cut) <= size)
 
 
 def _padded(cell: str, size: int, is_numeric: bool) -> str:

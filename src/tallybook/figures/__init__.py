@@ -5,6 +5,7 @@ from tallybook.figures.chart import Chart
 from tallybook.figures.days import billed_and_estimated, day_by_day, tokens_by_day
 from tallybook.figures.health import errors_by_concurrency, finding_rates, sessions_at_once
 from tallybook.figures.parts import bars, cache_saving, cache_shares, gaps
+from tallybook.figures.sessions import session
 from tallybook.figures.settings import cache_hits, cap_ladder, cost_by_purpose, settings_over_time
 from tallybook.figures.trials import comparison, cost_and_score, latency_and_score, latency_by_input
 from tallybook.figures.work import hour_of_day, shares, subagent_share, tool_failures
@@ -29,6 +30,7 @@ __all__ = [
     "hour_of_day",
     "latency_and_score",
     "latency_by_input",
+    "session",
     "sessions_at_once",
     "settings_over_time",
     "shares",

@@ -7,6 +7,7 @@ from tallybook.display.plain import plain
 from tallybook.display.table import MOST_ROWS, Table
 from tallybook.query.book import Book, Rows
 from tallybook.topics.health import tables as health_tables
+from tallybook.topics.sessions.listing import sessions
 from tallybook.topics.usage.periods import daily, period_rows
 from tallybook.topics.usage.tables import agents, cache_split, models, projects, reconciliation
 
@@ -18,6 +19,7 @@ _HEADLINES: dict[str, Callable[[Book], Table]] = {
     "projects": projects,
     "reconciliation": reconciliation,
     "findings": health_tables.findings,
+    "session_costs": sessions,
     "session_health": health_tables.sessions,
     "finding_rates": health_tables.rates,
     "errors_by_concurrency": health_tables.crowding,

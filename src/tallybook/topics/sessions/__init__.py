@@ -1,0 +1,1 @@
+"""Which session cost most, and why."""

@@ -1,0 +1,79 @@
+"""What drove a session's cost. Each sentence is said only where the data supports it."""
+
+from collections.abc import Callable, Iterator
+
+from tallybook.basics.text import compact, counted, listed, money, percent
+from tallybook.query.book import Book
+from tallybook.topics.sessions.listing import added
+from tallybook.topics.sessions.story import Story
+
+_KINDS = {
+    "cached_input_cost": "reading the context from the cache",
+    "cache_write_cost": "writing to the cache",
+    "uncached_input_cost": "input that was not cached",
+    "output_cost": "output",
+}
+_WORTH_NAMING = 0.1
+
+
+def cost_drivers(book: Book, session: str | None = None) -> list[str]:
+    """Of the session whose id begins so, or else of the costliest."""
+    return drivers(Story(book, session)) if session is not None or has_sessions(book) else []
+
+
+def has_sessions(book: Book) -> bool:
+    return bool(book.rows("select 1 from session_costs limit 1").values)
+
+
+def drivers(story: Story) -> list[str]:
+    return [sentence for driver in _DRIVERS for sentence in driver(story)]
+
+
+def _kinds(story: Story) -> Iterator[str]:
+    whole, calls = story.summary["estimated_cost"], counted(story.summary["calls"], "model call")
+    if not whole:
+        yield f"It made {calls}{', with no price' if story.summary['unpriced_tokens'] else ''}."
+        return
+    shares = sorted(
+        (((added(story.calls, column) or 0) / whole, words) for column, words in _KINDS.items()), reverse=True
+    )
+    named = [f"{percent(share)} for {words}" for share, words in shares if share >= _WORTH_NAMING]
+    yield f"It cost {money(whole)} in {calls}{': ' * bool(named)}{listed(named)}."
+
+
+def _context(story: Story) -> Iterator[str]:
+    sizes = [row["context_tokens"] for row in story.context]
+    if len(sizes) > 1:
+        compacted = f", and it was compacted {_times(len(story.compactions))}" if story.compactions else ""
+        yield (
+            f"Every call pays for the whole context. That began at {compact(sizes[0])} tokens, averaged "
+            f"{compact(sum(sizes) // len(sizes))} and peaked at {compact(max(sizes))}{compacted}."
+        )
+
+
+def _costliest_turn(story: Story) -> Iterator[str]:
+    turns = [row for row in story.turns.dicts() if row["estimated_cost"]]
+    if len(turns) > 1 and (top := max(turns, key=lambda row: row["estimated_cost"]))["turn"]:
+        share = percent(top["estimated_cost"] / story.summary["estimated_cost"])
+        calls = counted(top["calls"], "call")
+        yield f"The costliest turn was number {top['turn']}: {money(top['estimated_cost'])} ({share}) in {calls}."
+
+
+def _subagents(story: Story) -> Iterator[str]:
+    if cost := added(story.subagents, "estimated_cost"):
+        share = percent(cost / story.summary["estimated_cost"])
+        yield f"{counted(len(story.subagents), 'subagent')} took {money(cost)} ({share})."
+
+
+def _caveats(story: Story) -> Iterator[str]:
+    if story.summary["estimated_cost"] and (tokens := story.summary["unpriced_tokens"]):
+        yield f"The estimate leaves out {counted(tokens, 'token')} with no price."
+    if cost := added(story.calls, "missing_output_cost"):
+        yield f"Output is a lower bound, as the agent stored placeholders; the text suggests {money(cost)} more."
+
+
+def _times(count: int) -> str:
+    return {1: "once", 2: "twice"}.get(count, f"{count:,} times")
+
+
+_DRIVERS: tuple[Callable[[Story], Iterator[str]], ...] = (_kinds, _context, _costliest_turn, _subagents, _caveats)
