@@ -48,7 +48,7 @@ def meanings(name: str) -> dict[str, str]:
 @cache
 def reads(name: str) -> list[str]:
     """The tables and views that a view selects from."""
-    return re.findall(r"\b(?:from|join) (\w+)", re.sub(r"--.*|'[^']*'", "", definitions()[name]))
+    return re.findall(r"\b(?:from|join) (\w+)", re.sub(r"--.*|/\*.*\*/|'[^']*'", "", definitions()[name]))
 
 
 def needed_for(names: Iterable[str], given: Collection[str] = ()) -> list[str]:
