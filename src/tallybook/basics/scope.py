@@ -18,7 +18,7 @@ SESSION_ORDERS = {
     "recent": "last_active_at",
     "active": "active_seconds",
     "prompts": "prompts",
-    "tokens": "input_tokens + output_tokens",
+    "tokens": "input_tokens",
     "commits": "commits",
     "findings": "findings",
 }

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import hashlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from tallybook.basics.scope import GROUPINGS, PERIODS, WHOLE, Scope
+from tallybook.cli.answers import cached_answers
 from tallybook.cli.common import format_option, formatted, snapshot_argument
 from tallybook.cli.filtering import asked_scope, filter_options
 from tallybook.cli.filtering import open_book as open_book
@@ -129,20 +128,6 @@ def _catalog(form: str, of_tables: bool) -> str:
     return formatted(form, lambda: Table(header, body, [False, False], notes=[note], names=1), lambda: rows)
 
 
-@contextmanager
-def cached_answers(book: Book) -> Iterator[None]:
-    """A snapshot never changes, so its small results are kept: starting DuckDB takes longer than all the rest."""
-    from tallybook.workspace import cache
-
-    asked = repr((book.manifest, book.scope))
-    name = f"answers-{hashlib.sha256(asked.encode()).hexdigest()[:16]}"
-    book.answers = answers = cache.load(name, asked) or {}
-    known = len(answers)
-    yield
-    if len(answers) > known:
-        cache.save(name, asked, answers)
-
-
 def print_answer(
     snapshot: Path | None, render: Callable[[Book], str], grouping: Scope = WHOLE, is_summed: bool = False
 ) -> None:
@@ -154,5 +139,5 @@ def print_answer(
         print_rolling(folder, render, lambda manifest: asked_scope(manifest, grouping), is_summed=is_summed)
         return
     book = open_book(folder, grouping)
-    with cached_answers(book):
+    with cached_answers(book, book.manifest):
         click.echo(render(book))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -12,6 +13,7 @@ import click
 
 from tallybook.basics.scope import WHOLE, Scope
 from tallybook.basics.text import first_few, inert
+from tallybook.cli.answers import cached_answers
 from tallybook.cli.common import notify
 from tallybook.cli.filtering import undivided
 from tallybook.workspace import places, replay
@@ -60,9 +62,11 @@ def print_rolling(
     notes += rolling.advice if zone else [f"Snapshot {folder}", f"Rolling, {period}", *undivided(book)]
     for note in notes:
         notify(note)
-    click.echo(output := render(book))
-    if invocation and rolling.is_current and scope.every != "hour":
-        today = manifest.cutoff
+    today, lasts = manifest.cutoff, rolling.is_current and scope.every != "hour"
+    state = folder, changes.token, today.date(), manifest.timezone
+    with cached_answers(book, state) if lasts and not is_summed else nullcontext():
+        click.echo(output := render(book))
+    if invocation and lasts:
         holds = range(instant(today) * 1000, day_start(today.date() + timedelta(days=1), today.tzinfo) * 1000)  # type: ignore[arg-type]
         said = "".join(f"{inert(line)}\n" for note in notes for line in note.split("\n"))
         answer = replay.Answer(said, f"{output}\n", changes.token, holds, surroundings, bool(zone))

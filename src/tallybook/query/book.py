@@ -99,7 +99,8 @@ class Book:
 
     def rows(self, query: str) -> Rows:
         if self.answers and query in self.answers:
-            return self.answers[query]
+            self.answers[query] = rows = self.answers.pop(query)  # the last used go last
+            return rows
         with self._running(query) as (engine, prepared):
             rows = Rows(*engine.rows(prepared))
         if self.answers is not None:

@@ -37,7 +37,7 @@ class Database:
             macros = ";".join([zone_macros(offsets), views.macros()]).split("create macro ")[1:]
             self._macros = {one.partition("(")[0]: f"create macro {one}" for one in (*macros, *self._groupings())}
             self._tables = {"stg_snapshot": self._settings()} | {
-                name: f"create view {name} as from {self._stored[name]} where {condition}"
+                name: f"create view {name} as from {self._source(name)} where {condition}"
                 for name, condition in self._filters().items()
                 if name in self._stored
             }
@@ -76,6 +76,13 @@ class Database:
         if steps:
             self._engine.run(steps)
         self._ready.update(needed)
+
+    def _source(self, name: str) -> str:
+        """Commits that this part does not count are still known, or a true claim of one would pass for false."""
+        if name != "other_commits" or self._scope.has_commits:
+            return self._stored[name]
+        columns = ", ".join(column.name for column in TABLES[name].columns)
+        return f"(from {self._stored[name]} union select {columns} from {self._stored['commits']})"
 
     def _period(self) -> tuple[int | None, int]:
         manifest, scope = self._manifest, self._scope

@@ -15,6 +15,7 @@ with events as (
         occurred_at,
         'call' as event,
         usage_id,
+        model,
         calls,
         if(is_one_call(basis, latency_ms) and purpose = 'main' and calls = 1, input_tokens, null) as context_tokens,
         coalesce(uncached_input_cost, 0) + coalesce(unsplit_input_cost, 0) as uncached_input_cost,

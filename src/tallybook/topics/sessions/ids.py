@@ -4,17 +4,24 @@ from collections.abc import Iterable
 from itertools import count, pairwise
 
 from tallybook.basics.text import first_few
-from tallybook.query.book import Book
+from tallybook.query.book import Book, Rows
 from tallybook_collectors.base import InputError
 
 _SHORTEST = 8
-_ROOTS = "select session_id, root_id from stg_roots union select distinct root_id, root_id from stg_session_usage"
+_ROOTS = """
+    select session_id, root_id from stg_roots
+    union select distinct session_id, session_id from all_model_usage anti join stg_roots using (session_id)"""
+
+
+def session_costs(book: Book) -> Rows:
+    """Always by this one query, whose answer the commands keep: the views behind it are slow to plan."""
+    return book.rows("from session_costs")
 
 
 def find_session(book: Book, prefix: str | None) -> str:
     """A subagent's id names the session that started it. With no id, it is the costliest session."""
     if prefix is None:
-        for (costliest,) in book.rows("select session_id from session_costs limit 1").values:
+        for costliest, *_ in session_costs(book).values:
             return str(costliest)
         raise InputError("There is no session here.\nWiden the filters, or collect an agent's sessions.")
     wanted, pairs = prefix.strip(), _roots(book)

@@ -9,7 +9,7 @@ from tallybook.basics import text
 from tallybook.basics.scope import SESSION_ORDERS
 from tallybook.display.table import TOP_ROWS, Table
 from tallybook.query.book import Book, Rows
-from tallybook.topics.sessions.ids import short_ids
+from tallybook.topics.sessions.ids import session_costs, short_ids
 from tallybook_collectors.base import InputError
 
 Row = dict[str, Any]
@@ -20,9 +20,10 @@ _SUMS = ("active_seconds", "prompts", "commits", "findings", "estimated_cost")
 def session_rows(book: Book, sort: str = "cost", top: int | None = None) -> Rows:
     if sort not in SESSION_ORDERS:
         raise InputError(f'Sessions cannot be sorted by "{sort}".\nWrite one of: {", ".join(SESSION_ORDERS)}.')
-    order = f"{SESSION_ORDERS[sort]} desc nulls last, estimated_cost desc nulls last, input_tokens desc nulls last"
-    rows = book.rows(f"from session_costs order by {order}, session_id")
-    return rows._replace(values=rows.values[:top])
+    rows = session_costs(book)
+    place = rows.columns.index(SESSION_ORDERS[sort])
+    ordered = sorted(rows.values, key=lambda row: (row[place] is not None, row[place]), reverse=True)
+    return rows._replace(values=ordered[:top])
 
 
 def sessions(book: Book, sort: str = "cost", top: int = TOP_ROWS) -> Table:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 from tallybook.basics.text import compact, counted, listed, money, percent
 from tallybook.query.book import Book
+from tallybook.topics.sessions.ids import session_costs
 from tallybook.topics.sessions.listing import added
 from tallybook.topics.sessions.story import Story
 
@@ -22,7 +23,7 @@ def cost_drivers(book: Book, session: str | None = None) -> list[str]:
 
 
 def has_sessions(book: Book) -> bool:
-    return bool(book.rows("select 1 from session_costs limit 1").values)
+    return bool(session_costs(book).values)
 
 
 def drivers(story: Story) -> list[str]:

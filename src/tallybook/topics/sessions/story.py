@@ -6,7 +6,7 @@ from functools import cached_property
 
 from tallybook.basics.text import inert
 from tallybook.query.book import Book, Rows
-from tallybook.topics.sessions.ids import find_session
+from tallybook.topics.sessions.ids import find_session, session_costs
 from tallybook.topics.sessions.listing import Row
 from tallybook_collectors.base import InputError
 from tallybook_collectors.common.sql import literal
@@ -19,7 +19,7 @@ class Story:
     def __init__(self, book: Book, prefix: str | None = None) -> None:
         self.book, self.id = book, find_session(book, prefix)
         self._key = literal(self.id)
-        found = book.rows(f"from session_costs where session_id = {self._key}").dicts()
+        found = [row for row in session_costs(book).dicts() if row["session_id"] == self.id]
         if not found:
             raise InputError(f"Session {self.id} has no work that meets the filters.\nWiden them, or leave them out.")
         self.summary: Row = found[0]
@@ -53,13 +53,12 @@ class Story:
         return self.book.rows(f"""
             select
                 session_id,
-                min(first_at) as first_call_at,
-                arg_max(model, (coalesce(estimated_cost, 0), calls, model)) as model,
+                min(occurred_at) as first_call_at,
+                arg_max(model, (coalesce(estimated_cost, 0), usage_id)) as model,
                 sum(calls)::bigint as calls,
                 sum(estimated_cost) as estimated_cost
-            from stg_session_usage
-            semi join (from sessions where kind = 'subagent') using (session_id)
-            where root_id = {self._key} and session_id <> root_id
+            from stg_session_events
+            where root_id = {self._key} and is_subagent and event = 'call'
             group by session_id
             order by estimated_cost desc nulls last, session_id""").dicts()
 
@@ -73,11 +72,17 @@ class Story:
 
     @cached_property
     def commits(self) -> list[Row]:
-        return self._of_activity("*", "commit_sessions", "order by committed_at, sha")
+        return (
+            self._of_activity("*", "commit_sessions", "order by committed_at, sha") if self.summary["commits"] else []
+        )
 
     @cached_property
     def findings(self) -> list[Row]:
-        return self._of_activity("*", "findings", "order by occurred_at, kind, message_id")
+        return (
+            self._of_activity("*", "findings", "order by occurred_at, kind, message_id")
+            if self.summary["findings"]
+            else []
+        )
 
     @cached_property
     def resume_command(self) -> str | None:
