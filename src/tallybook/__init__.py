@@ -21,9 +21,15 @@ def open(path: str | os.PathLike[str] | None = None, *, demo: str = "hackathon")
     """
     from pathlib import Path
 
+    from tallybook.collecting.first_use import ensure_own_snapshot
     from tallybook.collecting.opening import current_snapshot
     from tallybook.query.book import Book
     from tallybook.workspace.places import notebook_snapshot
 
-    folder, chosen_as = notebook_snapshot(demo) if path is None else (Path(path).expanduser(), None)
-    return Book(current_snapshot(folder, lambda note: print(note, file=sys.stderr)), chosen_as)
+    def notify(note: str) -> None:
+        print(note, file=sys.stderr)
+
+    if path is not None:
+        return Book(current_snapshot(Path(path).expanduser(), notify))
+    folder, chosen_as = notebook_snapshot(demo, lambda: ensure_own_snapshot(notify))
+    return Book(current_snapshot(folder, notify), chosen_as)

@@ -141,7 +141,7 @@ def test_a_part_can_be_narrowed_again_but_not_widened(team):
 def test_open_takes_what_the_command_line_would_and_the_demo_last(scratch_home, run, tmp_path, monkeypatch):
     assert tallybook.open().path == DEMO
     Claude(scratch_home / ".claude").turn().write()
-    run()
+    assert "Found claude-code" in run("sessions").stderr
     run("init", "study")
     for folder in (tmp_path, tmp_path / "study"):
         monkeypatch.chdir(folder)

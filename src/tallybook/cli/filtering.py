@@ -44,12 +44,20 @@ def asked_scope(manifest: Manifest, grouping: Scope = WHOLE) -> Scope:
     return narrowed(grouping, manifest, **click.get_current_context().meta.get(_KEY, {}))
 
 
+def chosen_snapshot(named: Path | None, prefers_collected: bool = False) -> Path:
+    from tallybook.collecting.first_use import ensure_own_snapshot
+
+    if named is None:
+        ensure_own_snapshot(notify)
+    return named or places.default_snapshot(prefers_collected)
+
+
 def open_book(snapshot: Path | None, grouping: Scope = WHOLE) -> Book:
     """The part that the command's filters ask for, after a note that says which."""
     from tallybook.collecting.opening import current_snapshot
     from tallybook.query.book import Book
 
-    stored = current_snapshot(snapshot or places.default_snapshot(), notify)
+    stored = current_snapshot(chosen_snapshot(snapshot), notify)
     book = Book(stored, scope=asked_scope(stored.manifest, grouping))
     notify("\n".join([book.describe(str(book.path)), *undivided(book)]))
     return book

@@ -11,7 +11,7 @@ import click
 from tallybook.basics.scope import GROUPINGS, PERIODS, WHOLE, Scope
 from tallybook.cli.answers import cached_answers
 from tallybook.cli.common import format_option, formatted, snapshot_argument
-from tallybook.cli.filtering import asked_scope, filter_options
+from tallybook.cli.filtering import asked_scope, chosen_snapshot, filter_options
 from tallybook.cli.filtering import open_book as open_book
 from tallybook.cli.rolling import print_rolling
 from tallybook.workspace import places
@@ -134,7 +134,7 @@ def print_answer(
     """In the part that the filters ask for, and kept for next time. `is_summed`: it rests on sums alone."""
     from tallybook.collecting.opening import is_rolling
 
-    folder = snapshot or places.default_snapshot()
+    folder = chosen_snapshot(snapshot)
     if is_rolling(folder):
         print_rolling(folder, render, lambda manifest: asked_scope(manifest, grouping), is_summed=is_summed)
         return

@@ -1,6 +1,7 @@
 """Where snapshots, workspaces and the files that ship with Tallybook are."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
 from itertools import count
@@ -129,16 +130,18 @@ def default_snapshot(prefers_collected: bool = False) -> Path:
     raise InputError(f"There is no snapshot in {snapshots_folder()}.\n{remedy}")
 
 
-def notebook_snapshot(demo: str) -> tuple[Path, str]:
-    """The snapshot that a notebook opens, and why that one."""
+def notebook_snapshot(demo: str, prepare: Callable[[], None]) -> tuple[Path, str]:
+    """The snapshot that a notebook opens, and why that one. `prepare` runs before the user's own is looked for."""
     if demo not in DEMOS:
         raise InputError(f'There is no demo "{demo}".\nWrite one of: {", ".join(DEMOS)}.')
     if named := os.environ.get(SNAPSHOT_VARIABLE):
         return Path(named).expanduser(), f"named by {SNAPSHOT_VARIABLE}"
     # The project's own notebooks keep the demos' outputs, whatever is in the developer's home.
-    if Path.cwd() != shipped("notebooks").resolve() and (own := own_snapshot()):
-        place = "the workspace" if find_workspace() else "the data folder"
-        return own, "this machine's agents" if own == rolling_snapshot() else f"the newest in {place}"
+    if Path.cwd() != shipped("notebooks").resolve():
+        prepare()
+        if own := own_snapshot():
+            place = "the workspace" if find_workspace() else "the data folder"
+            return own, "this machine's agents" if own == rolling_snapshot() else f"the newest in {place}"
     return shipped(DEMOS[demo]), "the demo"
 
 
