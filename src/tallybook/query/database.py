@@ -111,17 +111,12 @@ class Database:
             f"(select name from (select session_id as id, {by} as name from {self._stored['sessions']}) where id = key)"
         )
         part = owner if by in ("agent", "project", "person") else "null"
-        calls = f"(select usage_id as id, branch as name from {self._stored['model_usage']})"
-        part_of_call = {
-            "agent": "caller",
-            "model": "used",
-            "branch": f"(select name from {calls} where id = call_id)",
-        }.get(by or "", part)
+        part_of_call = {"agent": "caller", "model": "used", "branch": "worked_on"}.get(by or "", part)
         has_bill = any(one.rows for one in self._manifest.resources if one.name in ("billing", "bill_tokens"))
         first_day = f"date_trunc('{every}', day)::date" if every in ("week", "month") else "day"
         return [
             f"part_of(key) as {part}::varchar",
-            f"part_of_call(key, caller, used, call_id) as {part_of_call}::varchar",
+            f"part_of_call(key, caller, used, worked_on) as {part_of_call}::varchar",
             f"part_of_repo(repo) as {'repo' if by == 'project' else 'null::varchar'}",
             f"hour_of(moment) as {'hour_start(moment)' if every == 'hour' else 'null::timestamptz'}",
             f"first_day_of(day) as {first_day}",

@@ -4,7 +4,7 @@ select
     day,
     slot_of(occurred_at) as slot,
     hour_of(occurred_at) as hour,
-    part_of_call(session_id, agent, model, usage_id) as part,
+    part_of_call(session_id, agent, model, branch) as part,
     provider,
     model,
     sum(calls)::bigint as calls,

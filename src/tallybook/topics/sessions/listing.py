@@ -41,8 +41,14 @@ def sessions(book: Book, sort: str = "cost", top: int = TOP_ROWS) -> Table:
         figures = [form(added(own, column)) for form, column in zip(forms, _SUMS, strict=True)]
         return [*labels, *[""] * (2 + len(names) - len(labels)), *figures]
 
+    shown = _with_short_models(shown)
+
     def labels(row: Row) -> list[str]:
-        return [text.inert(ids[row["session_id"]]), str(row["started_at"].date()), *(_name(row, one) for one in names)]
+        return [
+            text.inert(ids[row["session_id"]]),
+            str(row["started_at"].date()),
+            *(text.inert(row[one.lower()] or text.UNKNOWN) for one in names),
+        ]
 
     body = [cells(labels(row), [row]) for row in shown] + ([cells([f"{len(rest):,} more"], rest)] if rest else [])
     header = ["Session", "Started", *names, "Active", "Prompts", "Commits", "Findings", "Estimated"]
@@ -73,7 +79,9 @@ def minute(moment: datetime) -> str:
     return f"{moment:%Y-%m-%d %H:%M}"
 
 
-def _name(row: Row, title: str) -> str:
-    """A model is shown without its provider and its date."""
-    name = row[title.lower()] or text.UNKNOWN
-    return text.inert(re.sub(r"^.*/(?=.)|-20\d{6}$", "", name) if title == "Model" else name)
+def _with_short_models(rows: list[Row]) -> list[Row]:
+    """Without provider and date, and without a maker's name that all of them begin with."""
+    names = {row["model"]: re.sub(r"^.*/(?=.)|-20\d{6}$", "", row["model"]) for row in rows if row["model"]}
+    makers = {re.sub("(?<=-)[a-z].*", "", name) for name in names.values()}
+    maker = makers.pop() if len(makers) == 1 and re.fullmatch("[a-z]+-", min(makers)) else ""
+    return [row | {"model": names.get(row["model"], "").removeprefix(maker)} for row in rows]
