@@ -13,10 +13,6 @@ select
     sum(output_tokens) as output_tokens,
     sum(estimated_cost) as estimated_cost,
     sum(if(estimated_cost is null, input_tokens + output_tokens, 0)) as unpriced_tokens
-from (
-    select usage_id, session_id, agent, model, occurred_at, calls, input_tokens, output_tokens, estimated_cost
-    from priced_usage
-)
-inner join (select usage_id, branch, pull_request from model_usage) using (usage_id)
+from priced_usage
 left join stg_roots using (session_id)
 group by all

@@ -3,14 +3,13 @@ select
     project,
     branch,
     sum(estimated_cost) as estimated_cost,
-    sum(priced.calls)::bigint as calls,
+    sum(calls)::bigint as calls,
     -- The numbers of its pull requests, where the agent notes them.
     nullif(array_to_string(list_sort(list_distinct(list(pull_request))), ', '), '') as pull_requests,
     min(day) as first_day,  -- The local day of its first call.
     max(day) as last_day,  -- That of its last.
     sum(if(estimated_cost is null, input_tokens + output_tokens, 0))::bigint as unpriced_tokens  -- Tokens with no price.
-from (select usage_id, session_id, day, calls, input_tokens, output_tokens, estimated_cost from priced_usage) as priced
-inner join (select usage_id, branch, pull_request from model_usage) using (usage_id)
+from priced_usage
 left join sessions using (session_id)
 group by project, branch
 order by estimated_cost desc nulls last, project, branch
