@@ -37,7 +37,7 @@ class Database:
             macros = ";".join([zone_macros(offsets), views.macros()]).split("create macro ")[1:]
             self._macros = {one.partition("(")[0]: f"create macro {one}" for one in (*macros, *self._groupings())}
             self._tables = {"stg_snapshot": self._settings()} | {
-                name: f"create view {name} as from {self._stored[name]} where {condition}"
+                name: f"create view {name} as from {self._source(name)} where {condition}"
                 for name, condition in self._filters().items()
                 if name in self._stored
             }
@@ -77,6 +77,13 @@ class Database:
             self._engine.run(steps)
         self._ready.update(needed)
 
+    def _source(self, name: str) -> str:
+        """Commits that this part does not count are still known, or a true claim of one would pass for false."""
+        if name != "other_commits" or self._scope.has_commits:
+            return self._stored[name]
+        columns = ", ".join(column.name for column in TABLES[name].columns)
+        return f"(from {self._stored[name]} union select {columns} from {self._stored['commits']})"
+
     def _period(self) -> tuple[int | None, int]:
         manifest, scope = self._manifest, self._scope
         starts = [at for at in (scope.since, instant(manifest.since) if manifest.since else None) if at is not None]
@@ -104,17 +111,12 @@ class Database:
             f"(select name from (select session_id as id, {by} as name from {self._stored['sessions']}) where id = key)"
         )
         part = owner if by in ("agent", "project", "person") else "null"
-        calls = f"(select usage_id as id, branch as name from {self._stored['model_usage']})"
-        part_of_call = {
-            "agent": "caller",
-            "model": "used",
-            "branch": f"(select name from {calls} where id = call_id)",
-        }.get(by or "", part)
+        part_of_call = {"agent": "caller", "model": "used", "branch": "worked_on"}.get(by or "", part)
         has_bill = any(one.rows for one in self._manifest.resources if one.name in ("billing", "bill_tokens"))
         first_day = f"date_trunc('{every}', day)::date" if every in ("week", "month") else "day"
         return [
             f"part_of(key) as {part}::varchar",
-            f"part_of_call(key, caller, used, call_id) as {part_of_call}::varchar",
+            f"part_of_call(key, caller, used, worked_on) as {part_of_call}::varchar",
             f"part_of_repo(repo) as {'repo' if by == 'project' else 'null::varchar'}",
             f"hour_of(moment) as {'hour_start(moment)' if every == 'hour' else 'null::timestamptz'}",
             f"first_day_of(day) as {first_day}",
