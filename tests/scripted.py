@@ -1,15 +1,15 @@
-"""Sessions written once, and stored as any of the five agents would."""
+"""Sessions written once, and stored as any of the agents would."""
 
-import json
+import shutil
 from itertools import count
 
-from stores import Hermes, at
-from tallybook.demo.agents import WRITERS
+from stores import at
 from tallybook.demo.agents.script import Run, Step, Turn
+from tallybook_collectors import registry
+from writers import writer_of
 
-AGENTS = [*WRITERS, "hermes"]
+AGENTS = [agent.name for agent in registry.AGENTS]
 NOON = "2026-09-14T12:00"
-_HERMES_TOOLS = {"shell": "terminal", "edit": "write_file", "read": "read_file"}
 
 
 class Script:
@@ -31,27 +31,9 @@ class Script:
         return {self.agent: self}
 
     def write(self):
-        if self.agent == "hermes":
-            return self.as_hermes().write()
-        (self.home / "opencode.db").unlink(missing_ok=True)
-        WRITERS[self.agent](self.home, self.runs)
+        shutil.rmtree(self.home, ignore_errors=True)
+        writer_of(self.agent)(self.home, self.runs)
         return self.home
-
-    def as_hermes(self):
-        store = Hermes(self.home)
-        for run in self.runs:
-            link = {"parent_session_id": run.parent, "model_config": json.dumps({"_delegate_from": run.parent})}
-            session = store.session(run.started_at / 1e6, id=run.id, cwd=run.folder, **link)
-            for turn in run.turns:
-                session.add("user", "Go on.", timestamp=turn.at / 1e6)
-                for step in turn.steps:
-                    call = {"name": _HERMES_TOOLS.get(step.tool), "arguments": json.dumps(step.arguments("path"))}
-                    calls = json.dumps([{"id": step.id, "function": call}]) if step.tool else None
-                    session.add("assistant", step.text, timestamp=step.at / 1e6, tool_calls=calls, finish_reason="stop")
-                    if step.tool:
-                        result = json.dumps({"output": step.result, "exit_code": int(step.failed)})
-                        session.add("tool", result, timestamp=step.done_at / 1e6, tool_call_id=step.id)
-        return store
 
 
 class Session:
