@@ -23,6 +23,8 @@ def write(folder, runs):
 def _add_step(session, step, model):
     session.now = step.at / 1e6 - 3.02
     session.call((step.fresh, step.cached, step.output), step.written, model)
+    logged_at, line = session.store.log.pop()
+    session.store.log.append((logged_at, f"{line.rstrip()} write={step.written}\n"))
     call = {"name": _TOOLS.get(step.tool, "delegate_task"), "arguments": json.dumps(step.arguments("path"))}
     calls = json.dumps([{"id": step.id, "function": call}]) if step.tool else None
     session.add("assistant", step.text, timestamp=step.at / 1e6, tool_calls=calls, finish_reason="stop")

@@ -1,0 +1,47 @@
+"""OpenClaw: a database for each of its agents, or a file for each session. See `docs/sources/openclaw.md`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
+from functools import partial
+from pathlib import Path
+
+from tallybook_collectors.agents.openclaw.conversation import GatewayConversation
+from tallybook_collectors.agents.openclaw.hosted import HostedRuns
+from tallybook_collectors.agents.openclaw.links import Link, link_sessions
+from tallybook_collectors.agents.openclaw.stores import REMEDY, Store
+from tallybook_collectors.agents.openclaw.transcript import Transcript
+from tallybook_collectors.base import Batch, Context, Note
+from tallybook_collectors.transcripts.entries.tree import read_entries
+from tallybook_collectors.transcripts.files import error_batches
+from tallybook_collectors.transcripts.reading import Reading
+from tallybook_collectors.transcripts.units import Listing, Reader, collect_units
+
+
+def collect(paths: Sequence[Path], context: Context) -> Iterator[Batch]:
+    """Raises InputError for a store with nothing usable."""
+    stores, hosted = [Store(path) for path in paths], HostedRuns(context.hosted_runs)
+    links = link_sessions(window for store in stores for window in store.windows)
+    listings = []
+    for store in stores:
+        yield from error_batches(store.errors)
+        if not store.transcripts:
+            yield Note(f"{store.named} holds no sessions yet.")
+        units = {
+            key: (*one.stamp, links.get(one.session_id, Link()).stamp, hosted.stamp(one.changed_at))
+            for key, one in store.transcripts.items()
+        }
+        listings.append(Listing(store.named, store.place, units))
+    transcripts = {key: one for store in stores for key, one in store.transcripts.items()}
+    reader = Reader("openclaw", "OpenClaw", REMEDY, partial(_read, transcripts, links, hosted))
+    with ExitStack() as stack:
+        for database in (database for store in stores for database in store.databases):
+            stack.enter_context(closing(database))
+        yield from collect_units(reader, listings, context)
+
+
+def _read(
+    transcripts: Mapping[str, Transcript], links: Mapping[str, Link], hosted: HostedRuns, key: str, reading: Reading
+) -> None:
+    transcript = transcripts[key]
+    work = GatewayConversation(transcript.session_id, reading, links, hosted)
+    read_entries(transcript.entries(reading.skipped), work)

@@ -1,0 +1,102 @@
+"""What OpenClaw adds to the entries: messages of its own, turns that others ran, and tools behind `tool_call`."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec import Raw, Struct, json
+
+from tallybook_collectors.agents.openclaw.hosted import HostedRuns
+from tallybook_collectors.agents.openclaw.links import Link
+from tallybook_collectors.records import Instant, ToolCall
+from tallybook_collectors.transcripts.entries.conversation import Conversation
+from tallybook_collectors.transcripts.entries.shapes import Block, Body, decoded
+from tallybook_collectors.transcripts.reading import Reading, Thread
+
+_PLAIN_ID = re.compile(r"[\w.-]+", re.ASCII)
+_STORING_BACKENDS = ("claude-cli", "codex-cli", "google-gemini-cli")
+_MIRRORED = "codex-app-server:"
+_FAILURES = ("error", "failed", "forbidden", "timeout")
+# It matches the start of a message's JSON, after any date that the gateway put in front.
+_INJECTED = re.compile(
+    rb'(?:\[\s*\{[^{}]*?"text":\s*)?"(?:\[\w{3} \d{4}-[^\]]*\] )?(?:(?P<subagent>\[Subagent Context\])'
+    rb"|(?P<scheduled>\[cron:)|\[OpenClaw |\[Inter-session message\]|\[System Message\]|Read HEARTBEAT\.md if it exists"
+    rb"|A new session was started via /new|Pre-compaction memory flush|<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT)"
+)
+
+
+class _Wrapped(Struct, gc=False):
+    id: str
+    args: Raw = Raw()
+
+
+class _Details(Struct, gc=False, rename="camel"):
+    exit_code: Any = None
+    status: Any = None
+    child_session_key: Any = None
+    tool: Raw = Raw()
+    result: Raw = Raw()
+
+
+_WRAPPED, _DETAILS, _RESULT = json.Decoder(_Wrapped), json.Decoder(_Details), json.Decoder(Body)
+
+
+class GatewayConversation(Conversation):
+    def __init__(self, session_id: str, reading: Reading, links: Mapping[str, Link], hosted: HostedRuns) -> None:
+        super().__init__(Thread(session_id), reading)
+        self._links, self._hosted = links, hosted
+        self._prompt_waits = False  # the agent that answers it stores it too
+        self.identify(None)
+
+    def identify(self, session_id: str | None) -> None:
+        """An id that looks like a session key is not taken."""
+        super().identify(session_id if _PLAIN_ID.fullmatch(session_id or "") else None)
+        self._link = link = self._links.get(self.thread.id, Link())
+        self.thread.kind, self.thread.parent = link.kind or self.thread.kind, link.parent or self.thread.parent
+
+    def add(self, message: Body, key: str, at: Instant) -> None:
+        if message.provider == "openclaw":  # a note of what the gateway itself sent
+            self.extra_row(key, at, "other")
+        elif message.provider in _STORING_BACKENDS or (_is_mirrored(message) and self._hosted.covers(at)):
+            if message.role == "assistant" and self._prompt_waits:
+                prompt = self.thread.messages.pop()
+                self.extra_row(prompt.message_id, prompt.occurred_at, "copy")
+            self.extra_row(key, at, "copy")
+            self._prompt_waits = False
+        else:
+            before = len(self.thread.messages)
+            super().add(message, key, at)
+            if len(self.thread.messages) > before:
+                self._prompt_waits = message.role == "user"
+
+    def add_reply_call(self, message: Body, key: str, at: Instant) -> None:
+        """A mirror makes a reply of each tool call and each thought."""
+        if message.usage or not _is_mirrored(message):
+            super().add_reply_call(message, key, at)
+
+    def is_typed(self, message: Body, at: Instant) -> bool:
+        """The index forgets a deleted session, whose task still tells its kind."""
+        thread, injected = self.thread, _INJECTED.match(memoryview(message.content))
+        began, latest = thread.started_at or 0, thread.messages[-1].occurred_at if thread.messages else -1
+        if injected and injected.lastgroup and latest < began <= at:
+            thread.kind = injected.lastgroup
+        origin = message.provenance.get("kind") if isinstance(message.provenance, dict) else None
+        return not injected and origin in (None, "external_user") and super().is_typed(message, at)
+
+    def tool_of(self, block: Block) -> tuple[str | None, Raw]:
+        if block.name == "tool_call" and (wrapped := decoded(_WRAPPED, block.arguments)):
+            return wrapped.id.rpartition(":")[2], wrapped.args
+        return super().tool_of(block)
+
+    def finish_tool(self, call: ToolCall, result: Body, at: Instant) -> None:
+        super().finish_tool(call, result, at)
+        details: _Details | None = decoded(_DETAILS, result.details)
+        if details and details.tool and (inner := decoded(_RESULT, details.result)):
+            call.failed, details = call.failed or bool(inner.is_error), decoded(_DETAILS, inner.details)
+        if details:
+            call.failed = call.failed or bool(details.exit_code) or details.status in _FAILURES
+            call.subagent_session_id = self._link.children.get(str(details.child_session_key))
+
+
+def _is_mirrored(message: Body) -> bool:
+    return (message.idempotency_key or "").startswith(_MIRRORED)

@@ -1,0 +1,55 @@
+"""One stored form of one session, and the entries in a file or an archive."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from io import BufferedReader, BytesIO
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from tallybook_collectors.memory import Stamp
+from tallybook_collectors.records import Instant
+from tallybook_collectors.transcripts.compressed import compressed_lines
+from tallybook_collectors.transcripts.entries.shapes import ENTRIES, Entry
+from tallybook_collectors.transcripts.lines import Parser
+
+Blocks = Iterator[list[Entry]]
+_ZSTANDARD = b"\x28\xb5\x2f\xfd"
+
+
+class Transcript(NamedTuple):
+    session_id: str
+    """As far as can be told without reading it."""
+    stamp: Stamp
+    changed_at: Instant
+    entries: Callable[[Counter[str]], Blocks]
+
+
+class _ColdRow(Struct, gc=False):
+    event_json: str | None = None
+
+
+class _ColdRecord(Struct, gc=False):
+    row: _ColdRow | None = None
+
+
+_COLD = Parser(_ColdRecord, r"^\.row")
+
+
+def file_entries(file: str, skipped: Counter[str]) -> Blocks:
+    path = Path(file)
+    with path.open("rb") as stream:
+        yield from archive_entries(stream, skipped, is_cold=path.parent.name == "cold")
+
+
+def archive_entries(stream: BufferedReader | BytesIO, skipped: Counter[str], *, is_cold: bool) -> Blocks:
+    """Cold storage holds the database's rows, with each entry as a string in one."""
+    if is_cold:
+        for records in compressed_lines(_COLD, stream, skipped):
+            texts = (record.row.event_json for record in records if record.row)
+            yield [entry for text in texts if text and (entry := ENTRIES.one(text.encode(), skipped))]
+        return
+    is_compressed = stream.read(len(_ZSTANDARD)) == _ZSTANDARD
+    stream.seek(0)
+    yield from compressed_lines(ENTRIES, stream, skipped) if is_compressed else ENTRIES.lines(stream, skipped)

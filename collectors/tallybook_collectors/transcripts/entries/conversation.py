@@ -1,0 +1,144 @@
+"""Turn a session's messages into rows. An agent overrides what it does in its own way."""
+
+from msgspec import Raw
+
+from tallybook_collectors.common.errors import error_kind
+from tallybook_collectors.common.names import safe_name
+from tallybook_collectors.measures.replies import read_reply
+from tallybook_collectors.measures.tools import read_use
+from tallybook_collectors.measures.watch import Watch
+from tallybook_collectors.records import ExtraRow, Instant, Message, ToolCall, Usage
+from tallybook_collectors.transcripts.delegation import DELEGATING_TOOLS, name_delegate
+from tallybook_collectors.transcripts.entries.shapes import Block, Body, Tokens, blocks_of
+from tallybook_collectors.transcripts.reading import UNKNOWN_TOKENS, Reading, Thread
+
+Route = tuple[str | None, str | None]
+"""A provider and a model."""
+
+_LONGEST_CALL_MS = 86_400_000
+
+
+class Conversation:
+    """A reply is keyed by what its message holds, since a rewrite of the history appends it again as a new entry."""
+
+    def __init__(self, thread: Thread, reading: Reading) -> None:
+        self.thread, self.reading = thread, reading
+        self.route: Route = None, None
+        self.effort: str | None = None
+        self._watch = thread.watch = Watch()
+        self._seen: set[object] = set()
+        self._running: dict[str | None, tuple[Message, ToolCall, Raw]] = {}
+        reading.threads.append(thread)
+
+    def identify(self, session_id: str | None) -> None:
+        """Told the header's id."""
+        self.thread.id = safe_name(session_id) or self.thread.id
+
+    def is_typed(self, message: Body, at: Instant) -> bool:
+        return self.thread.kind != "subagent"
+
+    def tool_of(self, block: Block) -> tuple[str | None, Raw]:
+        """Its name and arguments."""
+        return block.name, block.arguments
+
+    def finish_tool(self, call: ToolCall, result: Body, at: Instant) -> None:
+        call.failed = bool(result.is_error)
+        if result.usage:
+            self.add_call(f"{call.tool_call_id}/result", at, (None, None), "tool", result.usage)
+
+    def add(self, message: Body, key: str, at: Instant) -> None:
+        """`key` is its entry's."""
+        if message.role == "assistant":
+            self._reply(message, key, at)
+        elif message.role == "toolResult":
+            self._result(message, key, at)
+        elif message.role == "user":
+            self._prompt(message, key, at)
+        elif message.role != "system":
+            self.thread.add_injected_size(at, len(message.content) + len(message.output))
+            self.extra_row(key, at, "other")
+        elif self.thread.usage:
+            has_other_tools = max(len(message.tools_added), len(message.tools_removed)) > len("null")
+            self.thread.add_context_change(at, "tools_changed" if has_other_tools else "system_changed")
+
+    def extra_row(self, key: str, at: Instant, kind: str) -> None:
+        self.thread.extra_rows.append(ExtraRow(key, self.thread.id, at, kind))
+
+    def add_call(self, key: str, at: Instant, route: Route, purpose: str, used: Tokens | None) -> Usage:
+        call = Usage(key, self.thread.id, at, *route, purpose, "call", 1, 0, *UNKNOWN_TOKENS)
+        if used:
+            written = used.cache_write or 0
+            call.uncached_input_tokens, call.output_tokens = used.input, used.output
+            call.cache_read_tokens = used.cache_read or 0
+            call.cache_write_1h_tokens = for_an_hour = min(used.cache_write_1h or 0, written)
+            call.cache_write_5m_tokens = written - for_an_hour
+            call.reasoning_tokens = used.reasoning_tokens if used.reasoning is None else used.reasoning
+        self.thread.usage.append(call)
+        return call
+
+    def add_reply_call(self, message: Body, key: str, at: Instant) -> None:
+        call = self.add_call(key, at, self.route, "main", message.usage)
+        call.stop_reason, call.effort = safe_name(message.stop_reason), safe_name(message.thinking_level or self.effort)
+        if message.response_model and message.response_model != message.model:
+            call.requested_model = safe_name(message.model)
+        took = message.duration_ms or (at // 1000 - message.timestamp if type(message.timestamp) is int else 0)
+        call.latency_ms = round(took) if 0 < took < _LONGEST_CALL_MS else None
+
+    def _is_repeat(self, identity: object, key: str, at: Instant) -> bool:
+        if identity in self._seen:
+            self.extra_row(key, at, "copy")
+            return True
+        self._seen.add(identity)
+        return False
+
+    def _prompt(self, message: Body, key: str, at: Instant) -> None:
+        if self._is_repeat((message.timestamp or key, bytes(message.content)), key, at):
+            return
+        self.thread.add_prompt_size(at, len(message.content))
+        self.thread.messages.append(Message(f"{key}/user", self.thread.id, at, "user", self.is_typed(message, at)))
+        self._watch.prompted()
+
+    def _reply(self, message: Body, entry_key: str, at: Instant) -> None:
+        self.route = safe_name(message.provider), safe_name(message.response_model or message.model)
+        key = _reply_key(message) or entry_key
+        if self._is_repeat(key, entry_key, at):
+            return
+        if message.stop_reason in ("error", "aborted") and not message.usage:
+            error = error_kind(message.stop_reason, message.error_code, message.error_message)
+            self.thread.add_failed_call(key, at, *self.route, "main", error)
+            return
+        self.thread.messages.append(reply := Message(key, self.thread.id, at, "assistant", False))
+        self.add_reply_call(message, key, at)
+        for place, block in enumerate(blocks_of(message, self.reading.skipped)):
+            if block.text:
+                self._watch.said(reply, read_reply(block.text))
+            elif block.type == "toolCall":
+                name, arguments = self.tool_of(block)
+                self.thread.tool_calls.append(call := ToolCall(f"{key}/{place}", reply.session_id, at, None, None))
+                call.tool, self._running[block.id] = safe_name(name), (reply, call, arguments)
+                self._watch.called(reply, call)
+                if name in DELEGATING_TOOLS:
+                    name_delegate(call, arguments)
+
+    def _result(self, message: Body, key: str, at: Instant) -> None:
+        identity, running = (message.tool_call_id, message.timestamp), self._running.pop(message.tool_call_id, None)
+        if running:
+            reply, call, arguments = running
+            self._seen.add(identity)
+            self.finish_tool(call, message, at)
+            key, call.result_size = call.tool_call_id, len(message.content)
+            self._watch.returned(reply, call, at, read_use(call.tool, arguments, message.content, bool(call.failed)))
+        elif self._is_repeat(identity, key, at):
+            return
+        self.thread.messages.append(Message(f"{key}/result", self.thread.id, at, "tool", False))
+
+
+def _reply_key(message: Body) -> str | None:
+    """With the start of the request, as a local server gives the same id to many responses."""
+    if type(message.timestamp) is not int:
+        return None
+    if message.response_id:
+        return f"{message.response_id[-100:]}@{message.timestamp}"
+    if used := message.usage:
+        return f"{used.input}-{used.cache_read}-{used.cache_write}-{used.output}@{message.timestamp}"
+    return None

@@ -1,0 +1,125 @@
+"""The ways in which pi's sessions can mislead."""
+
+import json
+
+import pytest
+
+from agent_stores import SONNET, kinds, rows_in, skipped, stamp, tokens
+from entry_stores import USED, Entries
+from stores import values
+from tallybook.collecting.discovery import find_stores
+from tallybook_collectors.base import InputError
+from tallybook_collectors.registry import AGENTS, Machine
+
+NOTHING = dict.fromkeys(USED, 0)
+
+
+@pytest.fixture
+def one(tmp_path):
+    return Entries(tmp_path / "pi")
+
+
+def delegate(session, **result):
+    child = Entries(session.home, session.now + 2).turn(tool="bash", model="small").result(isError=True).reply()
+    session.prompt().reply("subagent", {"agent": "reviewer"}).now += 10
+    run = {"messages": [line["message"] for line in child.lines[1:]], "usage": USED}
+    return session.result(details={"results": [run]}, **result)
+
+
+def test_a_forks_copies_count_once_and_outlive_their_original(one, snap):
+    fork = one.turn(tool="bash").result().fork().turn()
+    one.write()
+    book = snap(pi=fork)
+    assert kinds(book) == {one.id: ["root", None], fork.id: ["fork", one.id]}
+    assert (tokens(book)[0], rows_in(book, "tool_calls"), rows_in(book, "messages where is_prompt")) == (2, 1, 2)
+    one.path.unlink()
+    assert tokens(snap(pi=fork))[0] == 2
+
+
+def test_ids_that_recur_in_other_sessions_are_no_copies(one, snap):
+    other = Entries(one.home, 50)
+    for session in (one, other):
+        session.turn(tool="bash", responseId="chatcmpl-1").result().reply(responseId=None)
+        for place, line in enumerate(session.lines[1:]):
+            line["id"] = f"{place:08x}"
+        session.write()
+    book = snap(pi=one.home)
+    assert (tokens(book)[0], rows_in(book, "tool_calls"), rows_in(book, "messages")) == (4, 2, 8)
+
+
+def test_an_abandoned_branch_counts_and_a_summary_takes_its_branchs_model(one, snap):
+    trunk = one.turn().leaf
+    left = one.turn(model="other").leaf
+    one.entry("branch_summary", parentId=trunk, fromId=left, usage=USED).entry("compaction", usage=USED)
+    one.entry("model_change", provider="acme", modelId="next").entry("compaction", usage=USED).entry("compaction")
+    book = snap(pi=one.entry("usage", kind="cache_warm", model="warm", usage=USED))
+    assert values(book, "select purpose, model from model_usage order by occurred_at") == [
+        *[("main", SONNET), ("main", "other"), ("branch_summary", "other")],
+        *[("compaction", SONNET), ("compaction", "next"), ("cache_warm", "warm")],
+    ]
+    assert values(book, "select compactions from session_health") == [3]
+
+
+def test_each_kind_of_token_counts_once(one, snap):
+    book = snap(pi=one.turn(usage=USED | {"cacheWrite": 50, "cacheWrite1h": 20, "reasoning": 4, "cost": {"total": 9}}))
+    columns = "uncached_input_tokens, cache_write_5m_tokens, cache_write_1h_tokens, output_tokens, reasoning_tokens"
+    assert values(book, f"select {columns}, latency_ms from model_usage") == [(100, 30, 20, 10, 4, 1000)]
+
+
+def test_an_error_is_no_call_and_zeros_are_unknown(one, snap):
+    one.turn(usage=NOTHING, stopReason="error", errorMessage="429").reply(usage=NOTHING, stopReason="aborted")
+    book = snap(pi=one.reply(stopReason="aborted").reply(usage=NOTHING, stopReason="stop"))
+    calls = values(book, "select calls, error, output_tokens from model_usage order by occurred_at")
+    assert calls == [(0, "rate_limit", None), (0, "cancelled", None), (1, None, 10), (1, None, None)]
+
+
+@pytest.mark.parametrize("role", ["bashExecution", "custom", "hookMessage", "system"])
+def test_what_else_has_a_role_is_no_message(one, snap, role):
+    book = snap(pi=one.turn().message(role, content="Context.", output="Listed."))
+    assert (rows_in(book, "messages"), rows_in(book, "tool_calls"), skipped(book)) == (2, 0, {})
+
+
+def test_a_subagent_inside_a_result_counts_once_under_its_first_parent(one, snap):
+    delegate(one, usage=USED).write()
+    book = snap(pi=one.fork().turn())
+    [(child, kind)] = values(book, "select subagent_session_id, subagent_type from tool_calls where tool = 'subagent'")
+    assert (kinds(book)[child], kind, tokens(book)[0]) == (["subagent", one.id], "reviewer", 4)
+    assert (rows_in(book, "tool_calls where failed"), rows_in(book, "messages where is_prompt")) == (1, 2)
+
+
+def test_a_subagent_counts_only_once_its_result_was_written(one, snap):
+    assert tokens(snap(stamp(10), pi=delegate(one)))[0] == 1
+
+
+@pytest.mark.parametrize("details", [None, "text", {"results": ["a match"]}, {"results": [{"messages": []}]}])
+def test_a_tools_own_calls_count_whatever_its_details(one, snap, details):
+    book = snap(pi=one.turn(tool="search").result(usage=USED, details=details))
+    assert (values(book, "select purpose from model_usage order by all"), skipped(book)) == (["main", "tool"], {})
+
+
+def test_a_file_without_ids_and_its_migrated_fork_share_their_history(one, snap):
+    fork = one.turn(tool="bash", responseId=None).result().fork().turn()
+    fork.lines[0]["branchedFrom"] = fork.lines[0].pop("parentSession")
+    one.lines[1:] = ({name: line[name] for name in ("type", "timestamp", "message")} for line in one.lines[1:])
+    for session in (one, fork):
+        session.lines = json.loads(json.dumps(session.lines).replace("2026-", "2025-"))
+        session.write()
+    book = snap(pi=one.home)
+    assert (tokens(book)[0], rows_in(book, "messages"), kinds(book)[fork.id]) == (2, 5, ["fork", one.id])
+
+
+def test_the_project_is_the_headers_folder(tmp_path, snap):
+    book = snap(pi=Entries(tmp_path / "pi", cwd="C:\\code\\my-shop").turn())
+    assert values(book, "select project from sessions") == ["my-shop"]
+
+
+def test_another_agents_file_is_refused(one, snap):
+    one.lines = [{"type": "assistant", "timestamp": stamp(0)}]
+    with pytest.raises(InputError, match="nothing that reads as pi's"):
+        snap(pi=one)
+
+
+def test_its_variables_move_it(one, scratch_home):
+    moved = Entries(scratch_home / "moved", name="2026-09-14T10-00-00-000Z_{}.jsonl").turn().write()
+    variables = {"PI_CODING_AGENT_DIR": str(one.turn().write()), "PI_CODING_AGENT_SESSION_DIR": "~/moved"}
+    assert find_stores(AGENTS, Machine(scratch_home, variables)) == {"pi": [one.home, moved]}
