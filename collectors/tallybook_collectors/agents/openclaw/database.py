@@ -4,7 +4,7 @@ import errno
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -28,10 +28,13 @@ class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._db: sqlite3.Connection | None = None
-        database_stamp(path)
+        database_stamp(path)  # watches it
+
+    @cached_property
+    def _columns(self) -> dict[str, set[str]]:
         tables = (_EVENTS, _WINDOWS, _REWRITES, _ARCHIVES, _COLD)
         query = "select name from pragma_table_info(?)"
-        self._columns = {table: {_text(name) for (name,) in self._rows(query, table)} for table in tables}
+        return {table: {_text(name) for (name,) in self._rows(query, table)} for table in tables}
 
     def windows(self) -> list[Window]:
         rows = self._rows_of(_WINDOWS, "session_id", "session_key", "spawned_by", "created_at")
