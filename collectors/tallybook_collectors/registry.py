@@ -74,6 +74,20 @@ def _claude_places(machine: Machine) -> list[Path]:
     ]
 
 
+def _codex_places(machine: Machine) -> list[Path]:
+    """OpenClaw gives each of its agents a Codex folder of its own."""
+    hosted = (home for state in _openclaw_places(machine) for home in sorted(state.glob("agents/*/agent/codex-home")))
+    xcode = machine.home / "Library/Developer/Xcode/CodingAssistant/codex"
+    return [machine.folder("CODEX_HOME", ".codex"), xcode, *hosted]
+
+
+def _openclaw_places(machine: Machine) -> list[Path]:
+    """The default profile's folder, the other profiles', and those of its earlier names."""
+    home = machine.folder("OPENCLAW_HOME", "")
+    earlier = filter(Path.is_dir, (home / ".clawdbot", home / ".moltbot"))
+    return machine.named("OPENCLAW_STATE_DIR") or [home / ".openclaw", *sorted(home.glob(".openclaw-*/")), *earlier]
+
+
 def _opencode_places(machine: Machine) -> list[Path]:
     folder = machine.folder("XDG_DATA_HOME", ".local/share") / "opencode"
     return machine.named("OPENCODE_DB", base=folder) or [folder]
@@ -103,7 +117,7 @@ SOURCES = (
     ),
     Source(
         *("codex", "sessions", "P", "A Codex folder, such as ~/.codex, or a rollout."),
-        lambda m: [m.folder("CODEX_HOME", ".codex"), m.home / "Library/Developer/Xcode/CodingAssistant/codex"],
+        _codex_places,
         ("sessions/**/rollout-*", "archived_sessions/**/rollout-*"),
         title="Codex",
         records=("failed calls", "branch", "limits"),
@@ -133,6 +147,16 @@ SOURCES = (
         unrecorded="replies cut at the length limit, the wrap-up at the turn limit and manual /compress summaries",
     ),
     Source(
+        *("openclaw", "sessions", "P", "An OpenClaw folder, such as ~/.openclaw, or a database or session file."),
+        _openclaw_places,
+        ("agents/*/agent/openclaw-agent.sqlite", "agents/*/sessions/*.jsonl*", "sessions/*.jsonl*"),
+        title="OpenClaw",
+        records=("failed calls", "latency", "cache lifetime"),
+        resume="openclaw agent --session-id",
+        also_stores=("claude-code", "codex", "gemini-cli"),
+        unrecorded="compaction, activity recaps and retried requests",
+    ),
+    Source(
         *("opencode", "sessions", "P", "An OpenCode folder, such as ~/.local/share/opencode, or its database."),
         _opencode_places,
         ("opencode.db", "opencode-*.db", "storage/session/*/*.json"),
@@ -140,6 +164,15 @@ SOURCES = (
         records=("failed calls", "latency"),
         resume="opencode --session",
         unrecorded="titles and retried requests",
+    ),
+    Source(
+        *("pi", "sessions", "P", "A pi folder, such as ~/.pi/agent, or a session file."),
+        lambda m: [m.folder("PI_CODING_AGENT_DIR", ".pi/agent"), *m.named("PI_CODING_AGENT_SESSION_DIR")],
+        ("sessions/**/*.jsonl", "*Z_*.jsonl"),
+        title="pi",
+        records=("failed calls", "latency", "cache lifetime"),
+        resume="pi --session",
+        unrecorded="calls that extensions make without noting them, and in older releases summaries",
     ),
     Source(
         *("otel", "sessions", "P", "OpenTelemetry GenAI traces and evaluations in OTLP JSON lines: a file or folder."),
