@@ -154,6 +154,8 @@ class Usage(Event):
         "What is known to have changed since then: `system_changed`, `tools_changed`, `messages_changed`, "
         "`results_cleared`, `mode_changed` or `agent_upgraded`.",
     ] = None
+    premium_requests: Annotated[Decimal | None, "The premium requests that Copilot recorded for it."] = None
+    ai_credits: Annotated[Decimal | None, "The AI credits that Copilot recorded for it."] = None
 
     def rank(self, standing: object, is_kept: bool) -> tuple[Any, ...]:
         gaps = self.model is None, self.level is None, self.effort is None and self.thinking_budget_tokens is None
