@@ -1,0 +1,166 @@
+"""Read one agent's log. A row's key is made of what a fork copies unchanged: an id nearby, and its own time."""
+
+from datetime import datetime
+from pathlib import Path
+
+from tallybook_collectors.agents.kimi_code.sessions import MAIN, Log
+from tallybook_collectors.agents.kimi_code.shapes import LINES, Added, Line, LoopEvent, Origin, Route, State
+from tallybook_collectors.agents.kimi_code.usage import with_tokens
+from tallybook_collectors.common.errors import error_kind
+from tallybook_collectors.common.names import safe_name
+from tallybook_collectors.records import Instant, Message, Usage
+from tallybook_collectors.transcripts.dialogue import model_call
+from tallybook_collectors.transcripts.reading import INCOMPLETE, Reading
+from tallybook_collectors.transcripts.values import instant_of
+
+_READ = frozenset((
+    *("turn.prompt", "turn.steer", "turn.ended", "context.append_message", "context.append_loop_event", "forked"),
+    *("usage.record", "llm.request", "profile.bind", "config.update", "subagent.spawned", "full_compaction.begin"),
+    *("context.apply_compaction", "full_compaction.complete", "full_compaction.cancel"),
+))  # fmt: skip
+
+
+def read_wire(path: Path, log: Log, reading: Reading) -> None:
+    state = log.state(reading.skipped)
+    wire, imported_at = _Wire(log, state), _imported_at(state)
+    with path.open("rb") as stream:
+        for block in LINES.lines(stream, reading.skipped):
+            for line in block:
+                if line.type and line.type not in _READ:
+                    reading.is_recognised |= line.type == "metadata"
+                elif not line.type or not line.time:
+                    reading.skipped[INCOMPLETE] += not imported_at
+                else:
+                    reading.is_recognised, at = True, line.time * 1000
+                    if at > imported_at and not reading.is_past(at):
+                        wire.add(line, at)
+    thread = wire.work.thread
+    if thread.started_at:
+        thread.started_at = min(thread.started_at, reading.cutoff - 1)
+    reading.threads.append(thread)
+
+
+def _instant(time: int | datetime | None) -> Instant | None:
+    return time * 1000 if isinstance(time, int) else instant_of(time)
+
+
+def _imported_at(state: State) -> Instant:
+    """What is no later than this came from kimi-cli, whose own store counts it."""
+    if state.custom and state.custom.imported_from_kimi_cli:
+        return instant_of(state.custom.imported_at) or _instant(state.created_at) or 1
+    return 0
+
+
+class _Wire:
+    def __init__(self, log: Log, state: State) -> None:
+        self._log, self.work = log, log.dialogue(log.agent)
+        thread = self.work.thread
+        thread.folder = state.cwd or state.work_dir or thread.folder
+        self._created_at = _instant(state.created_at) or 0
+        if log.agent == MAIN:
+            thread.started_at = self._created_at or None
+            if state.forked_from:
+                thread.kind, thread.parent = "fork", safe_name(state.forked_from)
+        elif isinstance(agent := state.agents.get(log.agent), dict):
+            thread.parent = log.session_id(str(agent.get("parentAgentId") or MAIN))
+        self._routes: dict[str | None, Route] = {}
+        self._alias: str | None = None
+        self._effort: str | None = None
+        self._anchor, self._taken = "kimi", set[str]()
+        self._reply: Message | None = None
+        self._call: Usage | None = None
+        self._is_compacting = False
+
+    def add(self, line: Line, at: Instant) -> None:
+        work, kind = self.work, line.type
+        if work.thread.started_at is None:  # a fork's copy of a subagent began no earlier than the fork
+            work.thread.started_at = max(at, self._created_at)
+        if kind == "context.append_loop_event":
+            if line.event:
+                self._loop_event(line.event, at)
+        elif kind == "usage.record":
+            self._used(line, at)
+        elif kind == "context.append_message":
+            added = line.message
+            if isinstance(added, Added) and added.origin and added.origin.kind == "injection":
+                work.thread.add_injected_size(at, len(added.content))
+        elif kind in ("turn.prompt", "turn.steer"):
+            origin = line.origin if isinstance(line.origin, Origin) else Origin(line.origin)
+            is_typed = origin.kind in (None, "user") or origin.trigger == "user-slash"
+            self._anchor = line.prompt_id or self._anchor
+            work.user_turn(self._key("user", at), at, len(line.input), is_typed)
+        elif kind == "turn.ended":
+            if line.reason == "failed":
+                self._failed(line, at)
+        elif kind == "subagent.spawned":
+            work.started_subagent(line.parent_tool_call_id, self._log.session_id(line.subagent_id or ""))
+        elif kind == "forked":
+            work.thread.started_at = max(at, work.thread.started_at)
+            if work.thread.kind == "root":
+                work.thread.kind = "fork"
+        elif kind in ("llm.request", "profile.bind", "config.update"):
+            self._configured(line)
+        else:
+            self._is_compacting = kind == "full_compaction.begin"
+            if kind == "context.apply_compaction":
+                work.compacted(self._key("summary", at), at)
+
+    def _configured(self, line: Line) -> None:
+        thread = self.work.thread
+        self._alias, self._effort = line.model_alias or self._alias, line.thinking_effort or self._effort
+        if line.type == "llm.request" and line.model:
+            self._routes[self._alias] = Route(line.provider, line.model)
+        if line.environment_disclosure:
+            thread.folder = thread.folder or line.environment_disclosure.cwd
+
+    def _loop_event(self, event: LoopEvent, at: Instant) -> None:
+        work = self.work
+        if event.type == "step.begin":
+            self._anchor, self._reply, self._call = event.uuid or self._anchor, None, None
+        elif event.type == "step.end":
+            self._step_ended(event)
+        elif event.type == "tool.result":
+            if result := event.result:
+                work.returned(event.tool_call_id, at, result.output, bool(result.is_error))
+        elif event.type in ("content.part", "tool.call"):
+            reply = self._reply = self._reply or work.new_reply(self._key("reply", at), at)
+            if event.type == "tool.call":
+                work.called(reply, event.tool_call_id, event.name, bytes(event.args))
+            elif event.part and event.part.type == "text":
+                work.said(reply, event.part.text)
+
+    def _used(self, line: Line, at: Instant) -> None:
+        """Its `model` is the user's alias."""
+        if not line.usage:
+            return
+        is_step = line.usage_scope != "session"
+        purpose = "main" if is_step else "compaction" if self._is_compacting else "side_task"
+        route = self._routes.get(line.model) or Route(None, line.model)
+        call = model_call(self._key("call", at), self.work.thread.id, at, route.provider, route.model, purpose)
+        self.work.thread.usage.append(with_tokens(call, line.usage))
+        if is_step:
+            self._call, self._alias, call.effort = call, line.model, safe_name(self._effort)
+
+    def _step_ended(self, end: LoopEvent) -> None:
+        if end.model:
+            self._routes[self._alias] = Route(end.provider, end.model)
+        if call := self._call:
+            if end.model:
+                call.provider, call.model = safe_name(end.provider), safe_name(end.model)
+            call.stop_reason = safe_name(end.finish_reason)
+            if end.llm_first_token_latency_ms is not None:
+                call.latency_ms = round(end.llm_first_token_latency_ms + (end.llm_stream_duration_ms or 0))
+
+    def _failed(self, line: Line, at: Instant) -> None:
+        """A turn also fails at its limit of steps, where the last call was answered."""
+        if not self._call:
+            route = line.model_steps[-1] if line.model_steps else self._routes.get(self._alias, Route())
+            names = safe_name(route.provider), safe_name(route.model or self._alias)
+            self.work.thread.add_failed_call(self._key("failure", at), at, *names, "main", error_kind(line.error))
+
+    def _key(self, kind: str, at: Instant) -> str:
+        key = f"{self._anchor}:{self._log.agent}:{at // 1000}:{kind}"
+        while key in self._taken:
+            key += "+"
+        self._taken.add(key)
+        return key
