@@ -1,0 +1,186 @@
+"""Read one session's log, which holds its subagents too. A fork's copies keep their ids, and so count once."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from tallybook_collectors.agents.copilot_cli.shapes import DATA, EVENTS, METRICS, Data, Place, Used
+from tallybook_collectors.agents.copilot_cli.usage import GITHUB, Reply, Shutdowns, recorded_call
+from tallybook_collectors.common.errors import error_kind
+from tallybook_collectors.common.names import safe_name
+from tallybook_collectors.measures.texts import unquoted
+from tallybook_collectors.records import Instant
+from tallybook_collectors.transcripts.dialogue import Dialogue
+from tallybook_collectors.transcripts.reading import INCOMPLETE, Reading, Thread
+from tallybook_collectors.transcripts.values import instant_of
+
+_USUAL_NAMES = {"create": "create_file"}
+_SHELLS = ("bash", "powershell")
+_EXIT = re.compile(rb'<(?:shellId: [^<>]{1,100} completed|exited) with exit code (-?\d+)>(?:\\n)*"$')
+_TAIL = 200
+_SESSION_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_CALL_ERRORS = ("query", "quota", "rate_limit", "context_limit")
+
+
+def read_events(path: Path, reading: Reading) -> None:
+    log, seen = _Log(path, reading), set()
+    with path.open("rb") as stream:
+        for block in EVENTS.lines(stream, reading.skipped):
+            for event in block:
+                if event.type and event.type not in _HANDLERS:
+                    continue
+                key, at = event.id, instant_of(event.timestamp)
+                if not event.type or not key or at is None or not event.data:
+                    reading.skipped[INCOMPLETE] += 1
+                    continue
+                reading.is_recognised = True
+                is_due = not reading.is_past(at) or event.type == "session.start"  # a fork's is later than its copies
+                if is_due and key not in seen and (data := DATA.one(event.data, reading.skipped)):
+                    seen.add(key)
+                    _HANDLERS[event.type](
+                        log, log.dialogue(event.agent_id or data.parent_tool_call_id, at), key, at, data
+                    )
+
+
+class _Log:
+    def __init__(self, path: Path, reading: Reading) -> None:
+        self._reading = reading
+        self._thread = Thread(safe_name(path.parent.name if path.stem == "events" else path.stem) or "")
+        reading.threads.append(self._thread)
+        self._dialogues: dict[str | None, Dialogue] = {None: Dialogue(self._thread, _USUAL_NAMES)}
+        self._shutdowns = Shutdowns()
+        self._models: dict[str, str | None] = {}
+        self._call_ids: dict[str, str | None] = {}
+        self._provider: str | None = None
+        self._branch: str | None = None
+        self._is_prompted = False
+
+    def dialogue(self, agent: str | None, at: Instant) -> Dialogue:
+        if agent not in self._dialogues:
+            own = self._thread
+            thread = Thread(
+                f"{own.id}/{safe_name(agent)}", "subagent", own.id, max(at, own.started_at or 0), own.folder
+            )
+            self._reading.threads.append(thread)
+            self._dialogues[agent] = Dialogue(thread, _USUAL_NAMES)
+        return self._dialogues[agent]
+
+    def started(self, work: Dialogue, key: str, at: Instant, data: Data) -> None:
+        if (thread := work.thread) is self._thread and not thread.messages:
+            thread.id = safe_name(data.session_id) or thread.id
+            thread.started_at = min(instant_of(data.start_time) or at, self._reading.cutoff - 1)
+        self.resumed(work, key, at, data)
+
+    def resumed(self, work: Dialogue, key: str, at: Instant, data: Data) -> None:
+        self._shutdowns.resumed()
+        self.model_changed(work, key, at, data)
+        if data.context:
+            self.moved(work, key, at, data.context)
+
+    def moved(self, work: Dialogue, _key: str, _at: Instant, place: Place) -> None:
+        self._branch = safe_name(place.branch)
+        if place.cwd:
+            work.thread.folder = work.thread.folder or place.cwd
+            work.thread.other_folders.add(place.cwd)
+
+    def model_changed(self, work: Dialogue, _key: str, _at: Instant, data: Data) -> None:
+        if model := data.new_model or data.selected_model:
+            self._models[work.thread.id] = model
+
+    def informed(self, _work: Dialogue, _key: str, at: Instant, data: Data) -> None:
+        """The message names the parent and then the fork."""
+        thread, message = self._thread, data.message or ""
+        if data.info_type == "fork" and message.startswith("Forked from") and at >= (thread.started_at or 0):
+            others = [one for one in _SESSION_ID.findall(message) if one != thread.id]
+            thread.kind, thread.parent = "fork", others[-1] if others else None
+
+    def prompted(self, work: Dialogue, key: str, at: Instant, data: Data) -> None:
+        is_typed = data.source in (None, "user") and not data.is_autopilot_continuation
+        work.user_turn(key, at, len(data.content or ""), is_typed)
+        self._is_prompted |= work.thread is self._thread
+
+    def replied(self, work: Dialogue, key: str, at: Instant, data: Data) -> None:
+        """One response can be written as several messages."""
+        thread, reply = work.thread, work.reply
+        self._models[thread.id] = data.model or self._model(work)
+        if not reply or not data.api_call_id or data.api_call_id != self._call_ids.get(thread.id):
+            reply, self._call_ids[thread.id] = work.new_reply(key, at), data.api_call_id
+            if not self._shutdowns.has_records:
+                route = self._model(work), self._branch
+                self._shutdowns.replies.append(
+                    Reply(key, thread, at, *route, data.output_tokens or 0, self._is_prompted)
+                )
+            self._is_prompted = False
+        work.said(reply, data.content)
+        for request in data.tool_requests or ():
+            work.called(reply, request.tool_call_id, request.name, unquoted(request.arguments))
+
+    def returned(self, work: Dialogue, _key: str, at: Instant, data: Data) -> None:
+        """A command that fails is still a success of the tool."""
+        if (running := work.running.get(data.tool_call_id)) is None:
+            return
+        output = bytes(data.result.content if data.result else data.error)
+        code, steady = data.shell_execution and data.shell_execution.exit_code, output
+        if running[0].tool in _SHELLS and (exited := _EXIT.search(output, max(len(output) - _TAIL, 0))):
+            code, steady = code or int(exited[1]), output[: exited.start()] + exited[1]
+        work.returned(data.tool_call_id, at, output, data.success is False or bool(code), steady)
+
+    def delegated(self, work: Dialogue, _key: str, at: Instant, data: Data) -> None:
+        """Without an `agentId`, a subagent goes by the call that started it."""
+        child = self.dialogue(data.tool_call_id, at) if work.thread is self._thread else work
+        for parent in self._dialogues.values():
+            if data.tool_call_id in parent.running and parent is not child:
+                child.thread.parent = parent.thread.id
+                parent.started_subagent(data.tool_call_id, child.thread.id)
+
+    def used(self, work: Dialogue, key: str, at: Instant, data: Data) -> None:
+        if used := data.usage:
+            self._shutdowns.recorded()
+            self._provider = used.provider_type if used.is_byok else GITHUB
+            self._add_call(work, key, at, used, "main")
+
+    def compacted(self, work: Dialogue, key: str, at: Instant, data: Data) -> None:
+        """Its call is in no usage record and no shutdown."""
+        if data.compaction_tokens_used:
+            self._add_call(work, key, at, data.compaction_tokens_used, "compaction")
+        if data.success is not False:
+            work.compacted(key, at)
+
+    def failed(self, work: Dialogue, key: str, at: Instant, data: Data) -> None:
+        if data.status_code or data.error_type in _CALL_ERRORS:
+            kind = error_kind(data.status_code, data.error_type, data.message)
+            work.thread.add_failed_call(key, at, safe_name(self._provider), safe_name(self._model(work)), "main", kind)
+            work.thread.usage[-1].branch = self._branch
+
+    def shut_down(self, work: Dialogue, key: str, at: Instant, data: Data) -> None:
+        if data.model_metrics and work.thread is self._thread:
+            shutdown = Reply(key, work.thread, at, None, self._branch)
+            models = ((model, METRICS.one(raw, self._reading.skipped)) for model, raw in data.model_metrics.items())
+            metrics = {model: one for model, one in models if one}
+            self._shutdowns.add(shutdown, metrics, bool(data.accounting_snapshot))
+
+    def _add_call(self, work: Dialogue, key: str, at: Instant, used: Used, purpose: str) -> None:
+        used.model = used.model or self._model(work)
+        call = recorded_call(key, work.thread.id, at, self._provider, used, purpose)
+        call.branch = self._branch
+        work.thread.usage.append(call)
+
+    def _model(self, work: Dialogue) -> str | None:
+        return self._models.get(work.thread.id)
+
+
+_HANDLERS: dict[str, Callable[[_Log, Dialogue, str, Instant, Data], None]] = {
+    "session.start": _Log.started,
+    "session.resume": _Log.resumed,
+    "session.context_changed": _Log.moved,
+    "session.model_change": _Log.model_changed,
+    "session.info": _Log.informed,
+    "user.message": _Log.prompted,
+    "assistant.message": _Log.replied,
+    "tool.execution_complete": _Log.returned,
+    "subagent.started": _Log.delegated,
+    "session.usage_record": _Log.used,
+    "session.compaction_complete": _Log.compacted,
+    "session.error": _Log.failed,
+    "session.shutdown": _Log.shut_down,
+}

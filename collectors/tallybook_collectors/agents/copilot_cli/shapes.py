@@ -1,0 +1,112 @@
+"""The parts of Copilot CLI's events that are read."""
+
+from typing import Annotated
+
+from msgspec import Meta, Raw, Struct
+
+from tallybook_collectors.transcripts.lines import Parser
+from tallybook_collectors.transcripts.values import Count, Id, Time
+
+Amount = Annotated[float, Meta(ge=0, lt=10**17)]
+
+
+class Charge(Struct, rename="camel", gc=False):
+    total_nano_aiu: Amount | None = None
+
+
+class Used(Struct, rename="camel", gc=False):
+    model: str | None = None
+    input_tokens: Count | None = None
+    output_tokens: Count | None = None
+    cache_read_tokens: Count | None = None
+    cache_write_tokens: Count | None = None
+    reasoning_tokens: Count | None = None
+    duration: Amount | None = None
+    finish_reason: str | None = None
+    reasoning_effort: str | None = None
+    max_output_tokens: Count | None = None
+    is_byok: bool | None = None
+    provider_type: str | None = None
+    initiator: str | None = None
+    cost: Amount | None = None
+    copilot_usage: Charge | None = None
+    # As older releases count a compaction.
+    input: Count | None = None
+    output: Count | None = None
+    cached_input: Count | None = None
+
+
+class Requests(Struct, gc=False):
+    count: Count = 0
+    cost: Amount | None = None
+
+
+class Metrics(Struct, rename="camel", gc=False):
+    requests: Requests | None = None
+    usage: Used | None = None
+    total_nano_aiu: Amount | None = None
+
+
+class Place(Struct, gc=False):
+    cwd: str | None = None
+    branch: str | None = None
+
+
+class ToolRequest(Struct, rename="camel", gc=False):
+    tool_call_id: str | None = None
+    name: str | None = None
+    arguments: Raw = Raw()
+
+
+class Result(Struct, gc=False):
+    content: Raw = Raw()
+
+
+class Shell(Struct, rename="camel", gc=False):
+    exit_code: int | None = None
+
+
+class Data(Place, rename="camel", gc=False):
+    """Of every type that is read. `session.context_changed` has a place's fields itself."""
+
+    session_id: Id | None = None
+    start_time: Time | None = None
+    context: Place | None = None
+    selected_model: str | None = None
+    new_model: str | None = None
+    model: str | None = None
+    content: str | None = None
+    source: str | None = None
+    is_autopilot_continuation: bool | None = None
+    api_call_id: str | None = None
+    output_tokens: Count | None = None
+    tool_requests: list[ToolRequest] | None = None
+    tool_call_id: Id | None = None
+    parent_tool_call_id: Id | None = None
+    success: bool | None = None
+    result: Result | None = None
+    error: Raw = Raw()
+    shell_execution: Shell | None = None
+    usage: Used | None = None
+    compaction_tokens_used: Used | None = None
+    model_metrics: dict[str, Raw] | None = None
+    accounting_snapshot: Raw = Raw()
+    info_type: str | None = None
+    error_type: str | None = None
+    status_code: int | None = None
+    message: str | None = None
+
+
+class Event(Struct, rename="camel", gc=False):
+    """`data` is decoded only for the types that are read, since others use its names for other things."""
+
+    type: str | None = None
+    id: Id | None = None
+    timestamp: Time | None = None
+    agent_id: Id | None = None
+    data: Raw = Raw()
+
+
+EVENTS = Parser(Event, r"^\.(type|id|timestamp|agentId)$")
+DATA = Parser(Data, r"^\.(usage|modelMetrics)$")
+METRICS = Parser(Metrics, r"^\.usage$")

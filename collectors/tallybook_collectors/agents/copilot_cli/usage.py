@@ -1,0 +1,144 @@
+"""Model calls from their own records or, in releases that write none, from the totals of a shutdown."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from decimal import Decimal
+from typing import NamedTuple
+
+from tallybook_collectors.agents.copilot_cli.shapes import Metrics, Requests, Used
+from tallybook_collectors.common.names import safe_name
+from tallybook_collectors.common.shares import apportion
+from tallybook_collectors.records import Instant, Usage
+from tallybook_collectors.transcripts.dialogue import model_call, split_input
+from tallybook_collectors.transcripts.reading import Thread
+
+GITHUB = "github-copilot"
+_NANO = 10**9
+
+
+class Reply(NamedTuple):
+    """One that no usage record explains."""
+
+    key: str
+    thread: Thread
+    at: Instant
+    model: str | None
+    branch: str | None
+    output: int = 0
+    follows_prompt: bool = False
+
+
+class Totals(NamedTuple):
+    """Of one model. Requests and credits are in billionths."""
+
+    calls: int = 0
+    input: int = 0
+    read: int = 0
+    written: int = 0
+    output: int = 0
+    reasoning: int = 0
+    requests: int = 0
+    credits: int = 0
+
+
+def recorded_call(key: str, session_id: str, at: Instant, provider: str | None, used: Used, purpose: str) -> Usage:
+    """`cost` is the model's multiplier, which is charged only for the call that answers a prompt."""
+    call = model_call(key, session_id, at, provider, used.model, purpose)
+    whole = used.input if used.input_tokens is None else used.input_tokens
+    split_input(call, whole, used.cache_read_tokens or used.cached_input, used.cache_write_tokens)
+    call.output_tokens = used.output if used.output_tokens is None else used.output_tokens
+    call.reasoning_tokens, call.max_output_tokens = used.reasoning_tokens, used.max_output_tokens
+    call.stop_reason, call.effort = safe_name(used.finish_reason), safe_name(used.reasoning_effort)
+    call.latency_ms = None if used.duration is None else round(used.duration)
+    if used.cost is not None:
+        call.premium_requests = _whole(round(used.cost * _NANO) if used.initiator == "user" else 0)
+    if used.copilot_usage and used.copilot_usage.total_nano_aiu is not None:
+        call.ai_credits = _whole(round(used.copilot_usage.total_nano_aiu))
+    return call
+
+
+class Shutdowns:
+    """Some releases count from zero on each resume, and others go on from the last shutdown."""
+
+    def __init__(self) -> None:
+        self.replies: list[Reply] = []
+        self.has_records = False
+        self._totals: dict[str, Totals] = {}
+        self._has_resumed = self._had_records = False
+
+    def recorded(self) -> None:
+        self.has_records = self._had_records = True
+
+    def resumed(self) -> None:
+        """What a killed process had counted is lost."""
+        self.replies, self.has_records, self._has_resumed = [], False, True
+
+    def add(self, shutdown: Reply, metrics: Mapping[str, Metrics], says_cumulative: bool) -> None:
+        totals = {model: _totals(one) for model, one in metrics.items()}
+        earlier = self._totals if self._goes_on(totals, says_cumulative) else {}
+        is_recorded = self.has_records or (self._had_records and not self.replies)  # it may hold a killed process's
+        for model, total in () if is_recorded else totals.items():
+            gain = Totals(*(now - then for now, then in zip(total, earlier.get(model, Totals()), strict=True)))
+            replies = self._replies_by(model, totals) or [shutdown]
+            if any(gain):
+                for reply, call in zip(replies, _shares(model, metrics[model], gain, replies), strict=True):
+                    reply.thread.usage.append(call)
+        self._totals, self.replies, self.has_records, self._has_resumed = totals, [], False, False
+
+    def _replies_by(self, model: str, totals: Mapping[str, Totals]) -> list[Reply]:
+        """Those of an unknown model belong to the models that no reply names, or else to all."""
+        unnamed = totals.keys() - {one.model for one in self.replies}
+        takes_unknown = model in unnamed or not unnamed
+        return [one for one in self.replies if one.model == model or (takes_unknown and one.model not in totals)]
+
+    def _goes_on(self, totals: Mapping[str, Totals], says_cumulative: bool) -> bool:
+        """Where it does not say, the replies since the last shutdown show which reading is nearer."""
+        pairs = (zip(totals.get(model, Totals()), old, strict=True) for model, old in self._totals.items())
+        if any(now < then for pair in pairs for now, then in pair):
+            return False
+        if says_cumulative or not self._has_resumed:
+            return True
+        if seen := sum(reply.output for reply in self.replies):
+            now, then = (sum(one.output for one in side.values()) for side in (totals, self._totals))
+        else:
+            seen = len(self.replies)
+            now, then = (sum(one.calls for one in side.values()) for side in (totals, self._totals))
+        return abs(now - then - seen) < abs(now - seen)
+
+
+def _totals(metrics: Metrics) -> Totals:
+    requests, used = metrics.requests or Requests(), metrics.usage or Used()
+    return Totals(
+        calls=requests.count,
+        input=used.input_tokens or 0,
+        read=used.cache_read_tokens or 0,
+        written=used.cache_write_tokens or 0,
+        output=used.output_tokens or 0,
+        reasoning=used.reasoning_tokens or 0,
+        requests=round((requests.cost or 0) * _NANO),
+        credits=round(metrics.total_nano_aiu or 0),
+    )
+
+
+def _shares(model: str, stored: Metrics, gain: Totals, replies: Sequence[Reply]) -> Iterator[Usage]:
+    """Output goes by each reply's own count, requests to the replies that follow a prompt, and the rest evenly."""
+    even = [1] * len(replies)
+    outputs, prompted = [one.output for one in replies], [int(one.follows_prompt) for one in replies]
+    outputs, prompted = outputs if any(outputs) else even, prompted if any(prompted) else even
+    uncached = gain._replace(input=max(gain.input - gain.read - gain.written, 0))
+    columns = map(apportion, uncached, (even, even, even, even, outputs, outputs, prompted, even))
+    provider = GITHUB if gain.requests or gain.credits else None
+    for reply, share in zip(replies, map(Totals, *columns), strict=True):
+        call = model_call(f"{reply.key}/{safe_name(model)}", reply.thread.id, reply.at, provider, model)
+        call.basis, call.calls, call.branch, call.output_tokens = "counter", share.calls, reply.branch, share.output
+        split_input(call, share.input + share.read + share.written, share.read, share.written)
+        if stored.usage and stored.usage.reasoning_tokens is not None:
+            call.reasoning_tokens = share.reasoning
+        if stored.requests and stored.requests.cost is not None:
+            call.premium_requests = _whole(share.requests)
+        if stored.total_nano_aiu is not None:
+            call.ai_credits = _whole(share.credits)
+        yield call
+
+
+def _whole(billionths: int) -> Decimal:
+    return Decimal(billionths) / _NANO

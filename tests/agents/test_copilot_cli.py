@@ -1,0 +1,161 @@
+from decimal import Decimal
+from itertools import count
+
+import pytest
+
+from agent_stores import kinds, rows_in, skipped, stamp, tokens, write_lines
+from stores import values
+
+ONE, TWO = (f"{digit * 8}-0000-4000-8000-000000000000" for digit in "12")
+MODEL = "claude-sonnet-4.5"
+USED = {"inputTokens": 1150, "cacheReadTokens": 1000, "cacheWriteTokens": 50, "outputTokens": 10}
+_numbers = count()
+
+
+class Log:
+    def __init__(self, home, session=ONE, start=0):
+        self.home, self.now, self.lines = home, start, []
+        self.path = home / "session-state" / session / "events.jsonl"
+        self.event(
+            "session.start", sessionId=session, selectedModel=MODEL, context={"cwd": "/code/shop", "branch": "a"}
+        )
+
+    def event(self, kind, agent=None, **data):
+        self.now += 1
+        base = {"type": kind, "data": data, "id": f"id-{next(_numbers)}", "timestamp": stamp(self.now)}
+        self.lines.append(base | ({"agentId": agent} if agent else {}))
+        return self
+
+    def turn(self, *tools, agent=None, **used):
+        self.event("user.message", agent, content="Go on.")
+        self.event("session.usage_record", agent, usage={"model": MODEL} | USED | used)
+        return self.event(
+            "assistant.message", agent, toolRequests=[{"toolCallId": key, "name": name} for key, name in tools]
+        )
+
+    def older_turn(self, **data):
+        return self.event("user.message", content="Go on.").event("assistant.message", outputTokens=10, **data)
+
+    def shutdown(self, calls, cost=None, nano=None, **data):
+        used = {kind: size * calls for kind, size in USED.items()}
+        metrics = {"requests": {"count": calls, "cost": cost}, "usage": used, "totalNanoAiu": nano}
+        return self.event("session.shutdown", modelMetrics={MODEL: metrics}, **data)
+
+    def resume(self, **context):
+        return self.event("session.resume", context=context)
+
+    def fork(self):
+        fork = Log(self.home, TWO, self.now + 100)
+        fork.lines = [fork.lines[0] | {"id": self.lines[0]["id"]}, *self.lines[1:]]
+        return fork.event("session.info", infoType="fork", message=f'Forked from "Work" ({ONE}) as "Work" ({TWO}).')
+
+    def write(self):
+        write_lines(self.path, self.lines)
+        return self.home
+
+
+@pytest.fixture
+def one(tmp_path):
+    return Log(tmp_path / "copilot")
+
+
+@pytest.fixture
+def read(snap):
+    return lambda *logs, **more: snap(**{"copilot-cli": [log.write() for log in logs].pop()}, **more)
+
+
+def calls(number):
+    return number, 100 * number, 1000 * number, 50 * number, 10 * number
+
+
+def test_what_repeats_a_usage_record_adds_nothing(one, read):
+    one.turn().event("model.model_call_success", usage=USED).event("model.messages_snapshot", content=[1])
+    book = read(one.shutdown(1, accountingSnapshot={}).resume().turn().shutdown(2, accountingSnapshot={}))
+    assert (tokens(book), skipped(book)) == (calls(2), {})
+
+
+def test_a_shutdown_after_a_killed_process_does_not_count_its_records_again(one, read):
+    assert tokens(read(one.turn().resume().shutdown(1, accountingSnapshot={}))) == calls(1)
+
+
+@pytest.mark.parametrize("second", [2, 3], ids=["from zero", "cumulative"])
+def test_the_replies_show_whether_a_shutdown_goes_on_from_the_last(one, read, second):
+    one.older_turn().shutdown(1).resume().older_turn().older_turn().shutdown(second)
+    assert tokens(read(one)) == calls(3)
+
+
+def test_one_log_can_span_releases(one, read):
+    assert tokens(read(one.older_turn().shutdown(1).resume().turn().shutdown(2, accountingSnapshot={}))) == calls(2)
+
+
+def test_a_shutdown_is_shared_among_the_days_and_subagents_of_its_replies(one, read):
+    one.older_turn().now += 86400
+    book = read(one.event("assistant.message", parentToolCallId="t", outputTokens=10).shutdown(2))
+    assert values(book, "select day::text, session_id, basis, output_tokens from priced_usage order by day") == [
+        ("2026-09-14", ONE, "counter", 10),
+        ("2026-09-15", f"{ONE}/t", "counter", 10),
+    ]
+
+
+def test_a_killed_process_of_an_older_release_gets_no_share_of_the_next(one, read):
+    book = read(one.older_turn().resume().older_turn().shutdown(1))
+    assert (rows_in(book, "model_usage"), rows_in(book, "messages where is_prompt")) == (1, 2)
+
+
+def test_an_impossible_count_in_a_shutdown_costs_only_itself(one, read):
+    one.older_turn().shutdown(1).lines[-1]["data"]["modelMetrics"][MODEL]["usage"]["outputTokens"] = -1
+    book = read(one)
+    assert (tokens(book)[:4], sum(skipped(book).values())) == (calls(1)[:4], 1)
+
+
+def test_a_fork_has_only_its_own_work_and_branch(one, read):
+    one.turn(("t", "task")).event("subagent.started", "helper", toolCallId="t").turn(agent="helper").shutdown(2)
+    fork = one.fork().resume(branch="b").turn().shutdown(3, accountingSnapshot={})
+    book = read(one, fork)
+    assert kinds(book) == {ONE: ["root", None], TWO: ["fork", ONE], f"{ONE}/helper": ["subagent", ONE]}
+    assert values(book, "select branch, calls from branches order by branch") == [("a", 2), ("b", 1)]
+    assert rows_in(book, "messages where is_prompt") == 2
+    assert kinds(read(one, fork, cutoff="2026-09-14T10:01")).keys() == {ONE, f"{ONE}/helper"}
+
+
+def test_a_command_fails_by_its_exit_code(one, read):
+    results = [
+        {"shellExecution": {"exitCode": 2}},
+        {"result": {"content": "no\n<shellId: 1 completed with exit code 1>"}},
+        {"result": {"content": "<exited with exit code 1>\n<exited with exit code 0>"}},
+        {"success": False, "error": {"message": "Denied."}},
+    ]
+    one.turn(*((str(place), "bash") for place in range(5)))
+    for place, result in enumerate(results):
+        one.event("tool.execution_complete", toolCallId=str(place), **{"success": True} | result)
+    assert values(read(one), "select failed from tool_calls order by tool_call_id") == [True, True, False, True, None]
+
+
+@pytest.mark.parametrize(("used", "uncached"), [(USED, 100), ({"input": 1150, "cachedInput": 1000, "output": 10}, 150)])
+def test_a_compaction_is_a_call_of_its_own(one, read, used, uncached):
+    book = read(one.event("session.compaction_complete", success=True, compactionTokensUsed=used))
+    columns = "purpose, model, uncached_input_tokens, output_tokens"
+    assert values(book, f"select {columns} from model_usage") == [("compaction", MODEL, uncached, 10)]
+
+
+def test_requests_and_credits_stay_apart_from_the_estimate(one, read):
+    one.older_turn().event("assistant.message", outputTokens=10).shutdown(2, cost=0.33, nano=1).resume()
+    one.turn(cost=3, initiator="user", copilotUsage={"totalNanoAiu": 1_500_000_000}).turn(cost=3, initiator="agent")
+    assert values(read(one), "select calls, premium_requests, ai_credits, estimated_cost from copilot_charges") == [
+        (4, Decimal("3.33"), Decimal("1.500000001"), Decimal("0.00375"))
+    ]
+
+
+def test_what_copilot_sends_itself_is_no_prompt_and_only_a_request_s_error_is_a_failed_call(one, read):
+    one.turn().event("user.message", content="Steps.", source="skill-deploy")
+    one.event("session.error", errorType="query", statusCode=429).event("session.error", errorType="mcp")
+    book = read(one)
+    assert rows_in(book, "messages where is_prompt") == 1
+    assert values(book, "select error from model_usage where failed_calls") == ["rate_limit"]
+
+
+def test_a_flat_log_and_its_moved_copy_count_once(one, read):
+    write_lines(one.home / "session-state" / f"{ONE}.jsonl", one.turn().turn().lines)
+    del one.lines[-3:]
+    book = read(one)
+    assert (tokens(book), kinds(book)) == (calls(2), {ONE: ["root", None]})

@@ -1,0 +1,26 @@
+"""Stores that Copilot CLI, Qwen Code and Kimi Code wrote, against their known answers."""
+
+import pytest
+import test_agent_samples as samples
+
+from stores import values
+
+STORES = ["copilot-cli/1.0.102", "copilot-cli/1.0.60", "qwen-code/0.24.4", "kimi-code/2.11.1"]
+
+
+@pytest.mark.parametrize("name", STORES)
+def test_a_store_matches_its_truth(sample, snap, name):
+    samples.test_a_store_matches_its_truth(sample, snap, name)
+
+
+@pytest.mark.parametrize("name", STORES)
+def test_a_store_is_priced_placed_and_linked(sample, snap, name):
+    book = samples.collected(sample, snap, name)
+    assert values(book, "select model from priced_usage where calls and estimated_cost is null") == []
+    assert values(book, "select distinct project from sessions") == ["shop"]
+    assert values(book, "select sum(failed_calls) from model_usage") == [1]
+    started = "select subagent_session_id from tool_calls where subagent_type is not null"
+    assert values(book, started) == values(book, "select session_id from sessions where kind = 'subagent'")
+    orphans = "kind <> 'root' and coalesce(parent_session_id, '') not in (select session_id from sessions)"
+    assert values(book, f"from sessions where {orphans}") == []
+    assert values(book, "select count(*) from observations where kind = 'write'") == [2]
