@@ -1,3 +1,5 @@
+import sqlite3
+from contextlib import closing
 from decimal import Decimal
 from itertools import count
 
@@ -100,6 +102,25 @@ def test_a_shutdown_is_shared_among_the_days_and_subagents_of_its_replies(one, r
 def test_a_killed_process_of_an_older_release_gets_no_share_of_the_next(one, read):
     book = read(one.older_turn().resume().older_turn().shutdown(1))
     assert (rows_in(book, "model_usage"), rows_in(book, "messages where is_prompt")) == (1, 2)
+
+
+def test_the_index_gives_the_calls_that_no_shutdown_counts(one, read):
+    one.older_turn().resume().older_turn().shutdown(1).resume().older_turn().write()
+    with closing(sqlite3.connect(one.home / "session-store.db")) as db, db:
+        db.execute("""create table assistant_usage_events (
+            id integer primary key, session_id, created_at, model, agent_id, parent_tool_call_id, duration_ms,
+            input_tokens default 1150, output_tokens default 10, cache_read_tokens default 1000, reasoning_tokens,
+            cache_write_tokens default 50, request_multiplier, total_nano_aiu, initiator, finish_reason,
+            reasoning_effort
+        )""")
+        rows = [(ONE, line["timestamp"], MODEL) for line in one.lines if line["type"] == "assistant.message"]
+        db.executemany("insert into assistant_usage_events (session_id, created_at, model) values (?, ?, ?)", rows)
+    book = read(one)
+    assert tokens(book) == calls(3)
+    assert values(book, "select basis from model_usage order by occurred_at") == ["call", "counter", "call"]
+    (one.home / "session-store.db").write_bytes(b"damaged" * 100)
+    book = read(one)
+    assert (tokens(book), sum(skipped(book).values())) == (calls(1), 1)
 
 
 def test_an_impossible_count_in_a_shutdown_costs_only_itself(one, read):

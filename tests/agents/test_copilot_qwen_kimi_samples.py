@@ -1,5 +1,8 @@
 """Stores that Copilot CLI, Qwen Code and Kimi Code wrote, against their known answers."""
 
+import re
+import shutil
+
 import pytest
 import test_agent_samples as samples
 
@@ -24,3 +27,14 @@ def test_a_store_is_priced_placed_and_linked(sample, snap, name):
     orphans = "kind <> 'root' and coalesce(parent_session_id, '') not in (select session_id from sessions)"
     assert values(book, f"from sessions where {orphans}") == []
     assert values(book, "select count(*) from observations where kind = 'write'") == [2]
+
+
+def test_copilot_s_index_stands_in_for_usage_records_and_shutdowns(sample, snap, tmp_path):
+    store = shutil.copytree(sample("copilot-cli/1.0.102/store"), tmp_path / "stripped", copy_function=shutil.copyfile)
+    whole = snap(samples.LATER, **{"copilot-cli": store})
+    for log in store.rglob("events.jsonl"):
+        log.write_bytes(re.sub(rb'(?m)^\{"type":"session\.(usage_record|shutdown)".*\n', b"", log.read_bytes()))
+    stripped = snap(samples.LATER, **{"copilot-cli": store})
+    calls = "select session_id, model, input_tokens, output_tokens from priced_usage order by all"
+    assert values(stripped, calls) == values(whole, calls)
+    assert values(stripped, "select usage_id from model_usage") != values(whole, "select usage_id from model_usage")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from tallybook_collectors.agents.copilot_cli.index import add_indexed_calls
 from tallybook_collectors.agents.copilot_cli.shapes import DATA, EVENTS, METRICS, Data, Place, Used
 from tallybook_collectors.agents.copilot_cli.usage import GITHUB, Reply, Shutdowns, recorded_call
 from tallybook_collectors.common.errors import error_kind
@@ -40,15 +41,18 @@ def read_events(path: Path, reading: Reading) -> None:
                     _HANDLERS[event.type](
                         log, log.dialogue(event.agent_id or data.parent_tool_call_id, at), key, at, data
                     )
+    store = next((folder.parent for folder in path.parents if folder.name == "session-state"), None)
+    if store and (replies := log.shutdowns.uncounted()) and (database := store / "session-store.db").is_file():
+        add_indexed_calls(database, log.thread.id, replies, reading)
 
 
 class _Log:
     def __init__(self, path: Path, reading: Reading) -> None:
         self._reading = reading
-        self._thread = Thread(safe_name(path.parent.name if path.stem == "events" else path.stem) or "")
-        reading.threads.append(self._thread)
-        self._dialogues: dict[str | None, Dialogue] = {None: Dialogue(self._thread, _USUAL_NAMES)}
-        self._shutdowns = Shutdowns()
+        self.thread = Thread(safe_name(path.parent.name if path.stem == "events" else path.stem) or "")
+        reading.threads.append(self.thread)
+        self._dialogues: dict[str | None, Dialogue] = {None: Dialogue(self.thread, _USUAL_NAMES)}
+        self.shutdowns = Shutdowns()
         self._models: dict[str, str | None] = {}
         self._call_ids: dict[str, str | None] = {}
         self._provider: str | None = None
@@ -57,7 +61,7 @@ class _Log:
 
     def dialogue(self, agent: str | None, at: Instant) -> Dialogue:
         if agent not in self._dialogues:
-            own = self._thread
+            own = self.thread
             thread = Thread(
                 f"{own.id}/{safe_name(agent)}", "subagent", own.id, max(at, own.started_at or 0), own.folder
             )
@@ -66,13 +70,13 @@ class _Log:
         return self._dialogues[agent]
 
     def started(self, work: Dialogue, key: str, at: Instant, data: Data) -> None:
-        if (thread := work.thread) is self._thread and not thread.messages:
+        if (thread := work.thread) is self.thread and not thread.messages:
             thread.id = safe_name(data.session_id) or thread.id
             thread.started_at = min(instant_of(data.start_time) or at, self._reading.cutoff - 1)
         self.resumed(work, key, at, data)
 
     def resumed(self, work: Dialogue, key: str, at: Instant, data: Data) -> None:
-        self._shutdowns.resumed()
+        self.shutdowns.resumed()
         self.model_changed(work, key, at, data)
         if data.context:
             self.moved(work, key, at, data.context)
@@ -89,7 +93,7 @@ class _Log:
 
     def informed(self, _work: Dialogue, _key: str, at: Instant, data: Data) -> None:
         """The message names the parent and then the fork."""
-        thread, message = self._thread, data.message or ""
+        thread, message = self.thread, data.message or ""
         if data.info_type == "fork" and message.startswith("Forked from") and at >= (thread.started_at or 0):
             others = [one for one in _SESSION_ID.findall(message) if one != thread.id]
             thread.kind, thread.parent = "fork", others[-1] if others else None
@@ -97,7 +101,7 @@ class _Log:
     def prompted(self, work: Dialogue, key: str, at: Instant, data: Data) -> None:
         is_typed = data.source in (None, "user") and not data.is_autopilot_continuation
         work.user_turn(key, at, len(data.content or ""), is_typed)
-        self._is_prompted |= work.thread is self._thread
+        self._is_prompted |= work.thread is self.thread
 
     def replied(self, work: Dialogue, key: str, at: Instant, data: Data) -> None:
         """One response can be written as several messages."""
@@ -105,9 +109,9 @@ class _Log:
         self._models[thread.id] = data.model or self._model(work)
         if not reply or not data.api_call_id or data.api_call_id != self._call_ids.get(thread.id):
             reply, self._call_ids[thread.id] = work.new_reply(key, at), data.api_call_id
-            if not self._shutdowns.has_records:
+            if not self.shutdowns.has_records:
                 route = self._model(work), self._branch
-                self._shutdowns.replies.append(
+                self.shutdowns.replies.append(
                     Reply(key, thread, at, *route, data.output_tokens or 0, self._is_prompted)
                 )
             self._is_prompted = False
@@ -127,7 +131,7 @@ class _Log:
 
     def delegated(self, work: Dialogue, _key: str, at: Instant, data: Data) -> None:
         """Without an `agentId`, a subagent goes by the call that started it."""
-        child = self.dialogue(data.tool_call_id, at) if work.thread is self._thread else work
+        child = self.dialogue(data.tool_call_id, at) if work.thread is self.thread else work
         for parent in self._dialogues.values():
             if data.tool_call_id in parent.running and parent is not child:
                 child.thread.parent = parent.thread.id
@@ -135,7 +139,7 @@ class _Log:
 
     def used(self, work: Dialogue, key: str, at: Instant, data: Data) -> None:
         if used := data.usage:
-            self._shutdowns.recorded()
+            self.shutdowns.recorded()
             self._provider = used.provider_type if used.is_byok else GITHUB
             self._add_call(work, key, at, used, "main")
 
@@ -153,11 +157,11 @@ class _Log:
             work.thread.usage[-1].branch = self._branch
 
     def shut_down(self, work: Dialogue, key: str, at: Instant, data: Data) -> None:
-        if data.model_metrics and work.thread is self._thread:
+        if data.model_metrics and work.thread is self.thread:
             shutdown = Reply(key, work.thread, at, None, self._branch)
             models = ((model, METRICS.one(raw, self._reading.skipped)) for model, raw in data.model_metrics.items())
             metrics = {model: one for model, one in models if one}
-            self._shutdowns.add(shutdown, metrics, bool(data.accounting_snapshot))
+            self.shutdowns.add(shutdown, metrics, bool(data.accounting_snapshot))
 
     def _add_call(self, work: Dialogue, key: str, at: Instant, used: Used, purpose: str) -> None:
         used.model = used.model or self._model(work)

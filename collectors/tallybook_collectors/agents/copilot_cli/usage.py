@@ -26,6 +26,9 @@ class Reply(NamedTuple):
     output: int = 0
     follows_prompt: bool = False
 
+    def usage_id(self, model: str | None) -> str:
+        return f"{self.key}/{safe_name(model)}"
+
 
 class Totals(NamedTuple):
     """Of one model. Requests and credits are in billionths."""
@@ -62,6 +65,8 @@ class Shutdowns:
     def __init__(self) -> None:
         self.replies: list[Reply] = []
         self.has_records = False
+        self._interrupted: list[Reply] = []
+        self._lost: list[Reply] = []
         self._totals: dict[str, Totals] = {}
         self._has_resumed = self._had_records = False
 
@@ -69,13 +74,23 @@ class Shutdowns:
         self.has_records = self._had_records = True
 
     def resumed(self) -> None:
-        """What a killed process had counted is lost."""
+        self._interrupted += self.replies
         self.replies, self.has_records, self._has_resumed = [], False, True
+
+    def uncounted(self) -> list[Reply]:
+        """The replies of a process that was killed, or had not ended by the cutoff."""
+        return [*self._lost, *self._interrupted, *self.replies]
 
     def add(self, shutdown: Reply, metrics: Mapping[str, Metrics], says_cumulative: bool) -> None:
         totals = {model: _totals(one) for model, one in metrics.items()}
         earlier = self._totals if self._goes_on(totals, says_cumulative) else {}
         is_recorded = self.has_records or (self._had_records and not self.replies)  # it may hold a killed process's
+        gained_calls = sum(one.calls for one in totals.values()) - sum(one.calls for one in earlier.values())
+        if not is_recorded and gained_calls >= len(self._interrupted) + len(self.replies):
+            self.replies[:0] = self._interrupted
+        else:
+            self._lost += self._interrupted
+        self._interrupted = []
         for model, total in () if is_recorded else totals.items():
             gain = Totals(*(now - then for now, then in zip(total, earlier.get(model, Totals()), strict=True)))
             replies = self._replies_by(model, totals) or [shutdown]
@@ -128,7 +143,7 @@ def _shares(model: str, stored: Metrics, gain: Totals, replies: Sequence[Reply])
     columns = map(apportion, uncached, (even, even, even, even, outputs, outputs, prompted, even))
     provider = GITHUB if gain.requests or gain.credits else None
     for reply, share in zip(replies, map(Totals, *columns), strict=True):
-        call = model_call(f"{reply.key}/{safe_name(model)}", reply.thread.id, reply.at, provider, model)
+        call = model_call(reply.usage_id(model), reply.thread.id, reply.at, provider, model)
         call.basis, call.calls, call.branch, call.output_tokens = "counter", share.calls, reply.branch, share.output
         split_input(call, share.input + share.read + share.written, share.read, share.written)
         if stored.usage and stored.usage.reasoning_tokens is not None:
