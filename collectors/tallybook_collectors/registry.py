@@ -126,6 +126,15 @@ SOURCES = (
         unrecorded="retried requests, compaction on the provider's side, and in older releases cut replies",
     ),
     Source(
+        *("copilot-cli", "sessions", "P", "A Copilot CLI folder, such as ~/.copilot, or an events.jsonl."),
+        lambda m: [m.folder("COPILOT_HOME", ".copilot")],
+        ("session-state/*/events.jsonl", "session-state/*.jsonl"),
+        title="Copilot CLI",
+        records=("failed calls", "latency", "branch"),
+        resume="copilot --resume",
+        unrecorded="retried requests, and in older releases all calls of a session that was killed or is still open",
+    ),
+    Source(
         *("gemini-cli", "sessions", "P", "A Gemini CLI folder, such as ~/.gemini, or a session file."),
         lambda m: [m.folder("GEMINI_CLI_HOME", "") / base for base in (".gemini", ".cache/.gemini")],
         ("tmp/*/chats/**/*.json*",),
@@ -145,6 +154,15 @@ SOURCES = (
         resume="hermes --resume",
         also_stores=("claude-code", "codex"),
         unrecorded="replies cut at the length limit, the wrap-up at the turn limit and manual /compress summaries",
+    ),
+    Source(
+        *("kimi-code", "sessions", "P", "A Kimi Code folder, such as ~/.kimi-code or ~/.kimi, or a wire.jsonl."),
+        lambda m: [m.folder("KIMI_CODE_HOME", ".kimi-code"), m.folder("KIMI_SHARE_DIR", ".kimi")],
+        ("sessions/*/*/agents/*/wire.jsonl", "sessions/*/*/wire.jsonl"),
+        title="Kimi Code",
+        records=("failed calls", "latency"),
+        resume="kimi --session",
+        unrecorded="retried requests, and in kimi-cli compaction",
     ),
     Source(
         *("openclaw", "sessions", "P", "An OpenClaw folder, such as ~/.openclaw, or a database or session file."),
@@ -173,6 +191,15 @@ SOURCES = (
         records=("failed calls", "latency", "cache lifetime"),
         resume="pi --session",
         unrecorded="calls that extensions make without noting them, and in older releases summaries",
+    ),
+    Source(
+        *("qwen-code", "sessions", "P", "A Qwen Code folder, such as ~/.qwen, or a chat file."),
+        lambda m: m.named("QWEN_RUNTIME_DIR") or [m.folder("QWEN_HOME", ".qwen")],
+        ("projects/*/chats/**/*.jsonl", "tmp/*/chats/*.json*"),
+        title="Qwen Code",
+        records=("failed calls", "latency", "branch"),
+        resume="qwen --resume",
+        unrecorded="follow-up suggestions and retried requests",
     ),
     Source(
         *("otel", "sessions", "P", "OpenTelemetry GenAI traces and evaluations in OTLP JSON lines: a file or folder."),

@@ -28,7 +28,7 @@ SEARCH_FEE = Decimal("0.01")
 
 _PACKAGE = "genai_prices"
 _KEYS = ("input_mtok", "cache_read_mtok", "cache_write_mtok", "cache_write_1h_mtok", "output_mtok")
-_OTHER_NAMES = {("google", "gemini-3-flash"): "gemini-3.5-flash"}
+_OTHER_NAMES = {("google", "gemini-3-flash"): "gemini-3.5-flash", ("moonshotai", "k3"): "kimi-k3"}
 _LOADING = Lock()
 
 _Values = dict[str, Any]
@@ -154,6 +154,7 @@ def _entries(provider: str | None, model: str) -> Iterator[_Entry]:
         if maker and maker.id == "zhipuai":  # its tariff is the mainland's, converted from yuan
             tries += [(_seller("zai"), plain), (router, f"z-ai/{plain}")]
         tries += [(maker, plain), (maker, f"{plain}-preview")]
+        tries += [(router, f"qwen/{plain}")] if plain.startswith("qwen") else []  # the library lacks their maker
     for seller, name in tries:
         if found := seller and seller.find_model(name, all_providers=load_library().data.providers):
             yield _Entry(seller, found)

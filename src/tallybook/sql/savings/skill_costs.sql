@@ -1,6 +1,6 @@
 -- One row per skill: what its instructions cost in the context, once a tool call had loaded them.
 select
-    skill,
+    skill,  -- Its name.
     count(distinct session_id) as sessions,  -- Sessions whose context held it.
     sum(additions)::bigint as loads,  -- How many times it entered a context.
     sum(added_tokens)::bigint as added_tokens,  -- The tokens that it added.
