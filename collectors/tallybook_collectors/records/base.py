@@ -1,12 +1,31 @@
 """What every record type has: its table, its key and its union rule."""
 
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 from zlib import crc32
 
 from msgspec import Struct
 
 Instant = Annotated[int, "instant"]
 """Microseconds since 1970-01-01 UTC."""
+
+
+class Holds(NamedTuple):
+    """What a text column holds, given in its annotation before the description. It decides what may be published.
+
+    A column that does not say holds a `name`, or an `id` if it is called so. Those, and a `phrase`, pass if they look
+    like one. A `digest` passes if it is hexadecimal. A name `on request` passes only where names are kept, and a
+    `label`, which the user gave on purpose, always. Columns with one `noun` share their stand-ins.
+    """
+
+    noun: str
+    rule: Literal["name", "phrase", "id", "digest", "on request", "label"] = "name"
+    hidden_where: str = "false"
+    """SQL for the rows in which a digest is of something private."""
+
+
+ID = Holds("id", "id")
+PROJECT = Holds("project")
+COMMIT = Holds("commit", "digest")
 
 SessionId = Annotated[str, "The session that it belongs to."]
 Provider = Annotated[str | None, "The provider, as the agent names it."]

@@ -3,7 +3,7 @@
 from decimal import Decimal
 from typing import Annotated
 
-from tallybook_collectors.records.base import Instant, Model, Provider, Record, ServiceTier
+from tallybook_collectors.records.base import Holds, Instant, Model, Provider, Record, ServiceTier
 
 
 class ModelPlan(Record):
@@ -90,7 +90,7 @@ class Price(Record):
     cache_write_5m: Annotated[Decimal, "The rate for five-minute cache writes."]
     cache_write_1h: Annotated[Decimal, "The rate for one-hour cache writes."]
     output: Annotated[Decimal, "The rate for output."]
-    source: Annotated[str, "Where the rate came from."]
+    source: Annotated[str, Holds("source", "phrase"), "Where the rate came from."]
     service_tier: ServiceTier = None
     region: Annotated[str | None, "The region of the calls that it prices; null for any that name none."] = None
     web_search: Annotated[Decimal | None, "The fee for one search, in USD."] = None

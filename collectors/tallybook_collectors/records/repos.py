@@ -2,10 +2,10 @@
 
 from typing import Annotated
 
-from tallybook_collectors.records.base import Instant, Record
+from tallybook_collectors.records.base import COMMIT, PROJECT, Holds, Instant, Record
 
 CardList = Annotated[str, "The file, from its repository or from the folder above what was named."]
-CardLabel = Annotated[str | None, "The heading that the group stands under."]
+CardLabel = Annotated[str | None, Holds("heading", "phrase"), "The heading that the group stands under."]
 
 
 class Commit(Record):
@@ -17,8 +17,8 @@ class Commit(Record):
     prefer = "insertions is null, repo, insertions"
     dated_by = "committed_at"
 
-    repo: Annotated[str, "Its repository's project; the first by name where several hold the commit."]
-    sha: Annotated[str, "The commit's id."]
+    repo: Annotated[str, PROJECT, "Its repository's project; the first by name where several hold the commit."]
+    sha: Annotated[str, COMMIT, "The commit's id."]
     committed_at: Annotated[Instant, "Committer time, which decides its day."]
     authored_at: Annotated[Instant | None, "Author time."]
     insertions: Annotated[int | None, "Lines added; 0 for a merge, null where the clone cannot tell."]
@@ -67,7 +67,7 @@ class CommitState(Record):
     prefer = "pushed desc nulls last"
     pinned = False
 
-    sha: Annotated[str, "The commit's id."]
+    sha: Annotated[str, COMMIT, "The commit's id."]
     pushed: Annotated[bool | None, "Whether a remote-tracking branch holds it; null without a remote."]
 
 
@@ -81,8 +81,8 @@ class OtherCommit(Record):
     dated_by = "authored_at"
     pinned = False
 
-    repo: Annotated[str, "Its repository's project."]
-    sha: Annotated[str, "The commit's id."]
+    repo: Annotated[str, PROJECT, "Its repository's project."]
+    sha: Annotated[str, COMMIT, "The commit's id."]
     committed_at: Annotated[Instant, "Committer time."]
     authored_at: Annotated[Instant, "Author time."]
 
@@ -99,8 +99,8 @@ class Repository(Record):
     )
     pinned = False
 
-    repo: Annotated[str, "Its project."]
-    tip: Annotated[str | None, "The commit that it was read from; null with none before the cutoff."]
+    repo: Annotated[str, PROJECT, "Its project."]
+    tip: Annotated[str | None, COMMIT, "The commit that it was read from; null with none before the cutoff."]
     is_shallow: Annotated[bool, "Whether the clone lacks older history."]
     has_remote: Annotated[bool, "Whether it can tell what was pushed."]
     merged_later: Annotated[int, "Commits made in the period that joined HEAD only after the cutoff."]

@@ -3,7 +3,17 @@
 from decimal import Decimal
 from typing import Annotated, Any
 
-from tallybook_collectors.records.base import Event, Instant, Model, Provider, Purpose, Record, ServiceTier, SessionId
+from tallybook_collectors.records.base import (
+    Event,
+    Holds,
+    Instant,
+    Model,
+    Provider,
+    Purpose,
+    Record,
+    ServiceTier,
+    SessionId,
+)
 
 
 class Session(Record):
@@ -99,7 +109,8 @@ class Observation(Event):
     score: Annotated[int | None, "How many repeats, or imitated calls."] = None
     subject: Annotated[
         str | None,
-        "The start of a commit id that was named or printed, or a hash of the file's path within the project.",
+        Holds("file", "digest", hidden_where="kind = 'write'"),
+        "The start of a commit id that was named or printed, or the stand-in for a file of the project.",
     ] = None
     began_at: Annotated[Instant | None, "The earliest that a commit command can have run."] = None
 
@@ -134,7 +145,9 @@ class Usage(Event):
     service_tier: ServiceTier = None
     unsplit_input_tokens: Annotated[int | None, "Input of which the cached part is unknown."] = None
     error: Annotated[str | None, "How it failed: `timeout`, `rate_limit`, `overloaded`, `cancelled` or `other`."] = None
-    requested_model: Annotated[str | None, "The model that was asked for, where that is recorded apart."] = None
+    requested_model: Annotated[
+        str | None, Holds("model"), "The model that was asked for, where that is recorded apart."
+    ] = None
     max_output_tokens: Annotated[int | None, "The cap on its output."] = None
     effort: Annotated[str | None, "The reasoning effort that was asked for."] = None
     thinking_budget_tokens: Annotated[int | None, "The tokens allowed for thinking; 0 where it was off."] = None
@@ -145,7 +158,9 @@ class Usage(Event):
     missing_output_tokens: Annotated[
         int | None, "Where the stored output is a placeholder, how much more its text suggests; else null."
     ] = None
-    branch: Annotated[str | None, "The git branch that it was made on, where the agent records one."] = None
+    branch: Annotated[
+        str | None, Holds("branch", "on request"), "The git branch that it was made on, where the agent records one."
+    ] = None
     pull_request: Annotated[int | None, "The number of that work's pull request, where the agent notes one."] = None
     prompt_size: Annotated[int | None, "The length of the prompts since the call before; null for none."] = None
     injected_size: Annotated[int | None, "The length of what the agent itself added since then, likewise."] = None
@@ -229,4 +244,4 @@ class SessionSource(Record):
     pinned = False
 
     session_id: SessionId
-    place: Annotated[str, "The store, as the manifest's `sources` list it: a hash of its kind and path."]
+    place: Annotated[str, Holds("store", "digest", "true"), "The store, as the manifest's `sources` list it."]

@@ -6,11 +6,15 @@ from typing import Any
 
 from tallybook.basics.zones import freeze_offsets
 from tallybook.collecting.prices import ModelUse
+from tallybook.collecting.real_names import same_route
 from tallybook.snapshot.draft import Draft
 from tallybook.snapshot.history import drop_orphans
 from tallybook.snapshot.manifest import Manifest
+from tallybook.snapshot.renaming import draft_tables, rename_draft, renamed_manifest
 from tallybook.snapshot.schema import DATED_BY
+from tallybook.snapshot.stand_ins import stand_ins
 from tallybook.snapshot.writer import write_manifest, write_tables
+from tallybook.workspace.receipts import write_real_names
 from tallybook_collectors.base import Context, moment
 from tallybook_collectors.records import Instant, Price
 
@@ -22,7 +26,7 @@ def write_snapshot(
     keeps_names: bool = False,
     **facts: Any,
 ) -> Manifest:
-    """Freeze the rates and the zone's rules, and write the tables and a manifest with these `facts`."""
+    """Freeze the rates and the zone's rules, and write what may be published of the tables and of these `facts`."""
     drop_orphans(draft)
     uses, first = _models_in_use(draft), _first_instant(draft, context)
     draft.add(list(prices(uses)))
@@ -32,17 +36,24 @@ def write_snapshot(
         cutoff=moment(context.cutoff).astimezone(context.zone),
         since=None if context.since is None else moment(context.since).astimezone(context.zone),
         timezone=context.zone.key,
-        resources=write_tables(draft),
+        resources=[],
         **facts,
     )
+    hidden = stand_ins(draft.query, draft_tables(draft), manifest, keeps_names)
+    rename_draft(draft, hidden)
+    manifest = renamed_manifest(manifest, hidden)
+    manifest.resources = write_tables(draft)
     write_manifest(draft, manifest)
+    if not manifest.synthetic:
+        write_real_names(manifest, hidden)
     return manifest
 
 
 def _models_in_use(draft: Draft) -> list[ModelUse]:
-    query = """
+    """Without those whose rates were kept with their stand-ins."""
+    query = f"""
         select provider, model, service_tier, region, epoch_us(min(occurred_at)), epoch_us(max(occurred_at))
-        from model_usage
+        from model_usage anti join prices on {same_route("model_usage", "prices")}
         where model is not null and (output_tokens is not null or web_searches > 0)
         group by all
         order by all"""

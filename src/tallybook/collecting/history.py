@@ -8,8 +8,20 @@ from msgspec import structs
 
 from tallybook.collecting.gather import Notify, Request, SourceReader
 from tallybook.collecting.opening import stored_rolling
+from tallybook.collecting.real_names import keep_rates, matched, real_places, with_real_names
+from tallybook.snapshot.gate import PREFIX
 from tallybook.snapshot.history import carry_over, sessions_within
-from tallybook.snapshot.manifest import MANIFEST, DamagedSnapshot, SourceKind, check_files, place_of, read_manifest
+from tallybook.snapshot.manifest import (
+    MANIFEST,
+    DamagedSnapshot,
+    SourceKind,
+    check_files,
+    file_faults,
+    place_of,
+    read_manifest,
+)
+from tallybook.snapshot.matching import matches
+from tallybook.snapshot.renaming import draft_tables, renamed, stored_tables
 from tallybook.snapshot.stored import StoredSnapshot
 from tallybook.workspace.places import is_store, rolling_snapshot, snapshots_in
 from tallybook_collectors.base import Context, InputError
@@ -33,12 +45,40 @@ class History:
         covered: set[str] = set()
         found = [*_snapshots(folder, reader.notify), *self._rolling(reader.notify)]
         for one in sorted(found, key=lambda one: (min(one.manifest.window.stop, cutoff), one.manifest.created))[::-1]:
-            if one.manifest.places & self._places and one.manifest.identity not in covered:
-                strangers = self._strangers(_checked(one), reader)
+            if one.manifest.identity not in covered and (known := self._recognised(one, reader)):
+                strangers = self._strangers(one := known, reader)
                 if shared := (one.manifest.places & self._places) - strangers:
                     self.snapshots.append(one)
                     self._shared.append(shared)
                     covered.update(() if strangers else one.manifest.supersedes)
+
+    def _recognised(self, one: StoredSnapshot, reader: SourceReader) -> StoredSnapshot | None:
+        """With real names and places, if it has one of the stores. Its receipts tell that, or the sessions do."""
+        places = real_places(one.manifest)
+        if places & self._places:
+            return with_real_names(self._draft.query, _checked(one))
+        is_unknown = any(place.startswith(PREFIX) for place in places)
+        if not is_unknown or not {kind.kind for kind in one.manifest.sources} & reader.places.keys():
+            return None
+        if file_faults(one.folder, one.manifest):
+            reader.notify(f"{one.folder} is damaged, so no history is kept from it.")
+            return None
+        one = with_real_names(self._draft.query, one)
+        one = renamed(
+            one, matches(self._draft.query, [draft_tables(self._draft), stored_tables(one)], only_ids=True)[1]
+        )
+        transcripts = [place for place, path in reader.agent_folders.items() if path.suffix.startswith(".json")]
+        stores = self._draft.query(f"""
+            select distinct on (theirs.place) theirs.place, ours.place
+            from {one.rows("session_sources")} as theirs inner join ({self._known()}) as ours using (session_id)
+            where {one_of("ours.place", self._places.difference(transcripts))}
+            group by all order by count(*) desc, ours.place""")
+        return renamed(one, {"store": dict(stores)}) if stores else None
+
+    def _known(self) -> str:
+        """SQL for the sessions that today's stores have, or had."""
+        earlier = (f"from {it.rows('session_sources')}" for it in self.snapshots)
+        return " union all ".join(["select session_id, place from session_sources", *earlier])
 
     def _rolling(self, notify: Notify) -> Iterator[StoredSnapshot]:
         """Wherever the new snapshot goes."""
@@ -56,12 +96,7 @@ class History:
         }
         if one.folder == rolling_snapshot() or not unusual.keys() & one.manifest.places:
             return set()
-        known = " union all ".join(
-            [
-                "select session_id, place from session_sources",
-                *(f"from {it.rows('session_sources')}" for it in self.snapshots),
-            ]
-        )
+        known = self._known()
         apart = self._draft.query(f"""
             select place from {one.rows("session_sources")} as theirs
             where {one_of("place", unusual)} and place in (select place from session_sources)
@@ -74,7 +109,8 @@ class History:
         return {place for (place,) in apart}
 
     def join(self, context: Context) -> None:
-        for one, places in zip(self.snapshots, self._shared, strict=True):
+        for earlier, places in zip(self.snapshots, self._shared, strict=True):
+            one = matched(self._draft, earlier)
             manifest, window = one.manifest, context.window
             is_whole = manifest.places <= places and not self._request.projects
             conditions = sessions_within(one, window, places)
@@ -87,6 +123,7 @@ class History:
                 found = []
             self._keep_doubts(one, conditions["sessions"], window)
             carry_over(self._draft, one, conditions, window)
+            keep_rates(self._draft, one)
             if is_whole and not found and window.start <= manifest.window.start < manifest.window.stop <= window.stop:
                 self.supersedes.update([manifest.identity, *manifest.supersedes])
 

@@ -121,6 +121,12 @@ class Draft:
             self._running.append(self.pool.submit(self._remove, TABLES[name], conditions[name]))
         self._wait()
 
+    def replace(self, tables: Mapping[str, str]) -> None:
+        """Each table by the rows of some SQL, which has its `part` too and must not read another of them."""
+        self._wait()
+        self._running.extend(self.pool.submit(self._replace, name, rows) for name, rows in tables.items())
+        self._wait()
+
     def sums(self, name: str) -> RowSums:
         self._wait()
         if name in self._unsummed:
@@ -173,6 +179,12 @@ class Draft:
                 self._sums[name] += db.execute(
                     sums_query(f"{name} where part = {part}", TABLES[name].columns)
                 ).fetchall()
+
+    def _replace(self, name: str, rows: str) -> None:
+        with self.cursor() as db:
+            db.execute(f"create or replace table {name} as from {rows}")
+            self._sums[name] = db.execute(sums_query(name, TABLES[name].columns)).fetchall()
+        self._unsummed.discard(name)
 
     def _remove(self, table: Table, where: str) -> None:
         digest = f"if({table.name in self._unsummed} and {KEPT}, null, {row_digest(table.columns)})"

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from tallybook.basics.scope import match_names
 from tallybook.snapshot.draft import Draft
+from tallybook.snapshot.matching import is_marked
 from tallybook.snapshot.schema import BY_SESSION
 from tallybook.snapshot.stored import StoredSnapshot
 from tallybook_collectors.common.sql import literal, one_of
@@ -26,7 +27,7 @@ def stored_checkouts(draft: Draft, earlier: StoredSnapshot) -> dict[str, tuple[s
         select distinct on (ours.project) ours.project, theirs.project, theirs.checkout
         from (from sessions where {_HAS_FOLDER}) as ours
         inner join {earlier.rows("sessions")} as theirs using (session_id)
-        where theirs.checkout is not null
+        where theirs.checkout is not null and not {is_marked("theirs.project")}
         order by theirs.started_at, session_id""")
     return {folder: (project, checkout) for folder, project, checkout in rows}
 
@@ -36,12 +37,13 @@ def stored_commits(draft: Draft, earlier: StoredSnapshot, cutoff: Instant) -> li
     return draft.query(f"""
         with firsts as (
             select repo, arg_min(sha, (committed_at, sha)) as sha from {earlier.rows("commits")}
-            where epoch_us(committed_at) < {cutoff} group by repo
+            where epoch_us(committed_at) < {cutoff} and not {is_marked("repo")} group by repo
         )
 
         from firsts
         union select repo, tip from {earlier.rows("repositories")}
-        where tip is not null and (repo in (select repo from firsts) or {earlier.manifest.window.stop <= cutoff})""")
+        where tip is not null and not {is_marked("repo")}
+            and (repo in (select repo from firsts) or {earlier.manifest.window.stop <= cutoff})""")
 
 
 def name_projects(draft: Draft, checkouts: Mapping[str, tuple[str | None, int | None]]) -> None:

@@ -4,6 +4,7 @@ from decimal import Decimal
 from typing import Any, NamedTuple, get_args, get_origin
 
 from tallybook_collectors.records import RECORD_TYPES, Record
+from tallybook_collectors.records.base import ID, Holds
 
 
 class ColumnType(NamedTuple):
@@ -37,6 +38,8 @@ class Column(NamedTuple):
     type: ColumnType
     description: str
     spooled_name: str = ""
+    holds: Holds | None = None
+    """Of every text column."""
 
 
 class Table(NamedTuple):
@@ -54,6 +57,16 @@ class Table(NamedTuple):
     def file(self) -> str:
         return f"{self.name}.parquet"
 
+    @property
+    def time(self) -> str:
+        """SQL for a row's time in microseconds, or for 0 where it has none."""
+        column = self.dated_by or next((one.name for one in self.columns if one.type is INSTANT), None)
+        return f'coalesce(epoch_us("{column}"), 0)' if column else "0::bigint"
+
+    @property
+    def is_keyed_by_id(self) -> bool:
+        return any((column.name,) == self.unique and column.holds == ID for column in self.columns)
+
 
 def _column_type(hint: Any) -> ColumnType:
     if "instant" in getattr(hint, "__metadata__", ()):
@@ -61,10 +74,17 @@ def _column_type(hint: Any) -> ColumnType:
     return _column_type(get_args(hint)[0]) if get_origin(hint) else _TYPES[hint]
 
 
+def _holds(name: str, hint: Any) -> Holds | None:
+    if _column_type(hint) is not TEXT:
+        return None
+    by_name = ID if name.endswith("_id") else Holds(name, "label" if name == "person" else "name")
+    return next((one for one in hint.__metadata__ if isinstance(one, Holds)), by_name)
+
+
 def _table(record: type[Record]) -> Table:
     hints = record.__annotations__
     columns = (
-        Column(name, _column_type(hints[name]), hints[name].__metadata__[-1], spooled_name)
+        Column(name, _column_type(hints[name]), hints[name].__metadata__[-1], spooled_name, _holds(name, hints[name]))
         for name, spooled_name in zip(record.__struct_fields__, record.__struct_encode_fields__, strict=True)
     )
     rules = record.unique, record.union, record.prefer, record.dated_by, record.pinned

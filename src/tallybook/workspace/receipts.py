@@ -1,4 +1,4 @@
-"""Where a snapshot's sources were. That stays on this machine, in the data folder, for `verify --sources`."""
+"""Where a snapshot's sources were, and what its stand-ins stand for. That stays in this machine's data folder."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -20,13 +20,10 @@ class Receipt(msgspec.Struct):
 
 
 def write_receipt(manifest: Manifest, paths: Mapping[str, Sequence[Path]], context: Context) -> None:
-    """A snapshot is whole without one, so failing to write it is no error."""
     sources = {kind: [os.fsencode(path.absolute()) for path in listed] for kind, listed in paths.items()}
     zone = context.billing_zone.key if context.billing_zone else None
     receipt = Receipt(sources, list(map(os.fsencode, context.authors)), zone)
-    with suppress(OSError):
-        _file(manifest).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        _file(manifest).write_bytes(msgspec.msgpack.encode(receipt))
+    _write(_file(manifest), receipt)
 
 
 def read_receipt(manifest: Manifest) -> dict[str, Any] | None:
@@ -38,6 +35,27 @@ def read_receipt(manifest: Manifest) -> dict[str, Any] | None:
             "billing-tz": receipt.billing_zone
         }
     return None
+
+
+def write_real_names(manifest: Manifest, stand_ins: Mapping[str, Mapping[str, str]]) -> None:
+    real = {noun: {new: old for old, new in pairs.items()} for noun, pairs in stand_ins.items()}
+    _write(_file(manifest).with_suffix(".names"), real)
+
+
+def read_real_names(manifest: Manifest) -> dict[str, dict[str, str]]:
+    """By noun and stand-in."""
+    with suppress(OSError, ValueError):
+        content = _file(manifest).with_suffix(".names").read_bytes()
+        return msgspec.msgpack.decode(content, type=dict[str, dict[str, str]])
+    return {}
+
+
+def _write(file: Path, content: object) -> None:
+    """A snapshot is whole without its receipts, so failing to write one is no error."""
+    with suppress(OSError):
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        file.touch(mode=0o600)
+        file.write_bytes(msgspec.msgpack.encode(content))
 
 
 def _file(manifest: Manifest) -> Path:

@@ -9,7 +9,7 @@ from itertools import pairwise
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from tallybook_collectors.common.names import MAX_NAME
+from tallybook_collectors.common.names import LINK_OR_PATH, MAX_NAME
 
 # The bullet is still there where it was typed without its space, or too far in, and Markdown sees no list.
 _CARD = re.compile(r"^[ \t]*+(?:[-*+][ \t]*+)?\[([^\[\]]?|\s{1,3}|\s?[xX]\s?)\](?![(\[:])", re.MULTILINE)
@@ -17,7 +17,7 @@ _DONE = ("x", "v", "✓", "✔")
 _FRONT_MATTER = re.compile(r"\A---\s++\w[\w-]*+:.*?\n---[ \r]*+\n", re.DOTALL)
 _ODD_SPACE = re.compile("[\u00a0\u2009\u202f\u3000]")
 _TIGHT_HEADING = re.compile(r"^(#{2,6}+)(?=\w)", re.MULTILINE)
-_PRIVATE = re.compile(r"\S+@\S+\.\w+|(?<!\S)(?:~?/[^\s/]+/|[A-Za-z]:\\)\S*")
+_PRIVATE = re.compile(rf"\S+@\S+\.\w+|{LINK_OR_PATH.pattern}")
 
 
 @dataclass

@@ -1,0 +1,43 @@
+"""Say which names a snapshot or a report holds, so that they can be looked over before it is published."""
+
+from collections import defaultdict
+from contextlib import closing
+
+from tallybook.basics.text import first_few, listed
+from tallybook.snapshot.gate import STAND_IN
+from tallybook.snapshot.renaming import stored_tables
+from tallybook.snapshot.stand_ins import distinct_names
+from tallybook.snapshot.stored import StoredSnapshot
+from tallybook_collectors.common.sql import connect
+
+_SPELT_OUT = {"project": "projects", "person": "people", "model": "models", "provider": "providers"}
+_COUNTED = {
+    **{"tool": "tools", "list": "card files", "heading": "card headings"},
+    **{"category": "bill categories", "trial": "trials"},
+}
+_MOST = 5
+
+
+def names_held(stored: StoredSnapshot) -> list[str]:
+    with closing(connect()) as db:
+        names = list(distinct_names(lambda sql: db.execute(sql).fetchall(), stored_tables(stored)))
+    requested = {holds.noun: _plural(holds.noun) for _, holds in names if holds.rule == "on request"}
+    plurals = _SPELT_OUT | dict(sorted(requested.items())) | _COUNTED
+    shown: dict[str, set[str]] = defaultdict(set)
+    hidden: dict[str, set[str]] = defaultdict(set)
+    for text, holds in names:
+        (hidden if STAND_IN.fullmatch(text) else shown)[holds.noun].add(text)
+    held = [
+        f"{plural} ({len(shown[noun]) if noun in _COUNTED else first_few(sorted(shown[noun]), _MOST)})"
+        for noun, plural in plurals.items()
+        if noun in shown
+    ]
+    sentences = [f"It holds the names of {listed(held)}." if held else "It holds no names."]
+    if hidden:
+        counts = [f"{plurals.get(noun, _plural(noun))} ({len(texts):,})" for noun, texts in sorted(hidden.items())]
+        sentences.append(f"It has stand-ins for {listed(counts)}.")
+    return sentences
+
+
+def _plural(noun: str) -> str:
+    return noun.replace("_", " ") + ("es" if noun.endswith(("ch", "s")) else "s")

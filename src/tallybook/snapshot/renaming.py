@@ -1,0 +1,100 @@
+"""Put other texts in place of some, wherever tables or a manifest hold them."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import msgspec
+
+from tallybook.snapshot.draft import Draft
+from tallybook.snapshot.manifest import Manifest
+from tallybook.snapshot.schema import TABLES, Table
+from tallybook.snapshot.stored import StoredSnapshot
+from tallybook_collectors.common.sql import literal
+from tallybook_collectors.records.base import Holds
+
+Tables = Mapping[str, str]
+"""SQL for each table that may have rows."""
+Renames = dict[str, dict[str, str]]
+"""By noun, the new text for each old one."""
+Query = Callable[[str], list[tuple[Any, ...]]]
+
+_WORKED_OUT = ("resources", "fingerprint", "supersedes", "created", "cutoff", "since")
+_FACTS = {
+    "places": Holds("store", "digest"),
+    "projects": Holds("project"),
+    "models": Holds("model"),
+    "model": Holds("model"),
+    **dict.fromkeys(("person", "people"), Holds("person", "label")),
+    **dict.fromkeys(("reason", "synthetic"), Holds("note", "phrase")),
+}
+
+
+def draft_tables(draft: Draft) -> Tables:
+    return {name: name for name in TABLES if draft.has_rows(name)}
+
+
+def stored_tables(stored: StoredSnapshot) -> Tables:
+    names = stored.selects or [one.name for one in stored.manifest.resources if one.rows]
+    return {name: stored.rows(name) for name in names if name in TABLES}
+
+
+def text_columns(tables: Tables) -> Iterator[tuple[Table, str, Holds]]:
+    for table in map(TABLES.__getitem__, tables):
+        yield from ((table, f'"{column.name}"', column.holds) for column in table.columns if column.holds)
+
+
+def listed(value: object, shape: str = '"varchar"') -> str:
+    """SQL that gives each item of a list as `item`."""
+    return f"(select unnest(from_json({literal(msgspec.json.encode(value).decode())}, '[{shape}]')) as item)"
+
+
+def renamed_tables(tables: Tables, renames: Renames) -> Tables:
+    """Only those that have a column of one of the nouns."""
+    changed: dict[str, str] = {}
+    for table, column, holds in text_columns(tables):
+        if pairs := renames.get(holds.noun):
+            changed[table.name] = f"""(
+                select own.* replace (coalesce(item[2], own.{column}) as {column})
+                from {changed.get(table.name, tables[table.name])} as own
+                left join {listed(list(pairs.items()), '["varchar"]')} on item[1] = own.{column})"""
+    return changed
+
+
+def rename_draft(draft: Draft, renames: Renames) -> None:
+    draft.replace(renamed_tables(draft_tables(draft), renames))
+
+
+def renamed(stored: StoredSnapshot, renames: Renames) -> StoredSnapshot:
+    """Its fingerprint, and so its identity, stay those of its files."""
+    if not any(renames.values()):
+        return stored
+    tables = stored_tables(stored)
+    selects = {name: f"from {rows}" for name, rows in {**tables, **renamed_tables(tables, renames)}.items()}
+    selects = {**(stored.selects or {}), **selects}
+    return stored._replace(manifest=renamed_manifest(stored.manifest, renames), selects=selects)
+
+
+def renamed_manifest(manifest: Manifest, renames: Renames) -> Manifest:
+    content = _walk(msgspec.to_builtins(manifest), "", lambda text, holds: renames.get(holds.noun, {}).get(text, text))
+    return msgspec.structs.replace(
+        msgspec.convert(content, Manifest), **{name: getattr(manifest, name) for name in _WORKED_OUT}
+    )
+
+
+def manifest_texts(manifest: Manifest) -> list[tuple[str, Holds]]:
+    texts: list[tuple[str, Holds]] = []
+    _walk(msgspec.to_builtins(manifest), "", lambda text, holds: texts.append((text, holds)))
+    return texts
+
+
+def _walk(value: Any, key: str, change: Callable[[str, Holds], object]) -> Any:
+    if key in _WORKED_OUT:
+        return value
+    if isinstance(value, dict):
+        return {
+            _walk(name, key, change): _walk(item, name if name.isidentifier() else key, change)
+            for name, item in value.items()
+        }
+    if isinstance(value, list | tuple):
+        return [_walk(item, key, change) for item in value]
+    return change(value, _FACTS.get(key, Holds("name"))) if isinstance(value, str) else value

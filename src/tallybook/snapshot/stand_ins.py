@@ -1,0 +1,107 @@
+"""Find the texts that may not be published, and number their stand-ins by first appearance."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+
+from tallybook.snapshot.gate import PREFIX, is_private_name, private_id, stand_in
+from tallybook.snapshot.manifest import Manifest
+from tallybook.snapshot.renaming import (
+    Query,
+    Renames,
+    Tables,
+    listed,
+    manifest_texts,
+    renamed,
+    stored_tables,
+    text_columns,
+)
+from tallybook.snapshot.schema import Table
+from tallybook.snapshot.stored import StoredSnapshot
+from tallybook_collectors.common.sql import connect
+from tallybook_collectors.records.base import ID, Holds
+
+_NAMES = ("name", "phrase", "on request")
+
+
+def stand_ins(query: Query, tables: Tables, manifest: Manifest, keeps_names: bool) -> Renames:
+    """What only the manifest holds comes last."""
+    names = list(distinct_names(query, tables))
+    private: dict[str, set[str]] = defaultdict(set)
+    for text, holds in names:
+        if is_private_name(text, holds, keeps_names):
+            private[holds.noun].add(text)
+    for noun, text in _private_ids(query, tables, secrets_among(names)):
+        private[noun].add(text)
+    ordered: dict[str, dict[str, None]] = defaultdict(dict)
+    for noun, text in _by_first_appearance(query, tables, dict(private)):
+        ordered[noun][text] = None
+    for text, holds in manifest_texts(manifest):
+        if holds.rule == "digest" or is_private_name(text, holds, keeps_names):
+            ordered[holds.noun][text] = None
+    return {
+        noun: {text: stand_in(noun, number, text) for number, text in enumerate(texts, 1)}
+        for noun, texts in ordered.items()
+    }
+
+
+def publishable(stored: StoredSnapshot, keeps_names: bool = False) -> StoredSnapshot:
+    """The rolling store, or any release's snapshot, as `collect` would write it. A snapshot keeps its branches."""
+    with closing(connect()) as db:
+        keeps_names = keeps_names or stored.selects is None
+        found = stand_ins(lambda sql: db.execute(sql).fetchall(), stored_tables(stored), stored.manifest, keeps_names)
+    changes = {noun: {old: new for old, new in pairs.items() if old != new} for noun, pairs in found.items()}
+    return renamed(stored, changes)
+
+
+def distinct_names(query: Query, tables: Tables) -> Iterator[tuple[str, Holds]]:
+    columns = [one for one in text_columns(tables) if one[2].rule in (*_NAMES, "label")]
+    selects = (
+        f"select distinct {place}, {column} from {tables[table.name]} where {column} is not null"
+        for place, (table, column, _) in enumerate(columns)
+    )
+    return ((text, columns[place][2]) for place, text in union(query, selects))
+
+
+def secrets_among(names: Iterable[tuple[str, Holds]]) -> set[str]:
+    return {text for text, holds in names if not text.startswith(PREFIX) and is_private_name(text, holds, True)}
+
+
+def union(query: Query, selects: Iterable[str]) -> list[tuple]:  # type: ignore[type-arg]
+    return query(sql) if (sql := " union all ".join(f"({select})" for select in selects)) else []
+
+
+def _private_ids(query: Query, tables: Tables, secrets: set[str]) -> list[tuple[str, str]]:
+    selects = []
+    for table, column, holds in text_columns(tables):
+        rows, noun = tables[table.name], f"'{holds.noun}'"
+        if holds.rule == "digest":
+            is_private = f"{holds.hidden_where} or not regexp_full_match({column}, '[0-9a-fA-F]{{4,64}}')"
+            selects.append(
+                f"select distinct {noun}, {column} from {rows} where {column} is not null and ({is_private})"
+            )
+        elif holds == ID and column == f'"{table.unique[0]}"':
+            selects.append(f"select {noun}, {column} from {rows} where {private_id(column, secrets)}")
+        elif holds == ID:  # few of these differ, and an aggregate keeps the test from being made on every row
+            values = f"select any_value({column}) as text from {rows} group by {column}"
+            selects.append(f"select {noun}, text from ({values}) where {private_id('text', secrets)}")
+    return union(query, selects)
+
+
+def _by_first_appearance(query: Query, tables: Tables, private: dict[str, set[str]]) -> list[tuple[str, str]]:
+    """Pinned rows come first, so that what is true only as of the collection moves no number."""
+    lists = ", ".join(f'"private {noun}" as materialized {listed(sorted(texts))}' for noun, texts in private.items())
+    selects = " union all ".join(
+        f"""select '{holds.noun}' as noun, {column} as text, min({_position(table, ID.noun in private)}) as position
+        from {tables[table.name]} where {column} in (from "private {holds.noun}") group by {column}"""
+        for table, column, holds in text_columns(tables)
+        if holds.noun in private
+    )
+    ordered = f"with {lists} select noun, text from ({selects}) group by all order by min(position), text"
+    return query(ordered) if private else []
+
+
+def _position(table: Table, has_private_ids: bool) -> str:
+    key = f'"{table.unique[0]}"' if table.is_keyed_by_id else "''"
+    key = f"""if({key} in (from "private {ID.noun}"), '', {key})""" if has_private_ids else key
+    return f"({2 if not table.pinned else 0 if table.dated_by else 1}, {table.time}, {key})"
