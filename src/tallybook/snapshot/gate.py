@@ -28,7 +28,8 @@ _PRIVATE = "|".join(
         r"(?i:password|passwd|pwd|secret|token|key)=[^ ]",
         r"\+[0-9](?:[ ().-]{0,2}[0-9]){7}",  # a phone number
         rf"[g-zG-Z][A-Za-z]?{_LONG_NUMBER}{_END}",
-        rf"{_START}(?:{'|'.join(_KEYS)}|arn:aws|www\.|(?:home|Users)/[^/]+/|{PREFIX}[a-z_]+-[0-9])",
+        rf"{_START}(?:{'|'.join(_KEYS)}|arn:aws|www\.|(?:home|Users)/[^/]+/|projects/[^/]+/locations/)",
+        rf"{_START}{PREFIX}[a-z_]+-[0-9]",
         rf"{_START}(?:{_LONG_NUMBER}|[0-9]{{2,4}}\)?[ ._-][0-9]{{3,4}}[ ._-][0-9]{{4}}){_END}",
         rf"{_START}(?:[0-9]{{1,3}}(?:\.[0-9]{{1,3}}){{3}}|id-[0-9a-f]{{16}}){_END}",  # a host; a hash of any of these
     )

@@ -1,0 +1,151 @@
+"""Invented secrets in every string field of every source reach no output. A new source joins with a line in STORES."""
+
+import csv
+import json
+import shutil
+import sqlite3
+from contextlib import closing, suppress
+from random import Random
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from agent_stores import Claude, Codex, Gemini, OpenCode
+from stores import Hermes
+from tallybook_collectors.base import Context, InputError, Note, Skipped, SpoolFile, StoreSessions
+from tallybook_collectors.common.sql import connect, read_parquet
+from tallybook_collectors.records import Usage
+from tallybook_collectors.registry import SOURCES
+from telemetry import Honcho, Traces
+
+NEEDLES = ("canary", "5555501", "000011112")
+SECRETS = (
+    "arn:aws:bedrock:us-east-1:000011112{:03}:inference-profile/x",
+    "projects/canary-{}/locations/us/models/x",
+    "https://ann:canary{}@example.invalid/v1",
+    "sk" + "-" + "canary" * 3 + "{}",
+    "x_" + "ghp" + "_" + "canary" * 3 + "{}",
+    "canary{}@example.invalid",
+    "+15555501{:03}",
+    "/nfs/home/canary{}",
+)
+
+
+def text_file(path, text):
+    path.parent.mkdir(parents=True)
+    path.write_text(text)
+    return path
+
+
+def after(store, fill):
+    fill(store)
+    return store.write()
+
+
+STORES = {
+    "claude-code": lambda to: Claude(to, gitBranch="main").turn(tool="toolu_1").result("toolu_1").write(),
+    "codex": lambda to: Codex(to).turn(tool="call_1").write(),
+    "gemini-cli": lambda to: Gemini(to, "gemini").turn({"id": "1", "name": "grep", "status": "success"}).write(),
+    "hermes": lambda to: after(Hermes(to), lambda it: it.session("2026-09-14T10:00").turn(tool="terminal")),
+    "opencode": lambda to: OpenCode(to).session("ses").turn().write(),
+    "otel": lambda to: after(Traces(to), lambda it: it.run(0, score=1, conversation="c", level="low", trial="t")),
+    "honcho": lambda to: after(Honcho(to), lambda it: it.query(5, "run")),
+    "billing": lambda to: text_file(to / "b.csv", "date,cost,provider,model,category,key\n2026-09-14,5,p,m,c,k\n"),
+}
+
+
+def in_json(value, field, change):
+    if isinstance(value, dict):
+        named = f"{field}.{value['key']}" if isinstance(value.get("key"), str) else field
+        return {key: in_json(item, f"{named}.{key}", change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [in_json(item, field, change) for item in value]
+    if isinstance(value, str) and value.startswith(("{", "[")):
+        with suppress(ValueError):
+            return json.dumps(in_json(json.loads(value), field, change))
+    return change(field, value) if isinstance(value, str) else value
+
+
+def rewrite(folder, change):
+    """Give `change` every string of every file, with the name of its field."""
+    for file in sorted(folder.rglob("*.*")):
+        if file.suffix == ".db":
+            with closing(sqlite3.connect(file)) as db, db:
+                for (table,) in db.execute("select name from sqlite_master where type = 'table'").fetchall():
+                    rows = db.execute(f"select rowid, * from {table}")
+                    for rowid, *cells in rows.fetchall():
+                        for (column, *_), cell in zip(rows.description[1:], cells, strict=True):
+                            if (new := in_json(cell, f"{table}.{column}", change)) != cell:
+                                db.execute(f'update {table} set "{column}" = ? where rowid = ?', (new, rowid))
+        elif file.suffix == ".csv":
+            rows = in_json(list(csv.DictReader(file.read_text().splitlines())), "", change)
+            file.write_text("\n".join(map(",".join, [rows[0], *(row.values() for row in rows)])))
+        elif file.suffix in (".json", ".jsonl"):
+            lines = file.read_text().splitlines() if file.suffix == ".jsonl" else [file.read_text()]
+            file.write_text("".join(f"{in_json(line, file.stem[:1], change)}\n" for line in lines))
+
+
+def read(kind, path):
+    """The collector's records, or none where it refuses the store."""
+    [source] = (source for source in SOURCES if source.name == kind)
+    with suppress(InputError):
+        batches = list(source.collector()([path], Context(2 * 10**15, ZoneInfo("UTC"))))
+        assert not any(isinstance(batch, SpoolFile) for batch in batches)
+        return [row for batch in batches if isinstance(batch, list) for row in batch]
+    return []
+
+
+def plant(kind, folder, rng):
+    """In every field but those, such as a line's type, without which a record is not read at all."""
+    path, fields, secrets = STORES[kind](folder), {}, {}
+    rewrite(folder, lambda field, value: fields.setdefault(field, True) and value)
+    rows, backup = len(read(kind, path)), shutil.copytree(folder, folder.with_suffix(".before"))
+
+    def secret(value):
+        return secrets.setdefault(value, rng.choice(SECRETS).format(len(secrets)))
+
+    for field in fields:
+        rewrite(folder, lambda other, value, field=field: secret(value) if other == field else value)
+        if len(read(kind, path)) >= rows:
+            shutil.copytree(folder, backup, dirs_exist_ok=True)
+        else:
+            shutil.copytree(backup, folder, dirs_exist_ok=True)
+    return path
+
+
+def contents(folder):
+    for file in (file for file in folder.rglob("*") if file.is_file()):
+        if file.suffix == ".parquet":
+            yield file.name, repr(connect().execute(f"select t::varchar from {read_parquet(file)} t").fetchall())
+        else:
+            yield file.name, file.read_bytes().decode(errors="replace")
+
+
+def leaks(folder):
+    return [(name, needle) for name, text in contents(folder) for needle in NEEDLES if needle in text.lower()]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_no_planted_secret_reaches_a_snapshot_or_a_report(run, tmp_path, seed):
+    rng, out = Random(seed), tmp_path / "out"
+    paths = {kind: plant(kind, tmp_path / kind, rng) for kind in STORES}
+    assert [kind for kind, path in paths.items() if not read(kind, path)] == []
+    assert all(any(needle in text for _, text in contents(tmp_path / kind) for needle in NEEDLES) for kind in STORES)
+    paths["cards"] = text_file(tmp_path / "cards/a.md", "".join(f"# See {one.format(1)}\n- [ ] x\n" for one in SECRETS))
+    flags = [part for kind, path in paths.items() for part in (f"--{kind}", path)]
+    for command in (
+        ("collect", "--tz", "UTC", "--cutoff", "2026-10-01", *flags, "--out", out / "first"),
+        ("merge", out / "first", out / "first", "--out", out / "merged"),
+        ("verify", out / "first", "--sources"),
+        ("report", out / "merged", "--out", out / "report"),
+    ):
+        result = run(*command)
+        assert result.exit_code == 0, result.output
+    assert leaks(out) == []
+
+
+def test_a_report_of_the_rolling_store_passes_the_gate(run, scratch_home, tmp_path):
+    Claude(scratch_home / ".claude", cwd="/code/canary@example.invalid").turn(model=SECRETS[0].format(1)).write()
+    assert "000011112001" in run("daily", "--by", "model", "--format", "csv").output
+    assert run("report", "--out", tmp_path / "report").exit_code == 0
+    assert leaks(tmp_path / "report") == []
