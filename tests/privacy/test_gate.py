@@ -25,10 +25,26 @@ MODELS = [
     *("claude-sonnet-4-5-20250929", "us.anthropic.claude-opus-4-1-20250805-v1:0", "claude-3-5-sonnet-v2@20241022"),
     *("gpt-4o-2024-08-06", "claude-opus-4-6[1m]", "openrouter/anthropic/claude-3.5-sonnet:beta", "@cf/meta/llama-3-8b"),
     *("accounts/fireworks/models/llama-v3p1-405b", "hf.co/bartowski/Llama-3.2-1B-Instruct-GGUF:Q4_K_M", "<synthetic>"),
-    *("Qwen/Qwen3-235B-A22B-Instruct-2507", "Claude Sonnet 4.6", "qwen2.5-coder-7b-q4_k_m.gguf", "models/gemini-2.5-pro"),
+    *(
+        "Qwen/Qwen3-235B-A22B-Instruct-2507",
+        "Claude Sonnet 4.6",
+        "qwen2.5-coder-7b-q4_k_m.gguf",
+        "models/gemini-2.5-pro",
+    ),
 ]
 NAMES = [
-    *("가계부", "東京プロジェクト", "проект-2", "مشروع", "परियोजना", "~", "example.com", "z.ai", "project-1", "R&D (new)"),
+    *(
+        "가계부",
+        "東京プロジェクト",
+        "проект-2",
+        "مشروع",
+        "परियोजना",
+        "~",
+        "example.com",
+        "z.ai",
+        "project-1",
+        "R&D (new)",
+    ),
     *("mcp__chrome-devtools__take_screenshot", "getUserAccountBalanceByID", "task-management-application", "+08:00"),
 ]
 IDS = [
@@ -54,7 +70,8 @@ def test_secrets_pass_as_nothing():
 
 
 @pytest.mark.parametrize(
-    "name", ["aB3dE5" * 4, "0a1b" * 8, "ft:gpt-4o:acme::x1", "accounts/acme/models/x", "llm.acme.internal", "ann:pw@box"]
+    "name",
+    ["aB3dE5" * 4, "0a1b" * 8, "ft:gpt-4o:acme::x1", "accounts/acme/models/x", "llm.a.internal", "ann:pw@box"],
 )
 def test_what_no_model_is_called(name):
     assert is_private_name(name, MODEL)

@@ -4,17 +4,19 @@ import csv
 import json
 import shutil
 import sqlite3
+from collections import defaultdict
 from contextlib import closing, suppress
+from pathlib import Path
 from random import Random
+from tempfile import TemporaryDirectory
 from zoneinfo import ZoneInfo
 
 import pytest
 
 from agent_stores import Claude, Codex, Gemini, OpenCode
 from stores import Hermes
-from tallybook_collectors.base import Context, InputError, Note, Skipped, SpoolFile, StoreSessions
+from tallybook_collectors.base import Context, InputError, SpoolFile
 from tallybook_collectors.common.sql import connect, read_parquet
-from tallybook_collectors.records import Usage
 from tallybook_collectors.registry import SOURCES
 from telemetry import Honcho, Traces
 
@@ -85,31 +87,40 @@ def rewrite(folder, change):
             file.write_text("".join(f"{in_json(line, file.stem[:1], change)}\n" for line in lines))
 
 
-def read(kind, path):
-    """The collector's records, or none where it refuses the store."""
+def count_rows(kind, path):
+    """0 where the collector refuses the store."""
     [source] = (source for source in SOURCES if source.name == kind)
-    with suppress(InputError):
-        batches = list(source.collector()([path], Context(2 * 10**15, ZoneInfo("UTC"))))
-        assert not any(isinstance(batch, SpoolFile) for batch in batches)
-        return [row for batch in batches if isinstance(batch, list) for row in batch]
-    return []
+    with suppress(InputError), TemporaryDirectory() as spool:
+        rows = 0
+        for batch in source.collector()([path], Context(2 * 10**15, ZoneInfo("UTC"), spool=Path(spool))):
+            if isinstance(batch, SpoolFile):
+                rows += Path(batch.file).read_bytes().count(b"\n")
+            elif isinstance(batch, list):
+                rows += len(batch)
+        return rows
+    return 0
 
 
 def plant(kind, folder, rng):
     """In every field but those, such as a line's type, without which a record is not read at all."""
-    path, fields, secrets = STORES[kind](folder), {}, {}
-    rewrite(folder, lambda field, value: fields.setdefault(field, True) and value)
-    rows, backup = len(read(kind, path)), shutil.copytree(folder, folder.with_suffix(".before"))
+    path, fields, secrets = STORES[kind](folder), defaultdict(set), {}
+    rewrite(folder, lambda field, value: fields[field].add(value) or value)
+    rows, backup = count_rows(kind, path), shutil.copytree(folder, folder.with_suffix(".before"))
 
-    def secret(value):
-        return secrets.setdefault(value, rng.choice(SECRETS).format(len(secrets)))
+    def tried(is_chosen):
+        def change(field, value):
+            if not is_chosen(field, value) or value in secrets.values():
+                return value
+            return secrets.setdefault(value, rng.choice(SECRETS).format(len(secrets)))
 
-    for field in fields:
-        rewrite(folder, lambda other, value, field=field: secret(value) if other == field else value)
-        if len(read(kind, path)) >= rows:
-            shutil.copytree(folder, backup, dirs_exist_ok=True)
-        else:
-            shutil.copytree(backup, folder, dirs_exist_ok=True)
+        rewrite(folder, change)
+        is_read = count_rows(kind, path) >= rows
+        shutil.copytree(*((folder, backup) if is_read else (backup, folder)), dirs_exist_ok=True)
+        return is_read
+
+    for own, values in fields.items():  # an id must change wherever it stands
+        if not tried(lambda _, value, values=values: value in values):
+            tried(lambda field, _, own=own: field == own)
     return path
 
 
@@ -129,7 +140,7 @@ def leaks(folder):
 def test_no_planted_secret_reaches_a_snapshot_or_a_report(run, tmp_path, seed):
     rng, out = Random(seed), tmp_path / "out"
     paths = {kind: plant(kind, tmp_path / kind, rng) for kind in STORES}
-    assert [kind for kind, path in paths.items() if not read(kind, path)] == []
+    assert [kind for kind, path in paths.items() if not count_rows(kind, path)] == []
     assert all(any(needle in text for _, text in contents(tmp_path / kind) for needle in NEEDLES) for kind in STORES)
     paths["cards"] = text_file(tmp_path / "cards/a.md", "".join(f"# See {one.format(1)}\n- [ ] x\n" for one in SECRETS))
     flags = [part for kind, path in paths.items() for part in (f"--{kind}", path)]
@@ -146,6 +157,7 @@ def test_no_planted_secret_reaches_a_snapshot_or_a_report(run, tmp_path, seed):
 
 def test_a_report_of_the_rolling_store_passes_the_gate(run, scratch_home, tmp_path):
     Claude(scratch_home / ".claude", cwd="/code/canary@example.invalid").turn(model=SECRETS[0].format(1)).write()
+    run()
     assert "000011112001" in run("daily", "--by", "model", "--format", "csv").output
     assert run("report", "--out", tmp_path / "report").exit_code == 0
     assert leaks(tmp_path / "report") == []

@@ -52,7 +52,7 @@ def test_numbers_follow_first_appearance_and_not_the_text(collect, tmp_path):
     assert values(book, "select count(*) from priced_usage where estimated_cost > 0") == [4]
     assert json.loads((book.path / "datapackage.json").read_text())["sources"][0]["places"] == ["private-store-1"]
     assert names_held(book.stored) == [
-        "It holds the names of projects (shop), providers (anthropic) and tools (1).",
+        "It holds the names of projects (shop) and tools (1).",
         "It has stand-ins for models (2).",
     ]
     write(tmp_path / "a", 0, 90 * 86_400, "000000000001", "a.py")
@@ -93,10 +93,11 @@ def test_ids_made_from_a_private_one_are_matched_by_their_rows(collect, run, sto
 def test_an_emptied_store_keeps_its_history_and_another_inherits_none(collect, scratch_home, tmp_path):
     write(scratch_home / ".claude", 1)
     collect()
+    write(scratch_home / ".config/claude", 3)
     write(tmp_path / "other", 2)
     assert rows_in(collect("--claude-code", tmp_path / "other"), "sessions") == 1
     shutil.rmtree(scratch_home / ".claude")
-    assert values(collect(), "select count(*) from sessions") == [1]
+    assert values(collect(), "select count(*) from sessions") == [2]
 
 
 def test_a_merge_renumbers(collect, tmp_path):

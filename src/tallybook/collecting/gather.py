@@ -97,7 +97,7 @@ class SourceReader:
         projects.learn(firsts := first_sessions(draft))
         if lost := [folder for folder in checkouts if not projects.found([folder])]:
             for snapshot in reversed(snapshots):
-                restore_files(draft, snapshot, one_of("project", lost))
+                restore_files(draft, snapshot, one_of("project", lost), keeps_own=True)
         name_projects(draft, {folder: projects.checkout(folder) for folder in firsts})
         return projects
 

@@ -56,9 +56,12 @@ def name_projects(draft: Draft, checkouts: Mapping[str, tuple[str | None, int | 
         _rewrite(draft, "sessions", _HAS_FOLDER, named)
 
 
-def restore_files(draft: Draft, earlier: StoredSnapshot, sessions: str = "true") -> None:
+def restore_files(draft: Draft, earlier: StoredSnapshot, sessions: str = "true", keeps_own: bool = False) -> None:
     """Name the files that these sessions wrote as a snapshot does, which knew the tops of their working trees."""
     chosen = f"kind = 'write' and session_id in (select session_id from sessions where {sessions})"
+    if keeps_own:  # rather than take a stand-in, which would part a file's earlier writes from its later ones
+        unknown = f"select observation_id from {earlier.rows('observations')} where {is_marked('subject')}"
+        chosen += f" and (subject is null or observation_id not in ({unknown}))"
     _restore(draft, earlier, "observations", "observation_id", ["subject"], chosen)
 
 

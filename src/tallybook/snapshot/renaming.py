@@ -18,6 +18,8 @@ Renames = dict[str, dict[str, str]]
 """By noun, the new text for each old one."""
 Query = Callable[[str], list[tuple[Any, ...]]]
 
+_MOST_CASES = 30  # a join is faster for more, but each takes megabytes in every query that reads the table
+_PAIR = '["varchar"]'
 _WORKED_OUT = ("resources", "fingerprint", "supersedes", "created", "cutoff", "since")
 _FACTS = {
     "places": Holds("store", "digest"),
@@ -52,11 +54,16 @@ def renamed_tables(tables: Tables, renames: Renames) -> Tables:
     """Only those that have a column of one of the nouns."""
     changed: dict[str, str] = {}
     for table, column, holds in text_columns(tables):
-        if pairs := renames.get(holds.noun):
-            changed[table.name] = f"""(
-                select own.* replace (coalesce(item[2], own.{column}) as {column})
-                from {changed.get(table.name, tables[table.name])} as own
-                left join {listed(list(pairs.items()), '["varchar"]')} on item[1] = own.{column})"""
+        if not (pairs := renames.get(holds.noun)):
+            continue
+        rows = f"{changed.get(table.name, tables[table.name])} as own"
+        if len(pairs) > _MOST_CASES or any("\0" in old + new for old, new in pairs.items()):
+            rows += f" left join {listed(list(pairs.items()), _PAIR)} on item[1] = own.{column}"
+            found = "item[2]"
+        else:
+            cases = " ".join(f"when {literal(old)} then {literal(new)}" for old, new in pairs.items())
+            found = f"case own.{column} {cases} end"
+        changed[table.name] = f"(select own.* replace (coalesce({found}, own.{column}) as {column}) from {rows})"
     return changed
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from typing import Any
 
 from tallybook.snapshot.gate import PREFIX, is_private_name, private_id, stand_in
 from tallybook.snapshot.manifest import Manifest
@@ -16,7 +17,6 @@ from tallybook.snapshot.renaming import (
     stored_tables,
     text_columns,
 )
-from tallybook.snapshot.schema import Table
 from tallybook.snapshot.stored import StoredSnapshot
 from tallybook_collectors.common.sql import connect
 from tallybook_collectors.records.base import ID, Holds
@@ -67,8 +67,9 @@ def secrets_among(names: Iterable[tuple[str, Holds]]) -> set[str]:
     return {text for text, holds in names if not text.startswith(PREFIX) and is_private_name(text, holds, True)}
 
 
-def union(query: Query, selects: Iterable[str]) -> list[tuple]:  # type: ignore[type-arg]
-    return query(sql) if (sql := " union all ".join(f"({select})" for select in selects)) else []
+def union(query: Query, selects: Iterable[str]) -> list[tuple[Any, ...]]:
+    """One at a time, since each part of one query would hold its memory until the last had run."""
+    return [row for select in selects for row in query(select)]
 
 
 def _private_ids(query: Query, tables: Tables, secrets: set[str]) -> list[tuple[str, str]]:
@@ -90,18 +91,12 @@ def _private_ids(query: Query, tables: Tables, secrets: set[str]) -> list[tuple[
 
 def _by_first_appearance(query: Query, tables: Tables, private: dict[str, set[str]]) -> list[tuple[str, str]]:
     """Pinned rows come first, so that what is true only as of the collection moves no number."""
-    lists = ", ".join(f'"private {noun}" as materialized {listed(sorted(texts))}' for noun, texts in private.items())
-    selects = " union all ".join(
-        f"""select '{holds.noun}' as noun, {column} as text, min({_position(table, ID.noun in private)}) as position
-        from {tables[table.name]} where {column} in (from "private {holds.noun}") group by {column}"""
-        for table, column, holds in text_columns(tables)
-        if holds.noun in private
-    )
-    ordered = f"with {lists} select noun, text from ({selects}) group by all order by min(position), text"
-    return query(ordered) if private else []
-
-
-def _position(table: Table, has_private_ids: bool) -> str:
-    key = f'"{table.unique[0]}"' if table.is_keyed_by_id else "''"
-    key = f"""if({key} in (from "private {ID.noun}"), '', {key})""" if has_private_ids else key
-    return f"({2 if not table.pinned else 0 if table.dated_by else 1}, {table.time}, {key})"
+    lists, found = {noun: listed(sorted(texts)) for noun, texts in private.items()}, []
+    for table, column, holds in (one for one in text_columns(tables) if one[2].noun in lists):
+        key = f'"{table.unique[0]}"' if table.is_keyed_by_id else "''"
+        key = f"if({key} in {lists[ID.noun]}, '', {key})" if ID.noun in lists else key
+        rank = 2 if not table.pinned else 0 if table.dated_by else 1
+        rows = f"select {column} as text, {table.time} as time, {key} as key from {tables[table.name]}"
+        firsts = query(f"select min((time, key)), text from ({rows}) where text in {lists[holds.noun]} group by text")
+        found += [(rank, first, text, holds.noun) for first, text in firsts]
+    return [(noun, text) for *_, text, noun in sorted(found)]
