@@ -3,14 +3,22 @@
 import json
 import shutil
 from itertools import count
+from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import pytest
 
 import tallybook
 from agent_stores import Claude, rows_in
 from stores import totals, values
+from tallybook.collecting.freeze import write_snapshot
+from tallybook.query.book import Book
 from tallybook.snapshot.names import names_held
+from tallybook.snapshot.stand_ins import publishable
+from tallybook.snapshot.writer import new_draft
 from tallybook.workspace.places import data_folder
+from tallybook_collectors.base import Context
+from tallybook_collectors.records import Usage
 
 ARN = "arn:aws:bedrock:us-east-1:{}:inference-profile/us.anthropic.claude-sonnet-4-5-20250929-v1:0"
 
@@ -108,3 +116,33 @@ def test_a_merge_renumbers(collect, tmp_path):
     for parts in ((ann, bob), (both, both), (ann, both, bob)):
         merged = collect(*(part.path for part in parts), command="merge", folder="merged")
         assert merged.manifest.fingerprint == both.manifest.fingerprint
+
+
+def test_only_model_goes_by_what_a_stand_in_tells(collect, run, tmp_path):
+    write(tmp_path / "a", 1), Claude(tmp_path / "b").turn(model="https://ann:pw@example.invalid/v1").write()
+    told, untold = (collect("--claude-code", tmp_path / name).path for name in "ab")
+    assert run("check", told, "--only-model", "*claude-sonnet-4-5*").exit_code == 0
+    assert "answered 2 calls" in run("check", told, "--only-model", "gpt-5").output
+    result = run("check", untold, "--only-model", "*")
+    assert result.exit_code != 0 and "No model is named for 1 call" in result.output
+
+
+def test_a_branch_is_kept_only_on_request_and_never_a_secret(tmp_path):
+    held = []
+    for keeps_names in (False, True):
+        with new_draft(out := tmp_path / str(keeps_names)) as draft:
+            for at, branch in enumerate(["pay", "ann@example.invalid", "main", "pay"]):
+                draft.add([Usage(f"u{at}", "s", at, None, None, "main", "call", 1, 0, 1, 0, 0, 0, 1, branch=branch)])
+            context = Context(10**15, ZoneInfo("UTC"), 0)
+            write_snapshot(draft, context, lambda _: (), keeps_names, synthetic=None, sources=[], skipped=[])
+        held.append(values(tallybook.open(out), "select branch from model_usage order by occurred_at"))
+    assert held == [[f"private-branch-{n}" for n in (1, 2, 3, 1)], ["pay", "private-branch-1", "main", "pay"]]
+
+
+@pytest.mark.parametrize("name", ["agents", "rolling"])
+def test_an_older_snapshot_loses_its_hashes_and_no_figure(collect, name):
+    old = tallybook.open(Path(__file__).parents[1] / "data/0.3.0" / name)
+    for new in (collect(old.path, command="merge"), Book(publishable(old.stored))):
+        assert new.rows("from daily") == old.rows("from daily")
+        written = values(new, "select subject from observations where kind = 'write' and subject is not null")
+        assert {text[:8] for text in [*written, *new.manifest.places]} == {"private-"}

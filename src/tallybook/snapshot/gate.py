@@ -13,6 +13,7 @@ STAND_IN = re.compile(rf"{PREFIX}([a-z_]+)-([0-9]+)(/.+)?")
 
 _START, _END = "(?:^|[^A-Za-z0-9])", "(?:$|[^A-Za-z0-9])"
 _UUID = "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+_RANDOM_PARTS = f"{_UUID}|cron_[0-9a-f]{{12}}_|[-_]1[0-9]{{12}}-[0-9a-f]+"  # which may be all digits by chance
 # Of 10 to 15 digits, but no time in seconds or milliseconds, and no date with its time.
 _LONG_NUMBER = "(?:[02-9][0-9]{9}|1[0-4][0-9]{8}|[0-9]{11,12}|[03-9][0-9]{12}|[013-9][0-9]{13}|[0-9]{15})"
 _KEYS = (
@@ -70,7 +71,7 @@ def is_private_name(text: str, holds: Holds, keeps_names: bool = False) -> bool:
 def private_id(column: str, names: Iterable[str] = ()) -> str:
     """SQL. An id may be made of others and of names, and so is private if it holds one of these `names`."""
     pattern = literal(f"{_PRIVATE}|{_NO_ID}")
-    plain = f"regexp_replace({column}, '{_UUID}|cron_[0-9a-f]{{12}}_', 'u', 'g')"
+    plain = f"regexp_replace({column}, '{_RANDOM_PARTS}', 'u', 'g')"
     held = "".join(f" or contains({column}, {literal(name)})" for name in sorted(names) if "\0" not in name)
     return f"(if(regexp_matches({column}, {pattern}), regexp_matches({plain}, {pattern}), false){held})"
 

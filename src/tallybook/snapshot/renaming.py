@@ -1,6 +1,7 @@
 """Put other texts in place of some, wherever tables or a manifest hold them."""
 
 from collections.abc import Callable, Iterator, Mapping
+from datetime import datetime
 from typing import Any
 
 import msgspec
@@ -20,13 +21,10 @@ Query = Callable[[str], list[tuple[Any, ...]]]
 
 _MOST_CASES = 30  # a join is faster for more, but each takes megabytes in every query that reads the table
 _PAIR = '["varchar"]'
-_WORKED_OUT = ("resources", "fingerprint", "supersedes", "created", "cutoff", "since")
+_WORKED_OUT = ("resources", "fingerprint", "supersedes")
 _FACTS = {
     "places": Holds("store", "digest"),
     "projects": Holds("project"),
-    "models": Holds("model"),
-    "model": Holds("model"),
-    **dict.fromkeys(("person", "people"), Holds("person", "label")),
     **dict.fromkeys(("reason", "synthetic"), Holds("note", "phrase")),
 }
 
@@ -68,7 +66,15 @@ def renamed_tables(tables: Tables, renames: Renames) -> Tables:
 
 
 def rename_draft(draft: Draft, renames: Renames) -> None:
-    draft.replace(renamed_tables(draft_tables(draft), renames))
+    """A table that changes is fingerprinted again, so the others are left alone."""
+    lists = {noun: listed(list(pairs)) for noun, pairs in renames.items() if pairs}
+    changing = {
+        table.name: table.name
+        for table, column, holds in text_columns(draft_tables(draft))
+        if holds.noun in lists
+        and draft.query(f"select 1 from {table.name} where {column} in {lists[holds.noun]} limit 1")
+    }
+    draft.replace(renamed_tables(changing, renames))
 
 
 def renamed(stored: StoredSnapshot, renames: Renames) -> StoredSnapshot:
@@ -82,7 +88,7 @@ def renamed(stored: StoredSnapshot, renames: Renames) -> StoredSnapshot:
 
 
 def renamed_manifest(manifest: Manifest, renames: Renames) -> Manifest:
-    content = _walk(msgspec.to_builtins(manifest), "", lambda text, holds: renames.get(holds.noun, {}).get(text, text))
+    content = _walk(_content(manifest), "", lambda text, holds: renames.get(holds.noun, {}).get(text, text))
     return msgspec.structs.replace(
         msgspec.convert(content, Manifest), **{name: getattr(manifest, name) for name in _WORKED_OUT}
     )
@@ -90,8 +96,12 @@ def renamed_manifest(manifest: Manifest, renames: Renames) -> Manifest:
 
 def manifest_texts(manifest: Manifest) -> list[tuple[str, Holds]]:
     texts: list[tuple[str, Holds]] = []
-    _walk(msgspec.to_builtins(manifest), "", lambda text, holds: texts.append((text, holds)))
+    _walk(_content(manifest), "", lambda text, holds: texts.append((text, holds)))
     return texts
+
+
+def _content(manifest: Manifest) -> Any:
+    return msgspec.to_builtins(manifest, builtin_types=[datetime])
 
 
 def _walk(value: Any, key: str, change: Callable[[str, Holds], object]) -> Any:
