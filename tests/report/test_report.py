@@ -19,7 +19,7 @@ from tallybook.snapshot.schema import TABLES
 from tallybook.workspace import places
 
 RULES = {"only-model": ["solar-pro4"], "deadline": "2026-09-16T23:00", "budget": "70000 KRW"}
-NAMES = ["<script>alert(1)</script>", "=1+1", "$x^2$", "a|b", "\x1b[31mred", "[x](http://example.invalid)", "- 한글"]
+NAMES = ["<script>alert(1)</script>", "=1+1", "$x^2$", "a|b", "\x1b[31mred", "[x](link)", "- 한글"]
 
 
 @pytest.fixture(scope="module")

@@ -17,6 +17,7 @@ from tallybook.collecting.merge_money import merged_bill, merged_prices
 from tallybook.collecting.merge_sessions import merge_sessions, with_checkouts_apart, with_rows
 from tallybook.collecting.opening import current_snapshot
 from tallybook.collecting.people import OWNED
+from tallybook.collecting.real_names import with_shared_stand_ins
 from tallybook.snapshot.draft import Draft
 from tallybook.snapshot.manifest import Manifest, SkippedRecords, require_known_columns
 from tallybook.snapshot.overlap import refuse_overlap
@@ -57,7 +58,8 @@ def merge(
     require_unused(destination)
     named = sorted((one if isinstance(one, Part) else Part(one) for one in given), key=lambda one: one.person or "")
     with new_draft(destination) as draft:
-        parts = with_checkouts_apart(draft, sorted((_read(one, notify) for one in named), key=_precedence))
+        parts = sorted((_read(one, notify) for one in named), key=_precedence)
+        parts = with_checkouts_apart(draft, with_shared_stand_ins(parts))
         manifests = [part.manifest for part in parts]
         context = _period(manifests, zone or _only_zone(manifests), cutoff)
         merge_sessions(draft, parts, context.window, notify)

@@ -15,6 +15,7 @@ from tallybook.basics.zones import zone_macros
 from tallybook.collecting.collect import deduplicate
 from tallybook.collecting.discovery import holds_store
 from tallybook.collecting.gather import GIT, Notify, SourceReader
+from tallybook.collecting.real_names import matched, with_real_names
 from tallybook.snapshot.draft import Draft
 from tallybook.snapshot.history import carry_over, sessions_within
 from tallybook.snapshot.projects import drop_other_projects, restore_files, restore_projects
@@ -53,8 +54,10 @@ def compare_with_sources(
     context = replace(context, billing_zone=parse_billing_zone(settings.get("billing-tz")))
     with tempfile.TemporaryDirectory() as scratch, closing(Draft(Path(scratch), Path(scratch))) as draft:
         reader = SourceReader(draft, notify)
+        snapshot = with_real_names(draft.query, snapshot)
         _read(reader, snapshot, sources, context)
         deduplicate(reader, context)
+        manifest = (snapshot := matched(draft, snapshot)).manifest
         for name in _COMPARED:
             draft.query(f"create table read_{name} as from {name}")
         # Joining the snapshot in, as a collection would, undoes what the loss of some rows does to the others.

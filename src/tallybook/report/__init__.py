@@ -12,6 +12,7 @@ from tallybook.report.blocks import GENERATOR, Figure
 from tallybook.report.html import as_page
 from tallybook.report.markdown import as_post
 from tallybook.report.outline import FIGURE_NAMES, TABLE_NAMES, exported_tables, outline
+from tallybook.snapshot.stand_ins import publishable
 from tallybook_collectors.base import InputError
 
 _PAGE, _POST = "report.html", "report.md"
@@ -27,6 +28,7 @@ def write_report(
 ) -> Path:
     """Returns the page. An earlier report in `out` is replaced, and no other file."""
     _require_room(book, out)
+    book = Book(publishable(book.stored), book.chosen_as, book.scope)
     if (days := book.row("select count(*) as days from daily")["days"]) > _MAX_DAYS:
         raise InputError(
             f"{book.path}: covers {days:,} days, and a report at most {_MAX_DAYS:,}.\nCollect with --since."
