@@ -46,6 +46,12 @@ def collect(run, tmp_path):
     return collected
 
 
+def pinned(book):
+    """A merge keeps two people's checkouts apart."""
+    tables = {one.name: one.fingerprint for one in book.manifest.resources}
+    return tables | {"sessions": book.rows("select * exclude (checkout) from sessions order by all")}
+
+
 def forget():
     shutil.rmtree(data_folder() / "receipts")
 
@@ -115,7 +121,7 @@ def test_a_merge_renumbers(collect, tmp_path):
     forget()
     for parts in ((ann, bob), (both, both), (ann, both, bob)):
         merged = collect(*(part.path for part in parts), command="merge", folder="merged")
-        assert merged.manifest.fingerprint == both.manifest.fingerprint
+        assert pinned(merged) == pinned(both)
 
 
 def test_only_model_goes_by_what_a_stand_in_tells(collect, run, tmp_path):
