@@ -1,4 +1,4 @@
-"""Invented secrets in every string field of every source reach no output. A new source joins with a line in STORES."""
+"""Invented secrets in every string field of every source reach no output. A new agent joins through its writer."""
 
 import csv
 import json
@@ -14,10 +14,11 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from agent_stores import Claude, Codex, Gemini, OpenCode
+from scripted import Script
 from stores import Hermes
 from tallybook_collectors.base import Context, InputError, SpoolFile
 from tallybook_collectors.common.sql import connect, read_parquet
-from tallybook_collectors.registry import SOURCES
+from tallybook_collectors.registry import AGENTS, SOURCES
 from telemetry import Honcho, Traces
 
 NEEDLES = ("canary", "5555501", "000011112")
@@ -71,7 +72,7 @@ def in_json(value, field, change):
 def rewrite(folder, change):
     """Give `change` every string of every file, with the name of its field."""
     for file in sorted(folder.rglob("*.*")):
-        if file.suffix == ".db":
+        if file.suffix in (".db", ".sqlite"):
             with closing(sqlite3.connect(file)) as db, db:
                 for (table,) in db.execute("select name from sqlite_master where type = 'table'").fetchall():
                     rows = db.execute(f"select rowid, * from {table}")
@@ -101,9 +102,9 @@ def count_rows(kind, path):
     return 0
 
 
-def plant(kind, folder, rng):
+def plant(kind, folder, rng, write=None):
     """In every field but those, such as a line's type, without which a record is not read at all."""
-    path, fields, secrets = STORES[kind](folder), defaultdict(set), {}
+    path, fields, secrets = (write or STORES[kind])(folder), defaultdict(set), {}
     rewrite(folder, lambda field, value: fields[field].add(value) or value)
     rows, backup = count_rows(kind, path), shutil.copytree(folder, folder.with_suffix(".before"))
 
@@ -153,6 +154,19 @@ def test_no_planted_secret_reaches_a_snapshot_or_a_report(run, tmp_path, seed):
         result = run(*command)
         assert result.exit_code == 0, result.output
     assert leaks(out) == []
+
+
+@pytest.mark.parametrize("agent", [agent.name for agent in AGENTS if agent.name not in STORES])
+def test_no_planted_secret_of_any_other_agent_reaches_a_snapshot(run, tmp_path, agent):
+    def write(folder):
+        script = Script(folder, agent)
+        script.session().shell("ls").edit().say()
+        return script.write()
+
+    path = plant(agent, tmp_path / "store", Random(agent), write)
+    assert any(needle in text for _, text in contents(path) for needle in NEEDLES)
+    result = run("collect", f"--{agent}", path, "--out", tmp_path / "out")
+    assert (result.exit_code, leaks(tmp_path / "out")) == (0, []) and "It holds" in result.stderr
 
 
 def test_a_report_of_the_rolling_store_passes_the_gate(run, scratch_home, tmp_path):

@@ -11,7 +11,7 @@ from agent_stores import stamp, write_lines
 from conftest import DEMO, ROOT
 from tallybook import tables
 from tallybook.cli import cli
-from tallybook.report.dictionary import data_dictionary
+from tallybook.report.dictionary import agents_page, data_dictionary
 from tallybook_collectors.base import Context
 from tallybook_collectors.registry import AGENTS, agent_variables
 from tallybook_collectors.transcripts.lines import WRONG_TYPE
@@ -25,12 +25,14 @@ def page(name):
 
 @pytest.mark.parametrize("command", cli.commands.values(), ids=cli.commands)
 def test_every_command_and_flag_is_documented(command):
+    documented = page("docs/usage.md") + page("docs/agents.md")
     flags = [flag for parameter in command.params for flag in parameter.opts if flag.startswith("--")]
-    assert [name for name in (f"tallybook {command.name}", *flags) if name not in page("docs/usage.md")] == []
+    assert [name for name in (f"tallybook {command.name}", *flags) if name not in documented] == []
 
 
 def test_generated_docs_are_current():
     book = tallybook.open(DEMO)
+    assert page("docs/agents.md") == agents_page(), "run make refresh"
     assert page("docs/data-dictionary.md") == data_dictionary(book), "run make refresh"
     assert tables.daily(book).text(80).split("\n\n")[0] in page("README.md")
 

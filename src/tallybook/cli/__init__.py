@@ -45,7 +45,7 @@ class Commands(click.Group):
 def cli(ctx: click.Context, tz: str | None, form: str) -> None:
     """What AI agents did and what it cost, in numbers that come out the same next month.
 
-    With no command: find the agents on this machine, bring the rolling snapshot up to now, and print one screen
+    With no command: find the agents on this machine, bring the rolling store up to now, and print one screen
     of what they cost. Where SNAPSHOT is left out, the newest one is used.
     """
     if ctx.invoked_subcommand is None:

@@ -32,7 +32,7 @@ source_options = option_group(
 
 @click.command()
 @click.option("--agent", multiple=True, metavar="NAME", help="Only this agent, wherever it is found; or all.")
-@click.option("--project", multiple=True, metavar="NAME", help="Only the sessions in folders of this name.")
+@click.option("--project", multiple=True, metavar="NAME", help="Only this project's sessions.")
 @source_options
 @click.option("--author", multiple=True, metavar="WHO", help="Only commits whose author's name or address holds this.")
 @click.option("--billing-tz", metavar="ZONE", help="The zone of a typed bill's days, where it is not --tz.")
@@ -44,7 +44,7 @@ source_options = option_group(
 @click.option("--person", metavar="WHO", help="Whose sessions and bill these are, for a team's total.")
 @names_option
 @click.option("--out", metavar="DIR", help="The new snapshot's folder.")
-@click.option("--fresh", is_flag=True, help="Keep nothing from earlier snapshots in the same folder.")
+@click.option("--fresh", is_flag=True, help="Keep nothing from the rolling store or earlier snapshots.")
 def collect(**flags: Any) -> None:
     """Read the sources up to a cutoff into a new snapshot.
 
@@ -97,7 +97,7 @@ def collect(**flags: Any) -> None:
     notify(
         f"Fingerprint {manifest.short_fingerprint}. To read it: tallybook daily{' DIR' if 'out' in settings else ''}"
     )
-    click.echo(text.inert(str(destination)))
+    _finish(destination, manifest)
 
 
 @click.command()
@@ -122,7 +122,7 @@ def merge(snapshots: tuple[str, ...], out: Path, cutoff: str | None, tz: str | N
     earliest = "" if cutoff else "That is the earliest of their cutoffs. "
     since = f"It begins at {local_text(manifest.since)}, the latest of their starts. " if manifest.since else ""
     notify(f"{earliest}{since}Fingerprint {manifest.short_fingerprint}.")
-    click.echo(text.inert(str(out)))
+    _finish(out, manifest)
 
 
 def _folder_and_person(written: str) -> tuple[Path, str | None]:
@@ -133,6 +133,14 @@ def _folder_and_person(written: str) -> tuple[Path, str | None]:
     if not folder or user_path(written).exists() or "/" in person or os.sep in person:
         return user_path(written), None
     return user_path(folder), read_person(person)
+
+
+def _finish(folder: Path, manifest: Manifest) -> None:
+    from tallybook.snapshot.names import names_held
+    from tallybook.snapshot.stored import StoredSnapshot
+
+    notify(" ".join(names_held(StoredSnapshot(folder, manifest))))
+    click.echo(text.inert(str(folder)))
 
 
 def _summarise(verb: str, manifest: Manifest) -> None:
