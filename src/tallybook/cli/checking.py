@@ -1,4 +1,4 @@
-"""The commands that let someone else check the numbers: `verify`, `diff` and `check`, and `report`."""
+"""The commands that let someone else check the numbers: `verify`, `diff` and `check`."""
 
 from __future__ import annotations
 
@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tallybook.basics import text
-from tallybook.basics.language import LANGUAGES
 from tallybook.cli.collecting import source_options
 from tallybook.cli.common import format_option, notify, option_group, settings_with, snapshot_argument
 from tallybook.cli.printing import open_book
@@ -30,20 +29,6 @@ rule_options = option_group(
     click.option("--deadline", metavar="T", help="No commit made after this time was pushed."),
     click.option("--budget", metavar="AMOUNT", help="The bill is no more than this, as in 50 or 70000KRW."),
 )
-
-
-@click.command()
-@snapshot_argument
-@click.option("--out", required=True, metavar="DIR", type=user_path, help="The report's folder.")
-@click.option("--lang", type=click.Choice(LANGUAGES, case_sensitive=False), help="Its language. Default: en.")
-@rule_options
-def report(snapshot: Path | None, out: Path, **flags: Any) -> None:
-    """Write a page, a Markdown text, figures and tables to publish."""
-    from tallybook.report import write_report
-
-    settings, _ = settings_with(flags)
-    book = open_book(snapshot or places.default_snapshot(prefers_collected=True))
-    click.echo(text.inert(str(write_report(book, out, settings.get("lang", "en"), settings, notify))))
 
 
 @click.command()
@@ -143,7 +128,7 @@ def diff(a: Path, b: Path, form: str) -> None:
     sys.exit(1 if rows.values else 0)
 
 
-COMMANDS = (report, check, verify, diff)
+COMMANDS = (check, verify, diff)
 
 
 def _paragraph(heading: str, sentences: list[str]) -> str:

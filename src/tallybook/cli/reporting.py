@@ -1,0 +1,28 @@
+"""The command that writes a report."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tallybook.basics import text
+from tallybook.basics.language import LANGUAGES
+from tallybook.cli.checking import rule_options
+from tallybook.cli.common import notify, settings_with, snapshot_argument
+from tallybook.cli.printing import open_book
+from tallybook.workspace import places
+from tallybook.workspace.places import user_path
+
+
+@click.command()
+@snapshot_argument
+@click.option("--out", required=True, metavar="DIR", type=user_path, help="The report's folder.")
+@click.option("--lang", type=click.Choice(LANGUAGES, case_sensitive=False), help="Its language. Default: en.")
+@rule_options
+def report(snapshot: Path | None, out: Path, **flags: Any) -> None:
+    """Write a page, a Markdown text, figures and tables to publish."""
+    from tallybook.report import write_report
+
+    settings, _ = settings_with(flags)
+    book = open_book(snapshot or places.default_snapshot(prefers_collected=True))
+    click.echo(text.inert(str(write_report(book, out, settings.get("lang", "en"), settings, notify))))
