@@ -7,11 +7,11 @@ import sys
 from xml.etree import ElementTree
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 import tallybook
 from agent_stores import Claude, Codex, Gemini, OpenCode
 from conftest import DEMO
+from pages import launched
 from stores import Hermes
 from tallybook.basics.language import LANGUAGES
 from tallybook.report import write_report
@@ -33,11 +33,7 @@ def reports(tmp_path_factory):
 
 @pytest.fixture
 def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not program:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+    yield from launched()
 
 
 def files(folder):
@@ -152,7 +148,9 @@ def test_names_stay_text(tmp_path, snap, run, browser):
     )
     found, shown = files(tmp_path / "out"), [name.replace("\x1b", r"\x1b") for name in NAMES]
     page = opened(browser, tmp_path / "out", 1200)
-    assert page.locator("script, a, b").count() == 0 and all(name in page.inner_text("main") for name in shown)
+    assert page.locator("script, a:not(nav a), b").count() == 0 and all(
+        name in page.inner_text("main") for name in shown
+    )
     drawn = list(ElementTree.fromstring(found["figures/shares_by_model.svg"]).itertext())
     assert [name for name in shown if name not in drawn] == []
     assert not re.search(r"(?<!\\)(<script|\$x|a\|b|\[x\]|://|^- - )", found["report.md"].decode(), re.MULTILINE)

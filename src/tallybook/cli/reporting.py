@@ -18,11 +18,12 @@ from tallybook.workspace.places import user_path
 @snapshot_argument
 @click.option("--out", required=True, metavar="DIR", type=user_path, help="The report's folder.")
 @click.option("--lang", type=click.Choice(LANGUAGES, case_sensitive=False), help="Its language. Default: en.")
+@click.option("--short", is_flag=True, help="A post of one page, with two figures at most.")
 @rule_options
-def report(snapshot: Path | None, out: Path, **flags: Any) -> None:
+def report(snapshot: Path | None, out: Path, short: bool, **flags: Any) -> None:
     """Write a page, a Markdown text, figures and tables to publish."""
     from tallybook.report import write_report
 
     settings, _ = settings_with(flags)
     book = open_book(snapshot or places.default_snapshot(prefers_collected=True))
-    click.echo(text.inert(str(write_report(book, out, settings.get("lang", "en"), settings, notify))))
+    click.echo(text.inert(str(write_report(book, out, settings.get("lang", "en"), settings, notify, short))))

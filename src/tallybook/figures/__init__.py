@@ -2,7 +2,7 @@
 
 from tallybook.figures.cards import cards_and_sessions, cards_by_group
 from tallybook.figures.chart import Chart
-from tallybook.figures.days import billed_and_estimated, day_by_day, tokens_by_day
+from tallybook.figures.days import billed_and_estimated, cost_by_day, day_by_day, tokens_by_day
 from tallybook.figures.health import errors_by_concurrency, finding_rates, sessions_at_once
 from tallybook.figures.parts import bars, cache_saving, cache_shares, gaps
 from tallybook.figures.sessions import session
@@ -22,6 +22,7 @@ __all__ = [
     "cards_by_group",
     "comparison",
     "cost_and_score",
+    "cost_by_day",
     "cost_by_purpose",
     "day_by_day",
     "errors_by_concurrency",

@@ -3,7 +3,7 @@
 from tallybook.basics import text
 from tallybook.basics.language import say
 from tallybook.figures.chart import ACCENT, GREY, Chart, nothing_to_draw, styled
-from tallybook.figures.day_axis import day_bars, day_subtitle, finish_days, legend
+from tallybook.figures.day_axis import day_bars, day_slots, day_subtitle, finish_days, legend
 from tallybook.figures.horizontal import draw_bars, shortened
 from tallybook.query.book import Book
 from tallybook.topics.cards import sentences as card_sentences
@@ -49,7 +49,7 @@ def cards_and_sessions(book: Book) -> Chart:
     rows = book.rows("""
         select day, cards_done, cards - cards_done as cards_open, sessions_so_far, partial
         from cards_by_day inner join daily using (day) order by day""")
-    days, name = rows.dicts(), "cards_and_sessions"
+    days, name = day_slots(book, rows), "cards_and_sessions"
     if not days or days[-1]["cards_done"] is None or not days[-1]["sessions_so_far"]:
         return nothing_to_draw(book, name, _NO_CARDS[0], "That takes both cards and sessions.", rows)
     title = say(

@@ -1,32 +1,36 @@
 """The frame that every figure shares: finding, subtitle, footer, style and export."""
 
+import hashlib
 import io
 import os
 import re
-import textwrap
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
 from html import escape
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import matplotlib.style
-import wcwidth
 from matplotlib import font_manager
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 
 from tallybook.basics.language import say, translated
 from tallybook.basics.text import inert, listed
 from tallybook.display.formats import as_csv
+from tallybook.figures.layout import place_panels, wrap
 from tallybook.query.book import Book, Rows
 from tallybook.topics.usage.sentences import source_titles
+from tallybook_collectors.base import InputError
 
 ACCENT, GREY, DARK, MUTED, FAINT = "#0072B2", "#B4B9BF", "#22262A", "#5F666D", "#E6E8EA"
-_WIDTH, _NARROW_WIDTH = 8.0, 4.2
+_WIDTH, _NARROW_WIDTH = 8.0, 3.8  # on a phone of 360 px, 9 points are then 11 px
 _MARGIN = 0.15
 FONT_HINT = (
     "Some letters in a PNG are boxes, since no installed font has them. For Korean, Chinese or Japanese, install "
@@ -34,6 +38,8 @@ FONT_HINT = (
 )
 _CJK_FONTS = ("Noto Sans CJK KR", "Noto Sans CJK JP", "NanumGothic", "Apple SD Gothic Neo", "Malgun Gothic")
 _CJK_FILE = re.compile(r"NotoSansCJK.*-(Regular|Bold)\.|NanumGothic(Bold)?\.")
+_FORMS = ("png", "svg", "pdf")
+_OTHER_FORMS = ("jpg", "jpeg", "gif", "webp", "avif", "tif", "tiff", "bmp", "eps", "ps", "csv", "txt", "html")
 _NOT_XML = re.compile("[\ufffe\uffff]")
 _is_narrow = ContextVar("is_narrow", default=False)
 
@@ -47,8 +53,8 @@ def _style() -> dict[str, Any]:
                 manager.addfont(file)
     installed = set(manager.get_font_names())
     return {
-        "font.family": ["DejaVu Sans", *(font for font in _CJK_FONTS if font in installed), "sans-serif"],
-        "font.sans-serif": ["DejaVu Sans"],
+        "font.family": ["DejaVu Sans", *[font for font in _CJK_FONTS if font in installed][:1]],
+        "pdf.fonttype": 42,
         "svg.fonttype": "none",
         "font.size": 9,
         "text.color": DARK,
@@ -58,6 +64,7 @@ def _style() -> dict[str, Any]:
         "axes.axisbelow": True,
         "axes.edgecolor": MUTED,
         "axes.titlelocation": "left",
+        "axes.titley": 1,
         "axes.titlesize": 9.5,
         "axes.titleweight": "bold",
         "grid.color": FAINT,
@@ -101,21 +108,35 @@ class Chart(Figure):
         # The footer leaves out the quoted title, since few machines have a font for Korean.
         credit = " ".join(re.sub(r'"[^"]*"', "", translated(" ".join((book.manifest.synthetic or "").split()))).split())
         width = _NARROW_WIDTH if is_narrow() else _WIDTH
-        heading, below = _lines(self.title, 13, width, "bold"), _lines(subtitle, 9, width)
-        foot = [*_lines(inert(footer), 7.5, width), *_lines(inert(credit), 7.5, width)]
+        room, size = width - 2 * _MARGIN, 12 if is_narrow() else 13
+        heading, below = wrap(self.title, size, room, "bold"), wrap(subtitle, 9, room)
+        # A narrow figure is only ever inside a page, which names its sources.
+        foot = [] if is_narrow() else [*wrap(inert(footer), 8.5, room), *wrap(inert(credit), 8.5, room)]
 
-        top, bottom = _MARGIN + 0.24 * len(heading) + 0.17 * len(below) + 0.12, _MARGIN + 0.14 * len(foot)
+        top, bottom = _MARGIN + 0.25 * len(heading) + 0.19 * len(below) + 0.14, _MARGIN + 0.18 * len(foot) + 0.06
         whole = top + height + bottom
         super().__init__(figsize=(width, whole), dpi=110, facecolor="white")
-        left = _MARGIN / width
-        self.set_layout_engine("constrained", rect=(left / 2, bottom / whole, 1 - left, height / whole), h_pad=0.06)
+        FigureCanvasAgg(self)
+        self._frame: Bbox | None = Bbox.from_bounds(_MARGIN, bottom, room, height)
+        self._is_narrow, left = is_narrow(), _MARGIN / width
         # Line by line, so that the spacing does not depend on the font.
         for place, line in enumerate(heading):
-            self.text(left, 1 - (_MARGIN + 0.16 + 0.24 * place) / whole, line, size=13, weight="bold")
+            self.text(left, 1 - (_MARGIN + 0.16 + 0.25 * place) / whole, line, size=size, weight="bold")
         for place, line in enumerate(below):
-            self.text(left, 1 - (_MARGIN + 0.24 * len(heading) + 0.14 + 0.17 * place) / whole, line, color=MUTED)
+            self.text(left, 1 - (_MARGIN + 0.25 * len(heading) + 0.14 + 0.19 * place) / whole, line, color=MUTED)
         for place, line in enumerate(reversed(foot)):
-            self.text(left, (0.12 + 0.14 * place) / whole, line, size=7.5, color=MUTED)
+            self.text(left, (0.12 + 0.18 * place) / whole, line, size=8.5, color=MUTED)
+
+    def lay_out(self) -> None:
+        """Once, when the panels are complete."""
+        frame, self._frame = self._frame, None
+        if frame and self.axes:
+            with styled(), warnings.catch_warnings(action="ignore"):  # a missing font is told of when it is saved
+                place_panels(self.axes, frame, self._is_narrow)
+
+    def draw(self, renderer: Any) -> None:
+        self.lay_out()
+        super().draw(renderer)
 
     def pair(self) -> list[Axes]:
         """Two panels with the same rows: side by side, or on a phone one above the other."""
@@ -127,31 +148,66 @@ class Chart(Figure):
 
     def files(self) -> dict[str, bytes]:
         """By name: the figure as SVG and PNG, its data as CSV, and its alt text."""
-        contents = {
-            "svg": self.svg(),
-            "png": self._rendered("png", metadata={"Software": None, "Description": self.alt}, dpi=200),
-            "csv": f"{as_csv(self.rows)}\n".encode(),
-            "txt": f"{self.alt}\n".encode(),
-        }
+        contents = {"svg": self.svg(), "png": self._picture("png"), **self._data()}
         return {f"{self.name}.{suffix}": content for suffix, content in contents.items()}
 
     def svg(self) -> bytes:
         """Its text stays text, in the reader's fonts."""
         metadata = {"Date": None, "Creator": None, "Format": None, "Type": None}
         drawn = self._rendered("svg", metadata=metadata).decode()
+        drawn = re.sub(r"""(<text [^>]*'DejaVu Sans'[^;"]*)""", r"\1, sans-serif", drawn)
         opening = re.search(r"<svg [^>]*", drawn)
         assert opening
-        described = f' role="img"><title>{escape(self.title)}</title><desc>{escape(self.alt)}</desc'
+        described = f' id="{self._mark}" role="img"><title>{escape(self.title)}</title><desc>{escape(self.alt)}</desc'
         return _NOT_XML.sub("\ufffd", opening[0] + described + drawn[opening.end() :]).encode()
 
-    def save(self, folder: str | os.PathLike[str]) -> list[Path]:
-        """Write `files` into a folder, and return their paths."""
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        files = {Path(folder, name): content for name, content in self.files().items()}
+    def save(self, path: str | os.PathLike[str], replace: bool = False) -> list[Path]:
+        """Write one .png, .svg or .pdf file, or else `files` into a folder, and return the paths.
+
+        Unless `replace`, only a figure with the same words and data is replaced. Another file of that name is an error,
+        and in a folder this figure's name gets a number.
+        """
+        place = Path(path).expanduser()
+        form = "" if place.is_dir() else place.suffix[1:].lower()
+        if form in _OTHER_FORMS or (form not in _FORMS and place.is_file()):
+            raise InputError(
+                f"{place}: a figure cannot be saved as that.\nName a folder, or a .png, .svg or .pdf file."
+            )
+        if form not in _FORMS:
+            name = self.name if replace else self._free_name(place)
+            files = {place / f"{name}{Path(own).suffix}": content for own, content in self.files().items()}
+        elif replace or not place.exists() or self._mark.encode() in place.read_bytes():
+            files = {place: self.svg() if form == "svg" else self._picture(form)}
+        else:
+            raise InputError(f"{place}: already holds something else.\nGive another name, or replace=True.")
         for file, content in files.items():
+            file.parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(content)
-        self._warn_of_boxes()
+        if form != "svg":
+            self._warn_of_boxes()
         return list(files)
+
+    def _data(self) -> dict[str, bytes]:
+        return {"csv": f"{as_csv(self.rows)}\n".encode(), "txt": f"{self.alt}\n".encode()}
+
+    @property
+    def _mark(self) -> str:
+        """What a saved picture is known by."""
+        return f"tallybook-{hashlib.sha256(b''.join(self._data().values())).hexdigest()[:16]}"
+
+    def _free_name(self, folder: Path) -> str:
+        def is_free(name: str) -> bool:
+            found = {suffix: folder / f"{name}.{suffix}" for suffix in ("svg", "png", "csv", "txt")}
+            held = {suffix: file.read_bytes() for suffix, file in found.items() if file.exists()}
+            return self._data().items() <= held.items() or all(self._mark.encode() in one for one in held.values())
+
+        return next(filter(is_free, (self.name if number == 1 else f"{self.name}-{number}" for number in count(1))))
+
+    def _picture(self, form: str) -> bytes:
+        if form == "pdf":
+            return self._rendered(form, metadata={"Title": self.title, "Keywords": self._mark, "CreationDate": None})
+        metadata = {"Software": None, "Description": self.alt, "Comment": self._mark}
+        return self._rendered(form, metadata=metadata, dpi=200, pil_kwargs={"compress_level": 3})
 
     def __repr__(self) -> str:
         return f"Figure: {self.alt}"
@@ -166,26 +222,16 @@ class Chart(Figure):
             warnings.warn(FONT_HINT, stacklevel=3)
 
     def _rendered(self, form: str, **options: Any) -> bytes:
+        self.lay_out()
         output = io.BytesIO()
         with styled(), warnings.catch_warnings(record=True, action="always") as caught:
             self.savefig(output, format=form, **options)
         self.lacks_font |= any("missing from" in str(warning.message) for warning in caught or ())
-        self.set_layout_engine("none")  # laying it out again would shift it a little each time
         return output.getvalue()
 
 
-def _lines(words: str, points: float, width: float, weight: str = "normal") -> list[str]:
-    """By the letters' average width, which holds for every font that may stand in."""
-    letter = points / 72 * (0.63 if weight == "bold" else 0.55)
-    doubled = "".join(f"{char}\0" if wcwidth.wcwidth(char) == 2 else char for char in words)  # breaks only at spaces
-    lines = textwrap.wrap(doubled, int((width - 2 * _MARGIN) / letter), break_on_hyphens=False)
-    return [line.replace("\0", "") for line in lines]
-
-
 def nothing_to_draw(book: Book, name: str, title: str, reason: str, rows: Rows) -> Chart:
-    chart = Chart(book, name, translated(title), translated(reason), rows, height=0.1)
-    chart.set_layout_engine("none")
-    return chart
+    return Chart(book, name, translated(title), translated(reason), rows, height=0.1)
 
 
 def compact(value: float, _place: object = None) -> str:

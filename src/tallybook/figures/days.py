@@ -5,7 +5,7 @@ from functools import partial
 from tallybook.basics import text
 from tallybook.basics.language import say, translated
 from tallybook.figures.chart import ACCENT, GREY, MUTED, Chart, nothing_to_draw, styled
-from tallybook.figures.day_axis import day_bars, day_subtitle, finish_days, legend
+from tallybook.figures.day_axis import day_bars, day_slots, day_subtitle, finish_days, legend
 from tallybook.query.book import Book
 from tallybook.topics.usage import sentences as usage
 
@@ -19,7 +19,7 @@ def day_by_day(book: Book) -> Chart:
     is_billed = totals["billed_cost"] is not None
     cost, currency = ("billed_cost", totals["billed_currency"]) if is_billed else ("estimated_cost", "USD")
     rows = book.rows(f"select day, {', '.join(_ACTIVITY)}, {cost}, partial from daily order by day")
-    days = rows.dicts()
+    days = day_slots(book, rows)
     titles = {name: translated(title) for name, title in _ACTIVITY.items()}
     titles[cost] = f"{say('Billed') if is_billed else say('Estimated at list prices')}, {text.inert(currency)}"
     measures = [name for name in titles if totals[name] is not None]
@@ -28,7 +28,7 @@ def day_by_day(book: Book) -> Chart:
     finding, busiest = usage.concentration(rows) or (say("Cost by day"), [])
     left_out = usage.unpriced(book) if "estimated_cost" in measures else usage.billing_zones(book)
     subtitle = " ".join([day_subtitle(book, say("Per day"), days, measures), *left_out])
-    chart = Chart(book, "day_by_day", finding, subtitle, rows, 0.5 + 1.1 * len(measures))
+    chart = Chart(book, "day_by_day", finding, subtitle, rows, 0.7 + 1.1 * len(measures))
     for axes, name in zip(chart.panels(len(measures)), measures, strict=True):
         colours = [ACCENT if day["day"] in busiest or not busiest else GREY for day in days]
         # A currency code is too wide for a bar, and stands in the panel's title.
@@ -37,6 +37,27 @@ def day_by_day(book: Book) -> Chart:
         finish_days(axes, days, whole_numbers=name != cost)
         total = text.money(totals[name], currency) if name == cost else text.count(totals[name])
         axes.set_title(say("{measure}: {total} in all", measure=titles[name], total=total))
+    return chart
+
+
+@styled()
+def cost_by_day(book: Book) -> Chart:
+    """The bill, or the estimate where there is none."""
+    totals = book.row("from totals")
+    is_billed = totals["billed_cost"] is not None
+    cost, currency = ("billed_cost", totals["billed_currency"]) if is_billed else ("estimated_cost", "USD")
+    rows = book.rows(f"select day, {cost}, partial from daily order by day")
+    if not totals[cost]:
+        return nothing_to_draw(book, "cost_by_day", "No cost to divide", "No call has a price.", rows)
+    days = day_slots(book, rows)
+    top = max(days, key=lambda day: day[cost] or 0)
+    amounts = {"amount": text.money(top[cost], currency), "total": text.money(totals[cost], currency)}
+    title = say("No day cost more than {day}: {amount} of {total}", day=top["day"], **amounts)
+    measure = f"{say('Billed') if is_billed else say('Estimated at list prices')}, {currency}"
+    notes = [day_subtitle(book, measure, days, [cost]), *(usage.billing_zones if is_billed else usage.unpriced)(book)]
+    chart = Chart(book, "cost_by_day", title, " ".join(notes), rows, 1.8)
+    day_bars(axes := chart.subplots(), days, cost, [ACCENT if day is top else GREY for day in days])
+    finish_days(axes, days, whole_numbers=False)
     return chart
 
 
@@ -52,7 +73,7 @@ def tokens_by_day(book: Book) -> Chart:
             output_tokens as output,
             partial
         from daily order by day""")
-    days, share = rows.dicts(), book.row("from totals")["cached_input_share"]
+    days, share = day_slots(book, rows), book.row("from totals")["cached_input_share"]
     if share is None and not unsplit:
         return nothing_to_draw(book, "tokens_by_day", "No tokens to show", "The snapshot has no model calls.", rows)
     title = say("{share} of input was read from the cache", share=text.percent(share))
@@ -89,7 +110,7 @@ def billed_and_estimated(book: Book) -> Chart:
             where billed_currency = 'USD' group by day
         ) as paired using (day)
         order by day""")
-    days, name = rows.dicts(), "billed_and_estimated"
+    days, name = day_slots(book, rows), "billed_and_estimated"
     pair = book.rows(
         "select left_value, right_value from reconciliation where name = 'billed_vs_estimated' and gap is not null"
     )

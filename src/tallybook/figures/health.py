@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from tallybook.basics import text
 from tallybook.basics.language import say
 from tallybook.figures.chart import ACCENT, GREY, MUTED, Chart, is_narrow, nothing_to_draw, styled
-from tallybook.figures.day_axis import day_subtitle, finish_days, legend
+from tallybook.figures.day_axis import day_slots, day_subtitle, finish_days, legend
 from tallybook.query.book import Book
 from tallybook.topics.health import sentences as health_sentences
 from tallybook.topics.health.sentences import Band, band_label, fine_percent, first_rise, rate_bands
@@ -30,7 +30,7 @@ def finding_rates(book: Book) -> Chart:
     else:
         title = health_sentences.by_length(lengths).removesuffix(".")
     subtitle = f"{say('Replies with a loop, a false commit claim or a pseudo tool call.')} {_how_to_read()}"
-    chart = Chart(book, "finding_rates", title, subtitle, rows, 3.7)
+    chart = Chart(book, "finding_rates", title, subtitle, rows, 4)
     panels = chart.subplots(2, 1, sharex=True, height_ratios=[len(lengths), len(compactions)])
     for axes, heading, bands in zip(
         panels, (say("Messages so far"), say("Compactions so far")), (lengths, compactions), strict=True
@@ -50,7 +50,7 @@ def errors_by_concurrency(book: Book) -> Chart:
         return nothing_to_draw(book, name, "No errors to set against crowding", reason, rows)
     title = health_sentences.crowding(book)[-1].removesuffix(".")
     subtitle = f"{say('Model calls that failed, by the sessions at work at that moment.')} {_how_to_read()}"
-    chart = Chart(book, name, title, subtitle, rows, 0.7 + 0.32 * len(bands))
+    chart = Chart(book, name, title, subtitle, rows, 0.8 + 0.32 * len(bands))
     counts = [(band["failed_calls"], band["calls"] + band["failed_calls"]) for band in bands]
     _intervals(axes := chart.subplots(), [str(band["sessions_at_once"]) for band in bands], bands, counts, bands)
     axes.set_title(say("Sessions at work at once"))
@@ -59,8 +59,9 @@ def errors_by_concurrency(book: Book) -> Chart:
 
 @styled()
 def sessions_at_once(book: Book) -> Chart:
-    rows, days = book.rows("from concurrency"), book.rows("select day, partial from daily order by day").dicts()
-    hours = rows.dicts()
+    rows, days = book.rows("from concurrency"), day_slots(book, book.rows("select day, calls, partial from daily"))
+    slots = {day["day"]: place for place, day in enumerate(days)}
+    hours = [hour for hour in rows.dicts() if hour["hour_at"].date() in slots]
     if not hours or not days:
         return nothing_to_draw(
             book, "sessions_at_once", "No activity to show", "The snapshot has no day with any.", rows
@@ -70,7 +71,7 @@ def sessions_at_once(book: Book) -> Chart:
     chart = Chart(book, "sessions_at_once", health_sentences.peak(book), subtitle, rows, 3.2 if any(failed) else 2)
     panels = chart.panels(2 if any(failed) else 1)
     clocks = [hour["hour_at"] for hour in hours]
-    places = [(at.date() - days[0]["day"]).days - 0.5 + (at.hour + 0.5) / 24 for at in clocks]
+    places = [slots[at.date()] - 0.5 + (at.hour + 0.5) / 24 for at in clocks]
     width = max((230 if is_narrow() else 490) / 24 / max(len(days), 5), 0.5)  # in points, so that no hour vanishes
 
     def draw(axes: Axes, values: Sequence[int], colour: str | Sequence[str]) -> None:

@@ -2,22 +2,21 @@
 
 from collections.abc import Sequence
 
-import wcwidth
 from matplotlib.axes import Axes
 
 from tallybook.basics import text
 from tallybook.basics.language import say
 from tallybook.figures.chart import ACCENT, GREY, is_narrow
+from tallybook.topics.overview.names import abridged
 
 
 def shortened(name: str) -> str:
-    most = 22 if is_narrow() else 36
-    return name if wcwidth.width(name) <= most else f"{wcwidth.clip(name, 0, most - 1)}…"
+    return abridged(name, 19 if is_narrow() else 36)
 
 
 def pair_height(rows: int, each: float) -> float:
     """For `Chart.pair`."""
-    return (0.5 + each * rows) * (1.7 if is_narrow() else 1)
+    return (0.5 + each * rows) * (1.8 if is_narrow() else 1)
 
 
 def draw_bars(

@@ -8,7 +8,7 @@ from itertools import pairwise
 from matplotlib.axes import Axes
 from matplotlib.transforms import Bbox
 
-from tallybook.figures.chart import GREY
+from tallybook.figures.chart import GREY, Chart
 
 _GAPS = (6, 16, 28, 42)  # in points; from the second on, a line leads to the name
 _SIDES = ((1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1))
@@ -29,19 +29,19 @@ def label_points(
 ) -> None:
     """Each label is x, y, a name and its colour. Earlier ones get the better places. Call it last.
 
-    `path` is a line of level and upright steps to keep clear of.
+    `path` is a line of level and upright steps to keep clear of. A name with no room of its own is left out.
     """
     figure = axes.get_figure(root=True)
-    assert figure
-    figure.draw_without_rendering()
-    figure.set_layout_engine("none")
-    frame, scale = axes.get_window_extent().padded(6), figure.dpi / 72
+    assert isinstance(figure, Chart)
+    figure.lay_out()
+    frame, scale = axes.get_window_extent().padded(2), figure.dpi / 72
     centres = [axes.transData.transform((x, y)) for x, y, *_ in labels]
     taken = [Bbox([centre, centre]).padded(4.5 * scale) for centre in centres]
     corners = (axes.transData.transform(step) for step in pairwise(path))
     taken += (Bbox([ends.min(axis=0), ends.max(axis=0)]).padded(scale) for ends in corners)
+    named: list[Bbox] = []
     for (x, y, name, colour), (left, bottom) in zip(labels, centres, strict=True):
-        probe = axes.text(x, y, name, size=8)
+        probe = axes.text(x, y, name)
         width, height = probe.get_window_extent().size
         probe.remove()
         choices: list[tuple[int, int, Bbox, float, int, int]] = []
@@ -52,22 +52,26 @@ def label_points(
                 bottom + up * shift * scale + (up - 1) * height / 2,
             )
             box = Bbox.from_bounds(*corner, width, height).padded(scale)
-            covered = sum(_shared(box, other) for other in taken) + 3 * (box.width * box.height - _shared(box, frame))
-            choices.append((round(covered), len(choices), box, shift, across, up))
-        _, place, box, shift, across, up = min(choices, key=lambda choice: choice[:2])
-        taken.append(box)
+            if frame.count_contains(box.corners()) == 4 and not box.count_overlaps(named):
+                covered = sum(_shared(box, other) for other in taken) if box.count_overlaps(taken) else 0
+                choices.append((round(covered), gap, box, shift, across, up))
+                if not covered:
+                    break
+        if not choices:
+            continue
+        _, gap, box, shift, across, up = min(choices, key=lambda choice: choice[:2])
+        named.append(box.padded(scale))
         line = {"arrowstyle": "-", "color": GREY, "linewidth": 0.7, "shrinkA": 0, "shrinkB": 4}
         axes.annotate(
             name,
             (x, y),
             (across * shift, up * shift),
             textcoords="offset points",
-            size=8,
             color=colour,
             ha=_ACROSS[across],
             va=_UP[up],
             bbox={"facecolor": "white", "edgecolor": "none", "pad": 0.5, "alpha": 0.8},
-            arrowprops=line if place >= len(_SIDES) else None,
+            arrowprops=line if gap > _GAPS[0] else None,
             zorder=2.5,
         )
 

@@ -26,7 +26,9 @@ _CACHE_TITLES = {  # by whether the share of the tokens is known, and that of th
 def cache_shares(book: Book) -> Chart:
     """Each kind's share of the tokens beside its share of the cost."""
     rows = book.rows(
-        "select kind, tokens, token_share, cost, cost_share, currency from cache_split where tokens > 0 or cost <> 0"
+        """
+        select kind, share_tokens as tokens, token_share, cost, cost_share, currency
+        from cache_split where share_tokens > 0 or cost <> 0"""
     )
     kinds, name = rows.dicts(), "cache_shares"
     if not kinds:
@@ -36,7 +38,7 @@ def cache_shares(book: Book) -> Chart:
     title = say(_CACHE_TITLES[cached["token_share"] is not None, cached["cost_share"] is not None], **shares)
     chart = Chart(book, name, title, " ".join(usage.split_basis(book)), rows, pair_height(len(kinds), 0.42))
     panels: dict[str, Sequence[tuple[float | None, str]]] = {
-        say("Share of tokens"): [(row["token_share"], text.count(row["tokens"])) for row in kinds],
+        say("Share of tokens"): [(row["token_share"], text.compact(row["tokens"])) for row in kinds],
         say("Share of cost"): [(row["cost_share"], text.money(row["cost"], row["currency"])) for row in kinds],
     }
     names = [text.kind_label(cached | row) for row in kinds]
@@ -83,17 +85,19 @@ def gaps(book: Book) -> Chart:
     )
     title = say(titles[min(apart, 2)], some=apart, all=len(names))
     subtitle = say("The gap between two figures that ought to agree, as a share of the larger.")
-    chart = Chart(book, "gaps", title, subtitle, rows, 0.2 + 0.3 * len(names))
+    chart = Chart(book, "gaps", title, subtitle, rows, 0.2 + (0.4 if is_narrow() else 0.3) * len(names))
+    gap_between = "\n" if is_narrow() else "  "
     sizes = [
         text.money(abs(gap), unit) if unit.isupper() else text.counted(abs(gap), unit.removesuffix("s"))
         for gap, unit in zip(amounts, units, strict=True)
     ]
     labels = [
-        f"{text.percent(share)}  ({size})" if share else say("agree") for share, size in zip(shares, sizes, strict=True)
+        f"{text.percent(share)}{gap_between}({size})" if share else say("agree")
+        for share, size in zip(shares, sizes, strict=True)
     ]
     axes = chart.subplots()
     draw_bars(axes, [text.pair_label(name) for name in names], shares, labels, [True] * len(names))
-    axes.set_xlim(0, (3 if is_narrow() else 1.6) * max(*shares, 0.05))
+    axes.set_xlim(0, 1.6 * max(*shares, 0.05))
     return chart
 
 

@@ -32,18 +32,17 @@ def cache_hits(book: Book) -> Chart:
         else say("No model's cache is shown to be broken")
     )
     subtitle = say("The share of repeated large inputs that read the cache.")
-    chart = Chart(book, "cache_hits", title, subtitle, rows, 0.2 + 0.28 * len(models))
+    chart = Chart(book, "cache_hits", title, subtitle, rows, 0.2 + (0.4 if is_narrow() else 0.28) * len(models))
 
     def label(row: Row) -> str:
         if row["hit_share"] is None:
             return say("unknown")
         share = f"{text.percent(row['hit_share'])}  ({text.count(row['hits'])}/{text.count(row['repeats'])})"
         is_costly = row["is_broken"] and row["lost_cost"]
-        return (
-            say("{share}, up to {amount} lost", share=share, amount=text.money(row["lost_cost"]))
-            if is_costly
-            else share
-        )
+        if not is_costly:
+            return share
+        loss = say("{share}, up to {amount} lost", share=share, amount=text.money(row["lost_cost"]))
+        return loss.replace(", ", ",\n") if is_narrow() else loss
 
     axes = chart.subplots()
     names = [shortened(name(row["model"])) for row in models]
@@ -142,9 +141,10 @@ def settings_over_time(book: Book) -> Chart:
     rows = type(rows)(rows.columns[1:], [row[1:] for row in rows.values])
     names = list(dict.fromkeys(row["settings"] for row in runs))
     if not 1 < len(names) <= 2 * _MAX_BARS:
-        return nothing_to_draw(
-            book, figure, "No settings to draw", "They never changed, or are too many to draw.", rows
-        )
+        reason = say("No service's settings changed from run to run.")
+        if names:
+            reason = say("The changes are too many or too slight to draw. The table lists them.")
+        return nothing_to_draw(book, figure, "No settings to draw", reason, rows)
     suspect = sorted(
         (row for row in runs if row["is_revert"] or row["is_inside_trial"]), key=lambda row: not row["is_inside_trial"]
     )
@@ -161,7 +161,7 @@ def settings_over_time(book: Book) -> Chart:
         "Each mark is a run. Blue is a change back, or one inside a trial. Times are in {zone}.",
         zone=book.manifest.timezone,
     )
-    chart = Chart(book, figure, title, subtitle, rows, 0.6 + 0.24 * len(names))
+    chart = Chart(book, figure, title, subtitle, rows, 0.7 + 0.24 * len(names))
     axes = chart.subplots()
     times, places = [row["local_time"] for row in runs], [names.index(row["settings"]) for row in runs]
     axes.step(times, places, where="post", color=GREY, linewidth=0.7)
@@ -171,7 +171,7 @@ def settings_over_time(book: Book) -> Chart:
     )
     axes.set_yticks(range(len(names)), [shortened(text.inert(one)) for one in names])
     axes.set_ylim(len(names) - 0.5, -0.5)
-    locator = dates.AutoDateLocator(minticks=2, maxticks=4 if is_narrow() else 8)  # type: ignore[no-untyped-call]
+    locator = dates.AutoDateLocator(minticks=2, maxticks=3 if is_narrow() else 8)  # type: ignore[no-untyped-call]
     forms = ["%Y", "%Y-%m", "%m-%d", "%H:%M", "%H:%M", "%H:%M:%S"]
     at_zero, offsets = ["%Y", "%Y-%m", "%m-%d", "%m-%d", "%H:%M", "%H:%M:%S"], ["", "", "%Y", *["%Y-%m-%d"] * 3]
     axes.xaxis.set_major_locator(locator)

@@ -167,7 +167,15 @@ def comparison(book: Book, first: str | None = None, second: str | None = None, 
     title = comparing.verdict(book, compared)
     if not wanted:
         return nothing_to_draw(book, name, title, "Neither has a score, a latency or a cost.", rows)
-    chart = Chart(book, name, _unbroken(title), say("Lines are 95% intervals."), rows, 0.85 * len(wanted))
+    chart = Chart(
+        book,
+        name,
+        _unbroken(title),
+        say("Lines are 95% intervals."),
+        rows,
+        (1.15 if is_narrow() else 0.85) * len(wanted),
+    )
+    gap = "\n" if is_narrow() else "  "
     for axes, measure in zip(chart.subplots(len(wanted), 1, squeeze=False)[:, 0], wanted, strict=True):
         points = {row[0]: row[2:] for row in rows.values if row[1] == measure}
         ends = [end for point in points.values() for end in point if end is not None]
@@ -177,14 +185,14 @@ def comparison(book: Book, first: str | None = None, second: str | None = None, 
                 axes.hlines(place, low, high, colour, linewidth=1.5, alpha=0.5)
             axes.plot(value, place, "o", color=colour, clip_on=False)
             axes.annotate(
-                forms[measure](value) + ("" if low is None else f"  ({interval(low, high, forms[measure])})"),
+                forms[measure](value) + ("" if low is None else f"{gap}({interval(low, high, forms[measure])})"),
                 (value if high is None else high, place),
                 (7, 0),
                 textcoords="offset points",
                 va="center",
             )
         axes.set_yticks([0, 1], [shortened(text.inert(trial)) for trial in trials])
-        axes.set(xticks=[], xlim=(min(0, *ends), max(*ends, 1e-9) * (2.6 if is_narrow() else 1.4)), ylim=(1.6, -0.6))
+        axes.set(xticks=[], xlim=(min(0, *ends), max(*ends, 1e-9) * 1.4), ylim=(1.5, -0.5))
         axes.set_title(translated(MEASURE_TITLES[measure]))
         axes.spines["bottom"].set_visible(False)
         axes.spines["left"].set_visible(True)

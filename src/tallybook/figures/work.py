@@ -6,10 +6,11 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from tallybook.basics import text
 from tallybook.basics.language import say, translated
-from tallybook.basics.scope import PARTS
 from tallybook.figures.chart import ACCENT, GREY, Chart, compact, nothing_to_draw, styled
 from tallybook.figures.horizontal import draw_bars, draw_shares, pair_height, shortened
 from tallybook.query.book import Book
+from tallybook.topics.overview.names import abridged
+from tallybook.topics.overview.spending import VIEWS
 from tallybook.topics.usage import sentences as usage
 from tallybook_collectors.base import InputError
 
@@ -21,23 +22,31 @@ _NO_TOKENS = "No tokens to show", "The snapshot has no model calls."
 
 
 @styled()
-def shares(book: Book, by: str) -> Chart:
-    """Each agent's, model's or project's share of the tokens beside its share of the estimate."""
-    if by not in PARTS:
-        raise InputError(f'There are no shares by "{by}".\nWrite one of: {", ".join(PARTS)}.')
+def shares(book: Book, by: str, most: int = _MAX_PARTS) -> Chart:
+    """Each agent's, model's, project's or person's share of the tokens beside its share of the estimate.
+
+    Where any call has a price, both shares are of the calls that have one.
+    """
+    if by not in VIEWS:
+        raise InputError(f'There are no shares by "{by}".\nWrite one of: {", ".join(VIEWS)}.')
     rows = book.rows(f"""
+        with sized as (
+            select
+                *,
+                input_tokens + output_tokens - if(count(estimated_cost) over () > 0, unpriced_tokens, 0) as size,
+                row_number() over (order by estimated_cost desc nulls last, input_tokens desc, {by}) as place
+            from {VIEWS[by]} where input_tokens + output_tokens > 0
+        )
+
         select
             if(count(*) = 1, coalesce(any_value({by}), '{text.UNNAMED}'), '(others)') as {by},
-            sum(size)::bigint as tokens,
+            nullif(sum(size), 0)::bigint as tokens,
             tokens / sum(tokens) over () as token_share,
             sum(estimated_cost) as cost,
             cost / nullif(sum(cost) over (), 0) as cost_share,
             count(*) as parts
-        from (
-            select *, input_tokens + output_tokens as size, row_number() over (order by size desc, {by}) as place
-            from {by}s where size > 0
-        )
-        group by least(place, {_MAX_PARTS})
+        from sized
+        group by least(place, {most})
         order by min(place)""")
     parts, name = rows.dicts(), f"shares_by_{by}"
     if not parts:
@@ -46,8 +55,13 @@ def shares(book: Book, by: str) -> Chart:
     if parts[-1]["parts"] > 1:
         names[-1] = say("{count} more", count=parts[-1]["parts"])
     template = "{name} accounts for {tokens} of the tokens" + (" and {cost} of the cost" * bool(top["cost_share"]))
-    title = say(template, name=names[0], tokens=text.percent(top["token_share"]), cost=text.percent(top["cost_share"]))
-    subtitle = " ".join([translated(f"By {by}. Costs are estimated at list prices."), *usage.unpriced(book)])
+    title = say(
+        template,
+        name=abridged(text.inert(top[by]), 36),
+        tokens=text.percent(top["token_share"]),
+        cost=text.percent(top["cost_share"]),
+    )
+    subtitle = " ".join([translated(f"By {by}. Costs are estimated at list prices."), *usage.share_base(book)])
     chart = Chart(book, name, title, subtitle, rows, pair_height(len(parts), 0.34))
     panels: dict[str, Sequence[tuple[float | None, str]]] = {
         say("Share of tokens"): [(row["token_share"], text.compact(row["tokens"])) for row in parts],

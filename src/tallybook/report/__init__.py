@@ -1,6 +1,7 @@
 """The report: a page, a Markdown text, figures and tables, from a snapshot alone."""
 
 from collections.abc import Callable, Mapping
+from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from tallybook.query.book import Book
 from tallybook.report.blocks import GENERATOR, Figure
 from tallybook.report.html import as_page
 from tallybook.report.markdown import as_post
-from tallybook.report.outline import FIGURE_NAMES, TABLE_NAMES, exported_tables, outline
+from tallybook.report.outline import FIGURE_NAMES, TABLE_NAMES, exported_tables, outline, short_outline
 from tallybook_collectors.base import InputError
 
 _PAGE, _POST = "report.html", "report.md"
@@ -24,19 +25,23 @@ def write_report(
     language: str = "en",
     rules: Mapping[str, Any] | None = None,
     notify: Callable[[str], None] = lambda _note: None,
+    short: bool = False,
 ) -> Path:
-    """Returns the page. An earlier report in `out` is replaced, and no other file."""
+    """Returns the page. An earlier report in `out` is replaced, and no other file. `short` keeps it to one page."""
     _require_room(book, out)
+    book = copy(book)
+    book.answers = {}  # sections and figures ask the same questions many times
     if (days := book.row("select count(*) as days from daily")["days"]) > _MAX_DAYS:
         raise InputError(
             f"{book.path}: covers {days:,} days, and a report at most {_MAX_DAYS:,}.\nCollect with --since."
         )
     with in_language(language):
-        blocks = list(outline(book, rules or {}))
-        files = {_PAGE: as_page(blocks).encode(), _POST: as_post(blocks).encode()}
-        files |= {f"tables/{name}.csv": f"{as_csv(rows)}\n".encode() for name, rows in exported_tables(book, blocks)}
-        charts = [block.wide for block in blocks if isinstance(block, Figure)]
-        files |= {f"figures/{name}": content for chart in charts for name, content in chart.files().items()}
+        blocks = (short_outline if short else outline)(book, rules or {})
+        files = {_PAGE: as_page(blocks, short).encode(), _POST: as_post(blocks).encode()}
+        tables = () if short else exported_tables(book, blocks)
+        files |= {f"tables/{name}.csv": f"{as_csv(rows)}\n".encode() for name, rows in tables}
+    charts = [block for block in blocks if isinstance(block, Figure)]
+    files |= {f"figures/{name}": content for chart in charts for name, content in chart.files.items()}
     for path in _own_files(out):
         path.unlink(missing_ok=True)
     for name, content in files.items():

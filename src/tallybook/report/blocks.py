@@ -1,5 +1,6 @@
 """What a report is made of, before it becomes HTML or Markdown. All text in these is plain."""
 
+import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -32,9 +33,21 @@ class Facts(NamedTuple):
     values: dict[str, str]
 
 
+class Contents(NamedTuple):
+    headings: list[str]
+
+
+class Attention(NamedTuple):
+    title: str
+    items: list[str]
+
+
 class Figure(NamedTuple):
-    wide: Chart
-    narrow: Chart
+    name: str
+    alt: str
+    files: dict[str, bytes]
+    narrow_svg: bytes
+    lacks_font: bool
 
 
 class Grid(NamedTuple):
@@ -46,7 +59,12 @@ class Verdicts(NamedTuple):
     items: list[Verdict]
 
 
-Block = Title | Heading | Counts | Sentences | Facts | Figure | Grid | Verdicts
+Block = Title | Attention | Contents | Heading | Counts | Sentences | Facts | Figure | Grid | Verdicts
+
+
+def anchor(heading: str) -> str:
+    """As GitHub and most blogs make them."""
+    return re.sub(r"[^\w-]", "", heading.lower().replace(" ", "-"))
 
 
 def draw_figures(book: Book, *drawers: Callable[[Book], Chart]) -> Iterator[Figure]:
@@ -54,5 +72,5 @@ def draw_figures(book: Book, *drawers: Callable[[Book], Chart]) -> Iterator[Figu
     for draw in drawers:
         if (wide := draw(book)).axes:
             with narrow():
-                figure = Figure(wide, draw(book))
-            yield figure
+                narrow_svg = draw(book).svg()
+            yield Figure(wide.name, wide.alt, wide.files(), narrow_svg, wide.lacks_font)

@@ -4,6 +4,7 @@ from base64 import b64encode
 from collections.abc import Sequence
 from html import escape
 
+import wcwidth
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
@@ -15,13 +16,15 @@ from tallybook.report import blocks
 _LONGEST_CELL = 15
 
 
-def as_page(content: Sequence[blocks.Block]) -> str:
+def as_page(content: Sequence[blocks.Block], is_short: bool) -> str:
     loader = PackageLoader("tallybook.report", "")
     pages = Environment(loader=loader, autoescape=True, finalize=_text, undefined=StrictUndefined, trim_blocks=True)
     pages.keep_trailing_newline = pages.lstrip_blocks = True
     pages.filters.update(translated=translated, widths=_widths, base64=lambda data: b64encode(data).decode())
+    pages.filters["anchor"] = blocks.anchor
     return pages.get_template("report.html.jinja").render(
         blocks=[(type(block).__name__.lower(), block) for block in content],
+        is_short=is_short,
         language=current_language(),
         generator=Markup(blocks.GENERATOR),
     )
@@ -31,7 +34,7 @@ def _widths(table: Table) -> list[int]:
     """In letters, with the header and long names wrapped."""
     rows = [[max(title.split(), key=len) for title in table.header], *table.body, *table.totals]
     columns = zip(*(row for row in rows if len(row) == len(table.header)), strict=True)
-    return [min(max(map(len, column)), _LONGEST_CELL) + 1 for column in columns]
+    return [min(max(map(wcwidth.width, column)), _LONGEST_CELL) + 1 for column in columns]
 
 
 def _text(value: object) -> Markup:

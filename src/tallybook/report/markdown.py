@@ -27,8 +27,12 @@ def _block(block: blocks.Block) -> str:
             return as_markdown(Rows(list(values), [tuple(values.values())]), [True] * len(values)) if values else ""
         case blocks.Facts(values):
             return _list(f"{name}: {value}" for name, value in values.items())
-        case blocks.Figure(chart, _):
-            return f"![{_text(chart.alt)}](figures/{chart.name}.png)"
+        case blocks.Attention(title, items):
+            return f"### {_text(title)}\n\n{_list(items)}"
+        case blocks.Contents(headings):
+            return " · ".join(f"[{_text(heading)}](#{blocks.anchor(heading)})" for heading in headings)
+        case blocks.Figure(name, alt):
+            return f"![{_text(alt)}](figures/{name}.png)"
         case blocks.Grid(table, summary):
             rows = [(*cells, *[""] * (len(table.header) - len(cells))) for cells in (*table.body, *table.totals)]
             heading = [f"### {_text(summary)}"] if summary else []

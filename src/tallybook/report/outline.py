@@ -1,30 +1,33 @@
 """What the report says, and in what order. A part appears only where the data supports it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from typing import Any
 
 from tallybook import figures
 from tallybook.basics import text
 from tallybook.basics.language import say, translated
-from tallybook.basics.scope import Scope
+from tallybook.basics.reasons import in_words
 from tallybook.basics.times import local_text
 from tallybook.display.table import Table
 from tallybook.query.book import Book, Rows
 from tallybook.report import health, services
-from tallybook.report.blocks import Block, Counts, Facts, Grid, Heading, Sentences, Title, Verdicts, draw_figures
+from tallybook.report.blocks import Block, Contents, Facts, Grid, Heading, Sentences, Verdicts, draw_figures
+from tallybook.report.opening import opening
 from tallybook.topics import headlines
 from tallybook.topics.bill import sentences as bill
 from tallybook.topics.bill import tables as bill_tables
+from tallybook.topics.overview import spending
 from tallybook.topics.rules.check import verdicts
-from tallybook.topics.rules.verdict import verdict_rows
+from tallybook.topics.rules.verdict import Verdict, verdict_rows
 from tallybook.topics.usage import periods, tables
 from tallybook.topics.usage import sentences as usage
 
 FIGURE_NAMES = (
     *("day_by_day", "tokens_by_day", "cache_shares", "cache_saving", "billed_and_estimated"),
-    *("shares_by_model", "shares_by_agent", "gaps"),
+    *("shares_by_model", "shares_by_agent", "shares_by_project", "shares_by_person", "cost_by_day", "gaps"),
     *health.FIGURES,
     *services.FIGURE_NAMES,
 )
@@ -40,74 +43,84 @@ _VIEWS = (
     "reconciliation",
     *_BILL_VIEWS,
 )
-TABLE_NAMES = (*_VIEWS, *health.VIEWS, *services.VIEWS, "monthly", "checks")
+TABLE_NAMES = (*_VIEWS, "people", *health.VIEWS, *services.VIEWS, "monthly", "checks")
 _LONG_DAYS = 62
-_COUNTS = {"sessions": "Sessions", "messages": "Messages", "tool_calls": "Tool calls", "commits": "Commits"}
+_SHORT_PARTS = 5
 
 
-def outline(book: Book, rules: Mapping[str, Any]) -> Iterator[Block]:
+def outline(book: Book, rules: Mapping[str, Any]) -> list[Block]:
     judged = verdicts(book, rules)
-    synthetic = translated(" ".join((book.manifest.synthetic or "").split()))
-    origin = say("Snapshot {fingerprint}, {period}.", fingerprint=book.short_fingerprint, period=book.period)
-    yield Title(say("What the agents did, and what it cost"), list(filter(None, [origin, synthetic])))
-    yield _counts(book)
-    said = (
-        usage.activity,
-        usage.token_mix,
-        usage.cache_cost,
-        usage.cache_effect,
-        usage.cache_scope,
-    )
-    yield Sentences([sentence for finding in said for sentence in finding(book)])
-    yield from services.sections(book)
-    yield from _days(book)
-    yield from _money(book)
-    yield from _bill(book)
-    yield from _models(book)
-    yield from health.health(book)
-    yield from health.cards(book)
-    if judged:
-        yield from (Heading(say("Rules")), Verdicts(judged))
-    yield from _provenance(book)
+    sections: list[Callable[[Book], Iterator[Block]]] = [
+        _days,
+        partial(_spending, by="project", heading=say("By project")),
+        partial(_spending, by="person", heading=say("By person")),
+        services.sections,
+        _money,
+        _bill,
+        _models,
+        health.health,
+        health.cards,
+        partial(_rules, judged=judged),
+        _provenance,
+    ]
+    body = [block for section in sections for block in section(book)]
+    return [*opening(book, judged), Contents([block.text for block in body if isinstance(block, Heading)]), *body]
+
+
+def short_outline(book: Book, rules: Mapping[str, Any]) -> list[Block]:
+    divided = [by for by in ("person", "project", "model") if len(spending.parts(book, by)) > 1]
+    shares = partial(figures.shares, by=divided[0], most=_SHORT_PARTS) if divided else figures.cache_shares
+    return [
+        *opening(book, verdicts(book, rules)),
+        *draw_figures(book, figures.cost_by_day, shares),
+        Sentences([*usage.cache_cost(book), *usage.cache_effect(book)[-1:], *usage.cache_scope(book)]),
+        Facts({say("Sources"): text.listed(usage.source_titles(book)), say("Fingerprint"): book.fingerprint}),
+    ]
 
 
 def exported_tables(book: Book, blocks: Sequence[Block]) -> Iterator[tuple[str, Rows]]:
     """Every column, exactly."""
-    names = (*_VIEWS, *health.exported_views(book), *services.exported_views(book))
+    people = ["people"] if spending.parts(book, "person") else []
+    names = (*_VIEWS, *people, *health.exported_views(book), *services.exported_views(book))
     yield from ((name, rows) for name in names if (rows := book.rows(f"from {name}")).values)
     if _is_long(book):
         yield "monthly", headlines.exact_rows(_by_month(book), "daily")
     yield from (("checks", verdict_rows(block.items)) for block in blocks if isinstance(block, Verdicts))
 
 
-def _counts(book: Book) -> Counts:
-    totals = book.row("from totals")
-    values = {
-        translated(title): text.count(totals[name]) for name, title in _COUNTS.items() if totals[name] is not None
-    }
-    if totals["billed_cost"] is not None:
-        values[say("Billed")] = text.money(totals["billed_cost"], totals["billed_currency"])
-    if totals["estimated_cost"] is not None:
-        title = say("Estimated, in part") if totals["unpriced_tokens"] else say("Estimated at list prices")
-        values[title] = text.money(totals["estimated_cost"])
-    return Counts(values)
-
-
 def _days(book: Book) -> Iterator[Block]:
     if not book.rows("from daily limit 1").values:
         return
+    days = _for_readers(book, periods.daily(book))
     yield Heading(say("Day by day"))
+    yield Grid(days, say("Every day") if len(days.body) > _LONG_DAYS else None)
     if _is_long(book):
-        yield Grid(_for_readers(book, periods.daily(_by_month(book))))
-    yield Grid(_for_readers(book, periods.daily(book)), say("Every day") if _is_long(book) else None)
+        months = _for_readers(book, periods.daily(_by_month(book)))
+        said = days.notes if len(days.body) <= _LONG_DAYS else []
+        yield Grid(replace(months, notes=[note for note in months.notes if note not in said]))
+    yield Sentences([*usage.activity(book), *usage.token_mix(book)])
     yield from draw_figures(book, figures.day_by_day, figures.tokens_by_day)
+
+
+def _spending(book: Book, by: str, heading: str) -> Iterator[Block]:
+    if parts := spending.parts(book, by):
+        yield from (Heading(heading), Grid(_for_readers(book, spending.table(book, by))))
+        if sum(bool(part["tokens"]) for part in parts) > 1:
+            yield from draw_figures(book, partial(figures.shares, by=by))
 
 
 def _money(book: Book) -> Iterator[Block]:
     if book.rows("from cache_split where tokens > 0 or cost <> 0").values:
+        yield Heading(say("Where the money went"))
+        yield Sentences([*usage.cache_cost(book), *usage.cache_effect(book), *usage.cache_scope(book)])
         split = _for_readers(book, tables.cache_split(book))
-        yield from (Heading(say("Where the money went")), Grid(replace(split, notes=usage.split_basis(book))))
+        yield Grid(replace(split, notes=[*usage.split_basis(book), *usage.search_fees(book)]))
         yield from draw_figures(book, figures.cache_shares, figures.cache_saving)
+
+
+def _rules(_book: Book, judged: list[Verdict]) -> Iterator[Block]:
+    if judged:
+        yield from (Heading(say("Rules")), Verdicts(judged))
 
 
 def _bill(book: Book) -> Iterator[Block]:
@@ -172,7 +185,9 @@ def _origins(book: Book) -> Iterator[str]:
             "Amounts exported by {exports} can be collected again from the same files.",
             exports=named,
         )
-    if not exports:
+    if book.row("select hides_bill from stg_snapshot")["hides_bill"]:
+        yield in_words("bill_is_per_key")
+    elif not exports:
         yield say("No bill was entered, so no figure here is money that was charged.")
     rates = book.rows("select distinct split_part(source, ':', 1) from prices order by all").values
     if rates:
@@ -184,8 +199,21 @@ def _origins(book: Book) -> Iterator[str]:
 
 
 def _for_readers(book: Book, table: Table) -> Table:
-    """Without advice that is meant for whoever collects."""
-    return replace(table, notes=[note for note in table.notes if note not in usage.price_hint(book)])
+    """Without empty columns, or advice that is meant for whoever collects."""
+    rows = [row for row in (*table.body, *table.totals) if len(row) == len(table.header)]
+    kept = [
+        place == 0 or any(row[place] not in ("", text.UNKNOWN) for row in rows) for place in range(len(table.header))
+    ]
+    header, *lines = (list(compress(row, kept)) for row in (table.header, *table.body, *table.totals))
+    unsaid = usage.price_hint(book)
+    if not any(text.UNKNOWN in line for line in lines):
+        unsaid.append(say('"-" is unknown, not zero: no bill, no price, or a source not collected.'))
+    notes, body, totals = (
+        [note for note in table.notes if note not in unsaid],
+        lines[: len(table.body)],
+        lines[len(table.body) :],
+    )
+    return Table(header, body, list(compress(table.numeric, kept)), totals, notes, table.names)
 
 
 def _is_long(book: Book) -> bool:
@@ -193,4 +221,4 @@ def _is_long(book: Book) -> bool:
 
 
 def _by_month(book: Book) -> Book:
-    return Book(book.stored, scope=Scope(every="month"))
+    return Book(book.stored, scope=book.scope._replace(every="month"))

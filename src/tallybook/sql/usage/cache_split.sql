@@ -9,6 +9,10 @@ with kinds as (
             sum(uncached_input_tokens), sum(cached_input_tokens), sum(cache_write_tokens), sum(output_tokens),
             sum(unsplit_input_tokens)
         ])::bigint as tokens,
+        unnest([
+            sum(unpriced_by_kind[1]), sum(unpriced_by_kind[2]), sum(unpriced_by_kind[3]), sum(unpriced_by_kind[4]),
+            sum(unpriced_by_kind[5])
+        ])::bigint as unpriced,
         unnest([sum(uncached), sum(cached), sum(written), sum(produced), sum(other)]) as cost,
         sum(unpriced_tokens)::bigint as unpriced_tokens,
         bool_or(is_by_list) as is_by_list
@@ -22,7 +26,8 @@ noted as (
         if(is_by_list, 'no_uncached_rate', null),
         if(coalesce(sum(tokens) over (), 0) < all_tokens, 'uncovered_tokens', null),
         if(unpriced_tokens > 0, if(basis = 'allocated', 'unpriced_in_allocation', 'unpriced'), null)
-    ) as reasons)
+    ) as reasons),
+    tokens - if(count(cost) over () > 0, coalesce(unpriced, 0), 0) as share_tokens
     from kinds
     cross join stg_split_basis
     cross join (select sum(input_tokens + output_tokens) as all_tokens from stg_usage_days)
@@ -35,11 +40,13 @@ select
     cost / nullif(sum(cost) over (), 0) as cost_share,  -- Its share of the split's cost.
     basis,  -- `billed`, `allocated` or `estimated`.
     currency,  -- The currency of the cost.
-    tokens / nullif(sum(tokens) over (), 0) as token_share,  -- Their share of the split's tokens.
+    -- Its share of the tokens, over the same calls as `cost_share`.
+    share_tokens / nullif(sum(share_tokens) over (), 0) as token_share,
     -- Why the basis is not a better one, and what it leaves out.
     in_words(reasons, unpriced_tokens, providers) as note,
     nullif(reasons, '') as note_codes,  -- The note's sentences as codes, separated by spaces.
     unpriced_tokens,  -- The split's tokens that have no price, of all kinds together.
-    providers  -- The providers in use.
+    providers,  -- The providers in use.
+    share_tokens  -- The tokens behind `token_share`: without those that have no price, unless none has one.
 from noted
 order by place

@@ -49,6 +49,13 @@ used as (
         sum(unsplit_input_tokens)::bigint as unsplit_input_tokens,
         sum(output_tokens)::bigint as output_tokens,
         sum(unpriced_tokens)::bigint as unpriced_tokens,
+        [
+            sum(uncached_input_tokens) filter (estimated_cost is null),
+            sum(cache_read_tokens) filter (estimated_cost is null),
+            sum(cache_write_5m_tokens + cache_write_1h_tokens) filter (estimated_cost is null),
+            sum(output_tokens) filter (estimated_cost is null),
+            sum(unsplit_input_tokens) filter (estimated_cost is null)
+        ] as unpriced_by_kind,
         sum(uncached_input_cost) as uncached_input_cost,
         sum(cached_input_cost) as cached_input_cost,
         sum(cache_write_cost) as cache_write_cost,

@@ -97,6 +97,7 @@ select
     accounts.unsplit_input_tokens,
     accounts.is_all_unsplit,
     accounts.output_tokens,
+    if(accounts.basis = 'billed', null, accounts.unpriced_by_kind) as unpriced_by_kind,
     if(accounts.basis = 'billed', 0, accounts.unpriced_tokens) as unpriced_tokens
 from costs
 inner join accounts on costs.owner = accounts.owner

@@ -4,6 +4,7 @@ from tallybook.basics import text
 from tallybook.basics.language import say, translated
 from tallybook.basics.text import counted, money, percent
 from tallybook.query.book import Book
+from tallybook.topics.bill.gap import origins
 
 _NOTABLE = 0.02  # a smaller difference may be the bill's rounding to cents
 _DAYS_NAMED = 5
@@ -41,7 +42,7 @@ def gaps(book: Book) -> list[str]:
 
 
 def causes(book: Book) -> list[str]:
-    return [*_unrecorded(book), *_rates(book), *_unmatched(book), *_other_charges(book)]
+    return [*origins(book), *_unrecorded(book), *_rates(book), *_unmatched(book), *_other_charges(book)]
 
 
 def plans(book: Book) -> list[str]:

@@ -150,7 +150,7 @@ def cut_replies(book: Book) -> list[str]:
             if (cap := row["max_output_tokens"])
             else say("An output cap cut {some} of {calls} to {model} ({part}).", model=name(row["model"]), **figures)
         )
-        paid = [say("Cut replies cost {amount}.", amount=money(row["cut_cost"]))] if row["cut_cost"] else []
+        paid = [say("What it cut cost {amount}.", amount=money(row["cut_cost"]))] if row["cut_cost"] else []
         sentences.append(" ".join([said, *paid]))
     return sentences
 

@@ -166,8 +166,11 @@ def cache_health(book: Book) -> Table:
         ("Lost, at most", _of("lost_cost", money)),
     ]
     key = say("A repeat is a large input soon after one of its size, and a hit is a repeat that read the cache.")
-    notes = [key, *service.broken_caches(book), *service.unknown_caches(book)]
-    return _table(book.rows("from cache_health").dicts(), columns, notes, words=2)
+    rows = book.rows("from cache_health").dicts()
+    notes = [key, say("Cached is a share of all of a model's input, repeats or not.")]
+    if any(row["lost_cost"] and not row["is_broken"] for row in rows):
+        notes.append(say("A cache that is not broken can still miss some repeats, and lose money on those."))
+    return _table(rows, columns, [*notes, *service.broken_caches(book), *service.unknown_caches(book)], words=2)
 
 
 def caps(book: Book) -> Stacked:
@@ -180,7 +183,7 @@ def caps(book: Book) -> Stacked:
 
     first: _Columns = [("Model", title)]
     output: _Columns = [
-        ("Calls", _of("calls")),
+        ("Replies", _of("calls")),
         ("Output cap", _of("max_output_tokens")),
         ("Median", _of("median_output_tokens")),
         ("Most", _of("largest_output_tokens")),
@@ -198,8 +201,14 @@ def caps(book: Book) -> Stacked:
     notes = [*service.inverted_caps(book), *service.turn_caps_hit(book)]
     if any(row["turn_cap"] is None for row in traced):
         notes.insert(0, say("Traces record no turn cap, so one that tallybook.toml does not give is unknown."))
+    if any(row["runs"] > row["calls"] for row in traced):
+        template = (
+            "A run counts under the model that it asked for, even if it failed with no turn or a fallback replied."
+        )
+        notes.insert(0, say(template))
     below = _table(traced, [*first, *turns], notes) if traced else None
-    return Stacked(**vars(_table(rows, [*first, *output], service.cut_replies(book))), below=below)
+    answered = [row for row in rows if row["calls"]]
+    return Stacked(**vars(_table(answered, [*first, *output], service.cut_replies(book))), below=below)
 
 
 def setting_changes(book: Book) -> Table:
@@ -220,8 +229,8 @@ def cost_by_purpose(book: Book) -> Table:
         ("Calls", _of("calls")),
         ("Input", _of("input_tokens", _tokens)),
         ("Output", _of("output_tokens", _tokens)),
-        ("Estimated", _of("estimated_cost", money)),
-        ("If all metered", _of("metered_equivalent_cost", money)),
+        ("Metered part", _of("estimated_cost", money)),
+        ("Estimated", _of("metered_equivalent_cost", money)),
     ]
     notes = [*service.unmetered(book), *usage.unpriced(book), *usage.unsplit(book)]
     table = _table(book.rows("from cost_by_purpose").dicts(), columns, notes, words=2)

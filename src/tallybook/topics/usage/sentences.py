@@ -8,7 +8,7 @@ from tallybook.basics.language import say, translated
 from tallybook.basics.reasons import in_words
 from tallybook.basics.text import count, counted, listed, money, percent
 from tallybook.query.book import Book, Rows
-from tallybook.snapshot.manifest import Manifest
+from tallybook.snapshot.manifest import Manifest, SourceKind
 from tallybook.topics.bill import sentences as bill
 from tallybook_collectors.registry import CALLERS, SOURCES
 
@@ -102,6 +102,12 @@ def unpriced(book: Book) -> list[str]:
     return [say("Estimates leave out {tokens} with no price, on {models}.", tokens=tokens, models=models)]
 
 
+def share_base(book: Book) -> list[str]:
+    """For a share of the tokens that stands beside a share of the estimate."""
+    is_part = unpriced(book) and book.row("from stg_sums")["estimated_cost"] is not None
+    return [*unpriced(book), *([say("Both shares leave those tokens out.")] if is_part else [])]
+
+
 def unsplit(book: Book) -> list[str]:
     tokens = book.row("from stg_sums")["unsplit_input_tokens"]
     template = "No cache figure was recorded for {tokens} of input. Estimates take them as uncached, and may be high."
@@ -157,7 +163,8 @@ def split_basis(book: Book) -> list[str]:
     row = book.row("select * replace (sum(cost) over () as cost) from cache_split limit 1")
     basis = "unknown" if row["cost"] is None else text.BASIS_LABELS[row["basis"]]
     note = in_words(row["note_codes"] or "", count=count(row["unpriced_tokens"]), names=row["providers"])
-    return [" ".join(filter(None, [say(f"Costs are {basis}."), note]))]
+    base = say("Both shares leave those tokens out.") if row["unpriced_tokens"] and row["cost"] is not None else ""
+    return [" ".join(filter(None, [say(f"Costs are {basis}."), note, base]))]
 
 
 def cache_effect(book: Book) -> list[str]:
@@ -208,7 +215,7 @@ def token_mix(book: Book) -> list[str]:
 
 def leaders(book: Book) -> list[str]:
     """The agent, the model and the project with the most tokens, where there is a choice."""
-    sentences = []
+    sentences, base = [], ", counting those with no price" if unpriced(book) else ""
     for part, view in {"agent": "agents", "model": "models", "project": "projects"}.items():
         rows = book.rows(f"""
             select {part}, (input_tokens + output_tokens) / sum(input_tokens + output_tokens) over () as share
@@ -217,7 +224,8 @@ def leaders(book: Book) -> list[str]:
         if len(rows) == 1:
             sentences.append(f"The only {part} with any tokens is {names[0]}.")
         elif rows and rows[0][1] > rows[1][1]:
-            sentences.append(f"Of {counted(len(rows), part)}, {names[0]} has the most tokens: {percent(rows[0][1])}.")
+            share = percent(rows[0][1])
+            sentences.append(f"Of {counted(len(rows), part)}, {names[0]} has the most tokens{base}: {share}.")
     return sentences
 
 
@@ -243,7 +251,13 @@ def exchange_rates(book: Book) -> list[str]:
 
 def source_titles(book: Book) -> list[str]:
     titles = {source.name: translated(source.title) for source in SOURCES}
-    return [titles.get(source.kind, source.kind) for source in book.manifest.sources]
+    return [titles.get(source.kind, source.kind) for source in _used_sources(book)]
+
+
+def _used_sources(book: Book) -> list[SourceKind]:
+    """A bill with no line, such as the one that a new workspace has, gave nothing."""
+    has_bill = any(one.rows for one in book.manifest.resources if one.name in ("billing", "bill_tokens"))
+    return [source for source in book.manifest.sources if has_bill or source.holds != "money"]
 
 
 def unrecorded(book: Book) -> list[str]:
@@ -253,11 +267,11 @@ def unrecorded(book: Book) -> list[str]:
 
 
 def provenance(book: Book) -> list[str]:
-    kinds = [source.kind for source in book.manifest.sources]
+    kinds = [source.kind for source in _used_sources(book)]
     compared, apart = book.rows("select count(gap), count(*) filter (gap <> 0) from reconciliation").values[0]
     verb = "does" if apart == 1 else "do"
     return [
-        f"The sources are {text.listed(kinds)}, with {book.period}.",
+        f"The sources are {text.listed(kinds) or 'empty'}, with {book.period}.",
         f"Of {counted(compared, 'pair')} of figures that ought to agree, {apart} {verb} not.",
         *kept_rows(book.manifest),
         *limits(book),

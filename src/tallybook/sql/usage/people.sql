@@ -1,0 +1,18 @@
+-- One row per person, the one with the highest estimate first. Work that has nobody's label is a row with no person.
+select
+    label as person,  -- The label that was given to `collect` or `merge`.
+    -- Sessions started, subagents included.
+    count(*) filter (session_totals.started_at >= coalesce(since, '-infinity')) as sessions,
+    sum(prompts)::bigint as prompts,  -- Messages that a person typed.
+    sum(messages)::bigint as messages,
+    sum(tool_calls)::bigint as tool_calls,
+    sum(calls)::bigint as calls,
+    sum(input_tokens)::bigint as input_tokens,
+    sum(output_tokens)::bigint as output_tokens,
+    sum(estimated_cost) as estimated_cost,
+    sum(unpriced_tokens)::bigint as unpriced_tokens  -- Tokens that the estimate leaves out.
+from session_totals
+left join (select session_id, person as label from sessions) using (session_id)
+cross join stg_snapshot
+group by label
+order by sum(estimated_cost) desc nulls last, label

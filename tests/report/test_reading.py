@@ -1,0 +1,176 @@
+"""The report as a manager reads it. At `PRICES`, a usual call costs $0.02 on `big` and $0.002 on `small`."""
+
+import re
+from decimal import Decimal
+
+import pytest
+
+import tallybook
+from pages import launched, text_faults, visit
+from stores import at, values
+from tallybook import figures, findings, tables
+from tallybook.basics.scope import Scope
+from tallybook.figures.chart import Chart
+from tallybook.query.book import Book
+from tallybook.report import write_report
+from tallybook.topics.overview.trend import against_period_before
+from tallybook_collectors.base import InputError
+from telemetry import PRICES
+
+USUAL = (1000, 0, 100)
+
+
+@pytest.fixture
+def browser():
+    yield from launched()
+
+
+def work(store, *days, model="big", tokens=USUAL, **columns):
+    for day in days:
+        store.session(f"2026-{day}T10:00", **columns).call(tokens, model=model)
+    return store
+
+
+def post(book, folder, **options):
+    return write_report(book, folder, **options).with_suffix(".md").read_text(encoding="utf-8").replace("\\", "")
+
+
+def labelled(book, person):
+    """With `person`, an expression, as each session's person."""
+    selects = {one.name: f"from {book.stored.rows(one.name)}" for one in book.manifest.resources}
+    selects["sessions"] = f"select * replace ({person} as person) {selects['sessions']}"
+    return Book(book.stored._replace(selects=selects))
+
+
+def between(book, since, until):
+    return Book(book.stored, scope=Scope(since=int(at(since) * 1e6), until=int(at(until) * 1e6)))
+
+
+def test_both_shares_rest_on_the_priced_calls(store, snap):
+    work(store, "09-14", tokens=(1000, 3000, 0)), work(store, "09-15", model="unlisted", tokens=(96_000, 0, 0))
+    book = snap(hermes=store, prices=PRICES)
+    assert values(book, "select tokens, token_share from cache_split limit 2") == [(97_000, 0.25), (3000, 0.75)]
+    cache, models = figures.cache_shares(book), figures.shares(book, "model")
+    assert cache.title == "Cached input was 75% of the tokens and 23% of the cost"
+    assert models.title == "big accounts for 100% of the tokens and 100% of the cost"
+    assert all("96,000 tokens" in one.alt and "Both shares leave" in one.alt for one in (cache, models))
+
+
+def test_a_bill_with_only_a_header_is_no_source(store, snap):
+    empty, typed = (snap(hermes=work(store, "09-14"), billing=f"date,cost\n{rows}") for rows in ("", "2026-09-14,1"))
+    assert ["billing" in findings.provenance(book)[0] for book in (empty, typed)] == [False, True]
+    footers = [" ".join(one.get_text() for one in figures.tokens_by_day(book).texts) for book in (empty, typed)]
+    assert ["bill" in footer for footer in footers] == [False, True]
+
+
+def test_estimated_means_one_total():
+    book = tallybook.open(demo="trials")
+    totals = {
+        table.totals[-1][table.header.index("Estimated")]
+        for table in (tables.cost_by_purpose(book), tables.daily(book), tables.models(book))
+    }
+    assert len(totals) == 1
+
+
+def test_each_cap_speaks_of_its_own_cost(traces, snap):
+    traces.run(0, model="big", cap=100), traces.run(10, model="small", cap=100)
+    said = findings.cut_replies(snap(otel=traces, prices=PRICES))
+    assert [sentence.rpartition("). ")[2] for sentence in said] == [
+        "What it cut cost $0.02.",
+        "What it cut cost $0.0020.",
+    ]
+
+
+def test_the_period_before_is_compared_only_where_it_is_covered(store, snap):
+    book = snap(hermes=work(store, "07-31", "08-05", "08-20", "09-02", "09-03", "09-29"), prices=PRICES)
+    assert against_period_before(between(book, "2026-09-01", "2026-10-01")) == [
+        "The estimate for 2026-09-01 to 2026-09-30 is $0.06, against $0.04 for 2026-08-01 to 2026-08-31 (+50%)."
+    ]
+    assert against_period_before(book) == [
+        "The estimate for 2026-09-24 to 2026-09-30 is $0.02, against $0.00 for 2026-09-17 to 2026-09-23."
+    ]
+    uncovered = "The records begin on {}, so they do not cover the period before."
+    assert against_period_before(between(book, "2026-08-01", "2026-08-11")) == [uncovered.format("2026-07-31")]
+    cut = snap(hermes=store, prices=PRICES, since="2026-09-25")
+    assert against_period_before(cut) == [uncovered.format("2026-09-25")]
+
+
+def test_people_have_a_view_a_section_and_a_line_on_the_first_screen(store, snap, tmp_path):
+    book = snap(hermes=work(store, "09-01", "09-20", "09-21", "09-28"), prices=PRICES)
+    assert "By person" not in post(book, tmp_path / "nobody")
+    team = labelled(book, "if(started_at < '2026-09-25', 'ann', 'bo')")
+    assert values(team, "select person, sessions, estimated_cost from people") == [
+        *(("ann", 3, Decimal("0.06")), ("bo", 1, Decimal("0.02")))
+    ]
+    first, _, rest = post(team, tmp_path / "team").partition("## Day by day")
+    assert "by person: ann 75% and bo 25%" in first and "records of bo begin partway" in first
+    assert "| ann | 3 | 3,300 | $0.06 | 75% |" in rest
+
+
+def test_a_filtered_book_is_filtered_throughout(store, snap, tmp_path):
+    book = snap(
+        hermes=work(work(store, "05-01"), "09-01", model="small"), prices=PRICES, billing="date,cost\n2026-05-01,1"
+    )
+    said = post(Book(book.stored, scope=Scope(models=("big",))), tmp_path / "out")
+    assert "small" not in said and "$0.002" not in said and "No bill was entered" not in said
+
+
+def test_the_gap_is_traced_to_days_and_models(store, snap):
+    work(work(store, "09-14", "09-15"), "09-15", model="small")
+    lines = "2026-09-14,big,0.12\n2026-09-15,big,0.02\n2026-09-15,small,3.002"
+    [said, *_] = findings.bill_causes(snap(hermes=store, prices=PRICES, billing=f"date,model,cost\n{lines}"))
+    assert "$3.10 above" in said and "from 2026-09-15 ($3.00)." in said and "from small ($3.00)." in said
+    [said, *_] = findings.bill_causes(snap(hermes=store, prices=PRICES, billing="date,cost\n2026-09-15,2.022"))
+    assert "from 2026-09-15 ($2.00)." in said and said.endswith("the dearest first: big and small.")
+
+
+def test_a_quiet_stretch_takes_one_slot(store, snap):
+    chart = figures.day_by_day(snap("2026-09-17T00:00", hermes=work(store, "01-05", "09-14", "09-16"), prices=PRICES))
+    assert [bar.get_height() for bar in chart.axes[0].containers[0]] == [1, 0, 1, 0, 1]
+    assert "251 quiet days" in chart.alt and len(chart.rows.values) == 255
+
+
+def test_the_short_report_is_one_page_and_draws_each_file_once(run, tmp_path, browser, monkeypatch):
+    drawn, draw = [], Chart.draw
+    monkeypatch.setattr(Chart, "draw", lambda chart, renderer: (drawn.append(chart.name), draw(chart, renderer)))
+    assert run("report", tallybook.open(demo="agents").path, "--short", "--out", "out").exit_code == 0
+    assert drawn == ["shares_by_project" if n > 2 else "cost_by_day" for n in range(6)]
+    printed = visit(browser, tmp_path / "out" / "report.html", 1200).pdf(format="Letter")
+    assert len(re.findall(rb"/Type /Page\b", printed)) == 1 and not (tmp_path / "out" / "tables").exists()
+
+
+@pytest.mark.parametrize(("demo", "language"), [(None, "en"), (None, "ko"), ("trials", "en"), ("bills", "ko")])
+def test_no_text_overlaps_is_cut_off_or_is_tiny(store, snap, tmp_path, browser, demo, language):
+    for number in range(24):
+        name = f"a-model-with-a-very-long-name-{'W' * number}-{number}"
+        model, day = "big" if number % 2 else name, f"{number // 3 + 1:02}-{number + 1:02}"
+        work(store, day, model=model, tokens=(10**8, 10**9, 10**7), cwd=f"/code/{name}")
+    book = tallybook.open(demo=demo) if demo else snap(hermes=store, prices=PRICES)
+    report = write_report(labelled(book, "'누군가의 아주 긴 이름 ' || month(started_at)"), tmp_path / "out", language)
+    for width in (360, 1200):
+        page = visit(browser, report, width)
+        assert page.locator(".table, details").first.bounding_box()["y"] < 2 * 800
+        assert page.evaluate("[...document.links].map(a => a.text + !document.querySelector(decodeURI(a.hash)))") == [
+            f"{heading}false" for heading in page.locator("h2").all_inner_texts()
+        ]
+        assert text_faults(page) == []
+
+
+@pytest.mark.parametrize(("form", "start"), [("png", b"\x89PNG"), ("svg", b"<svg"), ("PDF", b"%PDF")])
+def test_a_figure_is_saved_as_the_file_that_is_named(scratch_home, form, start):
+    book, file = tallybook.open(demo="hackathon"), scratch_home / f"post.{form}"
+    assert [figures.cache_saving(book).save(f"~/post.{form}") for _ in range(2)] == [[file]] * 2
+    first = file.read_bytes()
+    with pytest.raises(InputError, match="already holds"):
+        figures.gaps(book).save(file)
+    assert first.startswith(start) and file.read_bytes() == first
+    figures.gaps(book).save(file, replace=True)
+    assert file.read_bytes() != first
+
+
+def test_figures_of_one_name_share_a_folder(tmp_path):
+    book = tallybook.open(demo="hackathon")
+    saved = [figures.bars(book, f"select 'a' as x, {y} as y").save(tmp_path / "v1.2")[0].name for y in (1, 2, 1, 2)]
+    assert saved == ["y_by_x.svg", "y_by_x-2.svg"] * 2
+    with pytest.raises(InputError, match="Name a folder"):
+        figures.gaps(book).save("post.jpg")
