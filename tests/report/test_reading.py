@@ -73,7 +73,7 @@ def test_estimated_means_one_total():
 
 
 def test_each_cap_speaks_of_its_own_cost(traces, snap):
-    traces.run(0, model="big", cap=100), traces.run(10, model="small", cap=100)
+    traces.run(0, model="big", cap=100, stop=["length"]), traces.run(10, model="small", cap=100, stop="length")
     said = findings.cut_replies(snap(otel=traces, prices=PRICES))
     assert [sentence.rpartition("). ")[2] for sentence in said] == [
         "What it cut cost $0.02.",
@@ -153,7 +153,7 @@ def test_no_text_overlaps_is_cut_off_or_is_tiny(store, snap, tmp_path, browser, 
         assert page.evaluate("[...document.links].map(a => a.text + !document.querySelector(decodeURI(a.hash)))") == [
             f"{heading}false" for heading in page.locator("h2").all_inner_texts()
         ]
-        assert text_faults(page) == []
+        assert not (faults := text_faults(page)), "\n".join(faults)
 
 
 @pytest.mark.parametrize(("form", "start"), [("png", b"\x89PNG"), ("svg", b"<svg"), ("PDF", b"%PDF")])

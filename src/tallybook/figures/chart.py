@@ -72,6 +72,9 @@ def _style() -> dict[str, Any]:
         **{f"axes.spines.{side}": False for side in ("top", "right", "left")},
         **{f"{axis}tick.color": MUTED for axis in "xy"},
         **{f"{axis}tick.major.size": 0 for axis in "xy"},
+        "xtick.bottom": False,
+        "ytick.left": False,
+        "text.hinting": "no_hinting",
     }
 
 
@@ -144,7 +147,10 @@ class Chart(Figure):
 
     def panels(self, count: int) -> list[Axes]:
         """Stacked, on one horizontal axis."""
-        return list(self.subplots(count, 1, sharex=True, squeeze=False)[:, 0])
+        panels = list(self.subplots(count, 1, sharex=True, squeeze=False)[:, 0])
+        for axes in panels[:-1]:
+            axes.xaxis.set_visible(False)
+        return panels
 
     def files(self) -> dict[str, bytes]:
         """By name: the figure as SVG and PNG, its data as CSV, and its alt text."""
@@ -207,7 +213,7 @@ class Chart(Figure):
         if form == "pdf":
             return self._rendered(form, metadata={"Title": self.title, "Keywords": self._mark, "CreationDate": None})
         metadata = {"Software": None, "Description": self.alt, "Comment": self._mark}
-        return self._rendered(form, metadata=metadata, dpi=200, pil_kwargs={"compress_level": 3})
+        return self._rendered(form, metadata=metadata, dpi=200, pil_kwargs={"compress_level": 2})
 
     def __repr__(self) -> str:
         return f"Figure: {self.alt}"

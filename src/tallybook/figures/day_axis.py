@@ -5,6 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
@@ -13,7 +14,7 @@ from tallybook.basics.language import say
 from tallybook.figures.chart import DARK, FAINT, MUTED, compact, is_narrow
 from tallybook.query.book import Book, Rows
 
-_MANY_DAYS = 120
+_FEW_DAYS, _MANY_DAYS = 31, 120
 _FOLD_QUIET = 8
 _DIGIT = 0.08  # its width in inches
 _CLEAR = {"facecolor": "white", "linewidth": 0, "pad": 0.5}  # keeps the grid out of a label
@@ -68,6 +69,13 @@ def day_bars(
     heights = [float(value or 0) for value in values]
     if len(days) > _MANY_DAYS:
         _outline(axes, heights, colour, bottom, is_line=shift > 0)
+    elif len(days) > _FEW_DAYS:  # as one shape, which is drawn many times faster
+        half, floors = 0.2 if shift else 0.39, bottom or [0] * len(days)
+        corners = [
+            [(x - half, low), (x - half, low + height), (x + half, low + height), (x + half, low)]
+            for x, low, height in zip(places, floors, heights, strict=True)
+        ]
+        axes.add_collection(PolyCollection(corners, facecolors=colour, linewidths=0))
     else:
         bars = axes.bar(places, heights, 0.4 if shift else 0.78, bottom, color=colour, linewidth=0, label=column)
         for bar, day in zip(bars, days, strict=True):
@@ -114,6 +122,8 @@ def finish_days(axes: Axes, days: Sequence[Day], whole_numbers: bool) -> None:
         axes.vlines(folds, 0, 1, MUTED, ":", linewidth=0.8, transform=axes.get_xaxis_transform())
     spare = max(0, 5 - len(days)) / 2  # a day or two would make very wide bars
     axes.set_xlim(-0.6 - spare, len(days) - 0.4 + spare)
+    if not axes.xaxis.get_visible():
+        return
     ticks = _ticks(days)
     axes.set_xticks(
         list(ticks), [label.replace("\n", "*\n" if days[at]["partial"] else "\n") for at, label in ticks.items()]

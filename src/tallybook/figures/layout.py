@@ -14,9 +14,9 @@ _LEAST_FOR_BARS = 0.1  # of a panel's width
 
 def wrap(words: str, points: float, inches: float, weight: str = "normal") -> list[str]:
     """By the letters' average width, which holds for every font that may stand in."""
-    wide_letters = sum(char.isupper() or char in "mw" for char in words) / (len(words) or 1)
-    letter = points / 72 * (0.63 if weight == "bold" else 0.55) * max(1, 0.85 + wide_letters)
-    doubled = "".join(f"{char}\0" if wcwidth.wcwidth(char) == 2 else char for char in words)  # breaks only at spaces
+    capitals = sum(char.isupper() or char.isdigit() for char in words) / (len(words) or 1)
+    letter = points / 72 * (0.62 if weight == "bold" else 0.54) * (1 + 0.25 * capitals)
+    doubled = "".join(f"{char}\0" if char in "WMmw" or wcwidth.wcwidth(char) == 2 else char for char in words)
     return [line.replace("\0", "") for line in textwrap.wrap(doubled, int(inches / letter), break_on_hyphens=False)]
 
 
