@@ -213,7 +213,7 @@ class Chart(Figure):
         if form == "pdf":
             return self._rendered(form, metadata={"Title": self.title, "Keywords": self._mark, "CreationDate": None})
         metadata = {"Software": None, "Description": self.alt, "Comment": self._mark}
-        return self._rendered(form, metadata=metadata, dpi=200, pil_kwargs={"compress_level": 2})
+        return self._rendered(form, metadata=metadata, dpi=150, pil_kwargs={"compress_level": 2})
 
     def __repr__(self) -> str:
         return f"Figure: {self.alt}"

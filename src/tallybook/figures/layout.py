@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
+from typing import cast
 
 import wcwidth
 from matplotlib.axes import Axes
@@ -35,10 +36,11 @@ def place_panels(panels: Sequence[Axes], frame: Bbox, is_narrow: bool) -> None:
     if grid.ncols > 1:
         spans = [(frame.y0 + max(belows), frame.height - max(belows) - max(aboves))] * len(panels)
     else:
-        room, ratios = frame.height - sum(aboves) - sum(belows) - _GAP * (len(panels) - 1), grid.get_height_ratios()
+        room = frame.height - sum(aboves) - sum(belows) - _GAP * (len(panels) - 1)
+        ratios = cast(list[float], grid.get_height_ratios())
         spans, top = [], frame.y1
-        for above, below, ratio in zip(aboves, belows, ratios or (), strict=True):
-            height = room * ratio / sum(ratios or ())
+        for above, below, ratio in zip(aboves, belows, ratios, strict=True):
+            height = room * ratio / sum(ratios)
             spans.append((top - above - height, height))
             top -= above + height + below + _GAP
     whole_width, whole_height = figure.get_size_inches()
@@ -51,7 +53,7 @@ def _margins(axes: Axes, dpi: float) -> tuple[float, float, float]:
     """What the axes' labels take to the left, below and to the right."""
     scales = [axes.xaxis, axes.yaxis, *(side.yaxis for side in axes.child_axes)]
     for side in axes.child_axes:
-        side.apply_aspect(side.get_axes_locator()(side, None))  # type: ignore[attr-defined]
+        side.apply_aspect(side.get_axes_locator()(side, None))  # type: ignore[arg-type]
     for scale in (axes.xaxis, axes.yaxis):
         if not scale.get_label_text():  # or else each drawing measures the ticks again, to place it
             scale.set_label_coords(0, 0)
