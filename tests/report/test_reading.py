@@ -7,9 +7,8 @@ import pytest
 
 import tallybook
 from pages import launched, text_faults, visit
-from stores import at, values
+from stores import values
 from tallybook import figures, findings, tables
-from tallybook.basics.scope import Scope
 from tallybook.figures.chart import Chart
 from tallybook.query.book import Book
 from tallybook.report import write_report
@@ -40,10 +39,6 @@ def labelled(book, person):
     selects = {one.name: f"from {book.stored.rows(one.name)}" for one in book.manifest.resources}
     selects["sessions"] = f"select * replace ({person} as person) {selects['sessions']}"
     return Book(book.stored._replace(selects=selects))
-
-
-def between(book, since, until):
-    return Book(book.stored, scope=Scope(since=int(at(since) * 1e6), until=int(at(until) * 1e6)))
 
 
 def test_both_shares_rest_on_the_priced_calls(store, snap):
@@ -83,14 +78,14 @@ def test_each_cap_speaks_of_its_own_cost(traces, snap):
 
 def test_the_period_before_is_compared_only_where_it_is_covered(store, snap):
     book = snap(hermes=work(store, "07-31", "08-05", "08-20", "09-02", "09-03", "09-29"), prices=PRICES)
-    assert against_period_before(between(book, "2026-09-01", "2026-10-01")) == [
+    assert against_period_before(book.where(since="2026-09", until="2026-09")) == [
         "The estimate for 2026-09-01 to 2026-09-30 is $0.06, against $0.04 for 2026-08-01 to 2026-08-31 (+50%)."
     ]
     assert against_period_before(book) == [
         "The estimate for 2026-09-24 to 2026-09-30 is $0.02, against $0.00 for 2026-09-17 to 2026-09-23."
     ]
     uncovered = "The records begin on {}, so they do not cover the period before."
-    assert against_period_before(between(book, "2026-08-01", "2026-08-11")) == [uncovered.format("2026-07-31")]
+    assert against_period_before(book.where(since="2026-08-01", until="2026-08-11")) == [uncovered.format("2026-07-31")]
     cut = snap(hermes=store, prices=PRICES, since="2026-09-25")
     assert against_period_before(cut) == [uncovered.format("2026-09-25")]
 
@@ -107,11 +102,12 @@ def test_people_have_a_view_a_section_and_a_line_on_the_first_screen(store, snap
     assert "| ann | 3 | 3,300 | $0.06 | 75% |" in rest
 
 
-def test_a_filtered_book_is_filtered_throughout(store, snap, tmp_path):
+def test_a_filtered_book_is_filtered_throughout(store, snap, run, tmp_path):
     book = snap(
         hermes=work(work(store, "05-01"), "09-01", model="small"), prices=PRICES, billing="date,cost\n2026-05-01,1"
     )
-    said = post(Book(book.stored, scope=Scope(models=("big",))), tmp_path / "out")
+    assert run("report", book.path, "--model", "big", "--out", "out").exit_code == 0
+    said = (tmp_path / "out" / "report.md").read_text(encoding="utf-8")
     assert "small" not in said and "$0.002" not in said and "No bill was entered" not in said
 
 

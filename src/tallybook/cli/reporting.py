@@ -9,7 +9,7 @@ from tallybook.basics import text
 from tallybook.basics.language import LANGUAGES
 from tallybook.cli.checking import rule_options
 from tallybook.cli.common import notify, settings_with, snapshot_argument
-from tallybook.cli.printing import open_book
+from tallybook.cli.filtering import filter_options, open_book
 from tallybook.workspace import places
 from tallybook.workspace.places import user_path
 
@@ -20,6 +20,7 @@ from tallybook.workspace.places import user_path
 @click.option("--lang", type=click.Choice(LANGUAGES, case_sensitive=False), help="Its language. Default: en.")
 @click.option("--short", is_flag=True, help="A post of one page, with two figures at most.")
 @rule_options
+@filter_options
 def report(snapshot: Path | None, out: Path, short: bool, **flags: Any) -> None:
     """Write a page, a Markdown text, figures and tables to publish."""
     from tallybook.report import write_report

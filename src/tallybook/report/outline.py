@@ -221,4 +221,4 @@ def _is_long(book: Book) -> bool:
 
 
 def _by_month(book: Book) -> Book:
-    return Book(book.stored, scope=book.scope._replace(every="month"))
+    return book.grouped(None, "month")

@@ -5,12 +5,13 @@ from typing import Any
 
 from tallybook.basics import text
 from tallybook.basics.language import say, translated
+from tallybook.basics.scope import NAME_FIELDS, PARTS
 from tallybook.display.table import Table
 from tallybook.query.book import Book
 from tallybook.topics.overview.names import abridged
 from tallybook.topics.usage import sentences as usage
 
-VIEWS = {"agent": "agents", "model": "models", "project": "projects", "person": "people"}
+VIEWS = {part: NAME_FIELDS[part] for part in (*PARTS, "person")}
 _NAMED, _LONGEST_NAME, _MAX_ROWS = 3, 30, 20
 
 
