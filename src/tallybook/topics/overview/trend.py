@@ -57,9 +57,12 @@ def against_period_before(book: Book) -> list[str]:
     else:
         return [uncovered]
     now, earlier = _spent(wider, span), _spent(wider, span.before())
-    if not now["calls"] and not earlier["calls"]:
-        return [f"{uncovered} {say('The last call was on {day}.', day=max(day for *_, day in records))}"]
-    sentences.append(_compared(span, now, earlier))
+    if now["calls"] or earlier["calls"]:
+        sentences.append(_compared(span, now, earlier))
+    else:
+        sentences = [uncovered]
+    if not now["calls"]:
+        sentences.append(say("The last call was on {day}.", day=max(day for *_, day in records)))
     if now["unpriced"] or earlier["unpriced"]:
         sentences.append(say("Both leave out calls with no price."))
     if late := [name for name, day, _ in records if span.before().start.date() < day <= (span.end - _TICK).date()]:
