@@ -17,6 +17,7 @@ from tallybook.workspace.places import DEMOS, SNAPSHOT_VARIABLE
 from tallybook_collectors.base import no_progress
 
 ROOT = Path(__file__).resolve().parents[1]
+_WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
 def refresh_snapshot(name: str, scratch: Path) -> None:
@@ -34,7 +35,10 @@ def _contents(snapshot: Path) -> object:
 
 def refresh_notebook(path: Path) -> None:
     notebook = nbformat.reads(path.read_text(encoding="utf-8"), as_version=4)  # type: ignore[no-untyped-call]
-    NotebookClient(notebook, record_timing=False, resources={"metadata": {"path": path.parent}}).execute()
+    resources = {"metadata": {"path": path.parent}}
+    NotebookClient(notebook, record_timing=False, store_widget_state=False, resources=resources).execute()
+    for output in (output for cell in notebook.cells for output in cell.get("outputs", ())):
+        output.get("data", {}).pop(_WIDGET, None)  # its id is random, and means nothing without its kernel
     notebook.metadata["language_info"] = {"name": "python"}
     nbformat.write(notebook, path)  # type: ignore[no-untyped-call]
 

@@ -11,6 +11,7 @@ from importlib import import_module
 import duckdb
 import pytest
 
+from agent_stores import Claude
 from conftest import DEMO, ROOT
 from tallybook.figures import Chart
 from tallybook.snapshot.manifest import encode_manifest, file_hash, read_manifest
@@ -23,6 +24,36 @@ PUBLIC_MODULES = ("figures", "findings", "tables", "notebook")
 
 def code_cells(notebook):
     return [cell for cell in json.loads(notebook.read_text(encoding="utf-8"))["cells"] if cell["cell_type"] == "code"]
+
+
+def outputs(notebook, narrowed="project=None"):
+    """What its cells give, after the one that imports."""
+    names, (setup, *cells) = {}, ("".join(cell["source"]) for cell in code_cells(notebook))
+    exec(setup, names)
+    for source in cells:
+        *body, last = ast.parse(source.replace("project=None", narrowed)).body
+        exec(compile(ast.Module(body, []), notebook.name, "exec"), names)
+        if (shown := eval(ast.unparse(last), names)) is not None:
+            yield shown
+
+
+@pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda path: path.stem)
+def test_the_second_cell_narrows_a_notebook(notebook, snap, scratch_home, monkeypatch):
+    Claude(scratch_home, "one").turn().write()
+    home = Claude(scratch_home, "two", cwd="/code/other").turn().write()
+    monkeypatch.setenv("TALLYBOOK_SNAPSHOT", str(snap(**{"claude-code": home}).path))
+    book, *rest = outputs(notebook, "project='shop'")
+    assert book.scope.projects == ("shop",)
+    assert not any(re.search(r"\bother +\d", repr(shown)) for shown in rest)
+
+
+@pytest.mark.parametrize("number", ["06", "08", "09"])
+def test_a_notebook_without_its_data_says_so_in_one_line(number, store, snap, monkeypatch, capsys):
+    store.session("2026-09-14T10:00").turn()
+    monkeypatch.setenv("TALLYBOOK_SNAPSHOT", str(snap(hermes=store).path))
+    [notebook] = (path for path in NOTEBOOKS if path.name.startswith(number))
+    assert len(list(outputs(notebook))) == 1
+    assert re.fullmatch(r"The snapshot has no .*tallybook collect --.*\n", capsys.readouterr().out)
 
 
 @pytest.mark.parametrize("lacking", ["billing", "git", "prices", "hermes", "hermes git", "billing prices", "activity"])
@@ -39,11 +70,7 @@ def test_every_notebook_runs_on_a_snapshot_that_lacks_something(store, repo, sna
     book = snap(cutoff, **{kind: source for kind, source in sources.items() if kind not in lacking})
     monkeypatch.setenv("TALLYBOOK_SNAPSHOT", str(book.path))
     for notebook in NOTEBOOKS:
-        names = {}
-        for cell in code_cells(notebook):
-            *body, last = ast.parse("".join(cell["source"])).body
-            exec(compile(ast.Module(body, []), notebook.name, "exec"), names)
-            shown = eval(ast.unparse(last), names)
+        for shown in outputs(notebook):
             assert not re.search(r"\b(nan|None|NaT|<NA>|Synthetic)\b", repr(shown)), repr(shown)
             if isinstance(shown, Chart):
                 assert shown._repr_png_()[0]
@@ -51,7 +78,8 @@ def test_every_notebook_runs_on_a_snapshot_that_lacks_something(store, repo, sna
 
 @pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda path: path.stem)
 def test_outputs_are_committed_and_prose_holds_no_typed_number(notebook):
-    assert all(cell["outputs"] and cell["execution_count"] for cell in code_cells(notebook))
+    setup, *rest = code_cells(notebook)
+    assert setup["execution_count"] and all(cell["outputs"] and cell["execution_count"] for cell in rest)
     cells = json.loads(notebook.read_text(encoding="utf-8"))["cells"]
     prose = "".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "markdown")
     assert prose.splitlines()[0].endswith("?") and not re.search(r"\d", prose)
@@ -70,11 +98,11 @@ def test_nbval_fails_when_one_number_in_the_snapshot_changes(tmp_path):
     for resource in manifest.resources:
         resource.hash = file_hash(copy / resource.path)
     (copy / "datapackage.json").write_bytes(encode_manifest(manifest))
-    notebook = shutil.copy(NOTEBOOKS[1], tmp_path)
+    notebook = shutil.copy(ROOT / "notebooks" / "02_day_by_day.ipynb", tmp_path)
     command = [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", "--color=no", notebook]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 1
-    assert "Cell 1: Cell outputs differ" in result.stdout and "Cell 2: Cell outputs differ" in result.stdout
+    assert "Cell 2: Cell outputs differ" in result.stdout and "Cell 3: Cell outputs differ" in result.stdout
     assert "Cell execution caused an exception" not in result.stdout
 
 

@@ -1,13 +1,15 @@
 """`lab` and `init` bring unedited notebooks up to date, and say what to change in the others."""
 
 import json
+import os
 import re
 from pathlib import Path
 
 import pytest
 
-from conftest import ROOT
+from conftest import DEMO, ROOT
 from tallybook import findings, tables
+from tallybook.workspace.notebooks import EXPLORER, version
 
 RELEASED = json.loads((ROOT / "tests" / "data" / "notebooks-0.3.0.json").read_text(encoding="utf-8"))
 NAMES = sorted(RELEASED)
@@ -47,7 +49,7 @@ def test_unedited_copies_are_updated_once(update):
     paths = [save(name, RELEASED[name]) for name in NAMES[5:]]
     said = update()
     assert said.count("updated ") == 4 and IMPORT not in said
-    assert all(path.read_bytes() == (ROOT / "notebooks" / path.name).read_bytes() for path in paths)
+    assert all(version(path) == version(ROOT / "notebooks" / path.name) for path in paths)
     assert "updated " not in update()
 
 
@@ -99,3 +101,20 @@ def test_only_init_brings_back_a_deleted_notebook(update, request):
     save(NAMES[0], RELEASED[NAMES[0]])
     update()
     assert Path("notebooks", NAMES[1]).exists() == (request.node.callspec.id == "init")
+    assert Path("notebooks", EXPLORER).exists()
+
+
+def test_copies_hold_no_outputs(update):
+    update()
+    cells = [cell for path in Path("notebooks").glob("*.ipynb") for cell in json.loads(path.read_bytes())["cells"]]
+    assert cells and not any(cell.get("outputs") or cell.get("execution_count") for cell in cells)
+
+
+@pytest.mark.parametrize("place", [None, 0, 3])
+def test_lab_passes_options_on_wherever_the_snapshot_stands(run, monkeypatch, place):
+    started, options = [], ["--port", "8890", "--no-browser"]
+    monkeypatch.setenv("TALLYBOOK_SNAPSHOT", "")
+    monkeypatch.setattr("os.execv", lambda _program, arguments: started.extend(arguments))
+    run("lab", *(options if place is None else [*options[:place], DEMO, *options[place:]]))
+    assert started[-3:] == options and str(DEMO) not in started
+    assert os.environ["TALLYBOOK_SNAPSHOT"] == ("" if place is None else str(DEMO))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from tallybook.cli.common import format_option, notify, snapshot_argument
+from tallybook.cli.common import format_option, notify
 from tallybook.cli.printing import open_book, view_text
 from tallybook.workspace import places
 from tallybook.workspace.places import user_path
@@ -30,28 +30,49 @@ def init(folder: Path) -> None:
     notify(f"Look over {folder / places.CONFIG} and type in the bill. Then, in that folder: tallybook collect")
 
 
-@click.command()
-@snapshot_argument
-def lab(snapshot: Path | None) -> None:
-    """Open the notebooks in JupyterLab."""
+@click.command(context_settings={"ignore_unknown_options": True})
+@click.argument("arguments", metavar="[SNAPSHOT] [JUPYTERLAB OPTIONS]...", nargs=-1, type=click.UNPROCESSED)
+def lab(arguments: tuple[str, ...]) -> None:
+    """Open the notebooks in JupyterLab, starting with the explorer.
+
+    An unedited notebook runs when it is opened. Further options, such as --port 8890, go to JupyterLab.
+    """
     from importlib.util import find_spec
 
-    from tallybook.workspace.notebooks import import_advice, update_notebooks
+    from tallybook.collecting.first_use import ensure_own_snapshot
+    from tallybook.workspace.jupyter import lab_command
+    from tallybook.workspace.notebooks import EXPLORER, import_advice, update_notebooks
 
-    if find_spec("jupyterlab") is None:
-        raise InputError("JupyterLab is not installed.\nInstall Tallybook's lab extra, or run: pip install jupyterlab")
+    if missing := [name for name in ("jupyterlab", "ipywidgets") if find_spec(name) is None]:
+        remedy = f"Install Tallybook's lab extra, or run: pip install {' '.join(missing)}"
+        raise InputError(f"{missing[0]} is not installed.\n{remedy}")
+    named, options = _snapshot_and_options(arguments)
+    # With none named, the notebooks find the newest snapshot themselves, also one collected later.
+    if named := named or os.environ.get(places.SNAPSHOT_VARIABLE):
+        os.environ[places.SNAPSHOT_VARIABLE] = str(open_book(user_path(named)).path.resolve())
+    else:
+        ensure_own_snapshot(notify)
+        if not places.own_snapshot():
+            notify("No snapshot or agent was found, so the notebooks show synthetic demos.")
     workspace = places.find_workspace()
-    # In a workspace the notebooks find the newest snapshot themselves, also one collected later.
-    if snapshot := snapshot or (None if workspace else places.newest_snapshot(places.snapshots_folder())):
-        os.environ[places.SNAPSHOT_VARIABLE] = str(open_book(snapshot).path.resolve())
     folder = (workspace or places.data_folder()) / "notebooks"
     actions = update_notebooks(folder, add_missing=not workspace or not any(folder.glob("*.ipynb")))
     for line in (*(f"updated {path}" for path in actions if actions[path] == "updated"), *import_advice(folder)):
         notify(line)
-    notify(f"The notebooks are in {folder}. Their saved outputs may be of a demo: choose Run > Run All Cells.")
-    os.chdir(workspace or folder)
-    start = ["--LabApp.default_url=/lab/tree/notebooks"] if workspace else []
-    os.execv(sys.executable, [sys.executable, "-P", "-m", "jupyterlab", *start])
+    notify(f"The notebooks are in {folder}.")
+    os.chdir(root := workspace or folder)
+    os.execv(sys.executable, lab_command((folder / EXPLORER).relative_to(root), options))
+
+
+def _snapshot_and_options(arguments: tuple[str, ...]) -> tuple[str | None, list[str]]:
+    """After an option, a word is taken for its value unless it names a snapshot's folder."""
+    from tallybook.snapshot.manifest import MANIFEST
+
+    for place, word in enumerate(arguments):
+        folder = user_path(word)
+        if not word.startswith("-") and (place == 0 or (folder / MANIFEST).is_file() or places.is_store(folder)):
+            return word, [*arguments[:place], *arguments[place + 1 :]]
+    return None, list(arguments)
 
 
 @click.command()

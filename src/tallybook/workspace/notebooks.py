@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 from collections.abc import Iterator
 from hashlib import sha256
 from pathlib import Path
@@ -12,6 +11,8 @@ from tallybook.workspace.places import shipped
 
 VERSIONS = Path(__file__).with_name("notebook_versions.txt")
 """Every version that was ever shipped. `make refresh` adds today's."""
+
+EXPLORER = "00_explore.ipynb"
 
 _MOVED_CALLS = {
     "bill_findings": {
@@ -38,18 +39,32 @@ def version(notebook: Path) -> str:
 
 
 def update_notebooks(folder: Path, add_missing: bool = True) -> dict[Path, str]:
-    """What was done with each: wrote, updated or kept."""
+    """What was done with each: wrote, updated or kept. The explorer is always added, since `lab` opens it."""
     folder.mkdir(parents=True, exist_ok=True)
     released, actions = VERSIONS.read_text(encoding="utf-8").splitlines(), {}
     for notebook in shipped_notebooks():
         if (copy := folder / notebook.name).exists():
             is_outdated = (found := version(copy)) in released and found != version(notebook)
             actions[copy] = "updated" if is_outdated and os.access(copy, os.W_OK) else "kept"
-        elif add_missing:
+        elif add_missing or notebook.name == EXPLORER:
             actions[copy] = "wrote"
         if actions.get(copy, "kept") != "kept":
-            shutil.copyfile(notebook, copy)
+            copy.write_text(_without_outputs(notebook), encoding="utf-8")
     return actions
+
+
+def shipped_code() -> list[list[str]]:
+    """The code cells of each notebook."""
+    return [_sources(notebook, "code") for notebook in shipped_notebooks()]
+
+
+def _without_outputs(notebook: Path) -> str:
+    """The shipped ones are a demo's, which would pass for the user's own."""
+    content = json.loads(notebook.read_bytes())
+    for cell in content["cells"]:
+        if cell["cell_type"] == "code":
+            cell.update(outputs=[], execution_count=None)
+    return json.dumps(content, indent=1, ensure_ascii=False) + "\n"
 
 
 def import_advice(folder: Path) -> Iterator[str]:

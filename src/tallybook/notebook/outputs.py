@@ -1,4 +1,4 @@
-"""What the notebooks use to show prose and tables. The output is the same on every run."""
+"""A cell's prose and tables. They are the same on every run."""
 
 from tallybook.basics import text
 from tallybook.display.plain import plain

@@ -1,0 +1,32 @@
+"""How JupyterLab is started: on one notebook, and with an extension that runs unedited notebooks as they open."""
+
+import json
+import sys
+from collections.abc import Sequence
+from hashlib import sha256
+from pathlib import Path
+
+from tallybook.workspace.notebooks import shipped_code
+from tallybook.workspace.places import cache_folder
+
+
+def lab_command(first: Path, options: Sequence[str]) -> list[str]:
+    """JupyterLab refuses an option that is given twice, so the user's own start page replaces ours."""
+    has_start = any("default_url" in option for option in options)
+    start = [] if has_start else [f"--LabApp.default_url=/lab/tree/{first.as_posix()}"]
+    extensions = f"--LabApp.extra_labextensions_path={_write_extension()}"
+    return [sys.executable, "-P", "-m", "jupyterlab", *start, extensions, *options]
+
+
+def _write_extension() -> Path:
+    """Its folder and script are named by their content, since browsers keep a script for good."""
+    template = Path(__file__).with_name("run_on_open.js").read_text(encoding="utf-8")
+    script = template.replace("SHIPPED_CODE", json.dumps(shipped_code()))
+    digest = sha256(script.encode()).hexdigest()[:16]
+    folder = cache_folder() / "labextensions" / digest / "tallybook"
+    build = {"load": f"static/{digest}.js", "extension": "./extension"}
+    package = {"name": "tallybook", "version": "1.0.0", "jupyterlab": {"extension": True, "_build": build}}
+    (folder / "static").mkdir(parents=True, exist_ok=True)
+    (folder / build["load"]).write_text(script, encoding="utf-8")
+    (folder / "package.json").write_text(json.dumps(package), encoding="utf-8")
+    return folder.parent

@@ -1,0 +1,87 @@
+"""`tallybook lab` in a real browser, on a store that is no demo. Every wait is for a state, never for a time."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from agent_stores import Claude
+from pages import launched
+from tallybook.workspace.notebooks import EXPLORER
+
+PATIENCE = 180
+MARKUP = "<img src=x onerror=alert(1)> $a$"
+browser = pytest.fixture(launched)
+
+
+@pytest.fixture
+def lab(scratch_home, tmp_path, run):
+    """The address of a JupyterLab that `lab` started in a workspace."""
+    if not find_spec("jupyterlab"):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("JupyterLab is not installed")
+    Claude(scratch_home / ".claude", "first").turn().turn().turn().write()
+    Claude(scratch_home / ".claude", "second", start=90_000, cwd=f"/code/{MARKUP}").turn().write()
+    run("init")
+    runtime = tmp_path / "runtime"
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(("JUPYTER", "IPYTHON"))}
+    options = ["--no-browser", "--ip", "127.0.0.1", "--port=0", "--allow-root", "--LabApp.extension_manager=readonly"]
+    server = subprocess.Popen(
+        [sys.executable, "-m", "tallybook", "lab", *options], env=environment | {"JUPYTER_RUNTIME_DIR": str(runtime)}
+    )
+    try:
+        deadline = time.monotonic() + PATIENCE
+        while not any(runtime.glob("jpserver-*-open.html")):  # written after the file with the address
+            assert server.poll() is None and time.monotonic() < deadline
+            time.sleep(0.1)
+        about = json.loads(next(runtime.glob("jpserver-*.json")).read_bytes())
+        yield f"http://127.0.0.1:{about['port']}/?token={about['token']}"
+    finally:
+        server.terminate()
+        try:
+            server.wait(60)
+        finally:
+            server.kill()
+
+
+def test_lab_opens_on_one_s_own_numbers_and_the_figures_follow_a_control(browser, lab):
+    edited = Path("notebooks", "03_where_the_money_went.ipynb")
+    edited.write_text(edited.read_text(encoding="utf-8").replace("since=None", "since='7d'"), encoding="utf-8")
+    page, wait = browser.new_page(viewport={"width": 1400, "height": 2400}), {"timeout": PATIENCE * 1000}
+    page.set_default_timeout(wait["timeout"])
+    page.route(lambda url: url.startswith("http") and not url.startswith("http://127.0.0.1:"), lambda to: to.abort())
+    page.goto(lab)
+    front = page.locator(".jp-NotebookPanel")
+    explorer = front.locator(".widget-vbox")
+    expect(explorer).to_contain_text("4 model calls", **wait)
+    assert EXPLORER in page.url and "Synthetic" not in front.inner_text()
+    figure = explorer.locator("img").first
+    before = figure.get_attribute("src")
+
+    explorer.get_by_label("Project").select_option(index=1)
+    expect(figure).not_to_have_attribute("src", before, **wait)
+    expect(explorer).to_contain_text("1 model call,", **wait)
+    expect(explorer).to_contain_text(f"book.where(project='{MARKUP}')", **wait)
+    assert figure.evaluate("image => image.decode().then(() => image.naturalWidth)") > 0
+    assert not page.locator("img[src=x]").count()
+
+    expect(explorer.get_by_label("Session", exact=True).locator("option")).to_have_count(2, **wait)
+    explorer.get_by_label("Session", exact=True).select_option(index=1)
+    expect(explorer).to_contain_text("claude --resume second", **wait)
+
+    def open_notebook(name, title):
+        page.locator(".jp-DirListing-item", has_text=name).dblclick()
+        return page.locator(".jp-NotebookPanel", has_text=title)
+
+    mine = open_notebook(edited.stem, "Where did the money go?")
+    expect(mine.locator(".jp-Notebook-ExecutionIndicator")).to_have_attribute("data-status", "idle", **wait)
+    unedited = open_notebook("06_why", "Why is my bill not my estimate?")
+    expect(unedited).to_contain_text("The snapshot has no bill.", **wait)
+    page.locator(".lm-TabBar-tab", has_text=edited.stem).click()
+    expect(mine).to_be_visible(**wait)
+    assert not mine.locator(".jp-OutputArea-output").count()
