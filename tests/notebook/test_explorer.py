@@ -49,7 +49,7 @@ def test_the_printed_lines_give_what_is_on_screen(book, run, control):
 
 def test_the_command_keeps_the_filters_of_a_narrowed_book(book, run):
     explorer = explore(book.where(agent="claude-code", until=book.row("select min(day) as day from daily")["day"]))
-    assert [value for _, value in explorer.controls["project"].options] == [None, "shop"]
+    assert [value for _, value in explorer.controls["project"].options] == ["", "shop"]
     assert calls_of_command(run, lines(explorer)[1]) == 3
 
 
@@ -57,12 +57,13 @@ def test_a_period_outside_the_book_is_said_and_can_be_left(book):
     explorer = explore(book.where(until="2026-11"))
     explorer.controls["period"].value = "7d"
     assert "outside" in explorer.panes["summary"].value and not explorer.panes["figures"].value
-    explorer.controls["period"].value = None
+    explorer.controls["period"].value = ""
     assert "<img" in explorer.panes["figures"].value and len(explorer.session.options) > 1
 
 
 def test_a_session_s_story_opens_and_stays_while_it_is_in_the_part(book, run):
     explorer = explore(book)
+    assert {control.label for control in explorer.controls.values()} == {"(all)"}
     assert not explorer.panes["story"].value
     explorer.session.value = "second"
     assert "Session second" in explorer.panes["story"].value and "<img" in explorer.panes["story"].value

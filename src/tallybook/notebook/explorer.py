@@ -1,5 +1,6 @@
 """Controls, and the tables and figures that follow them."""
 
+from collections.abc import Callable
 from importlib.util import find_spec
 from typing import Any
 
@@ -10,6 +11,12 @@ from tallybook.query.book import Book
 from tallybook_collectors.base import InputError
 
 _PANES = ("summary", "figures", "sessions", "story", "days", "lines")
+_STALE = "tallybook-stale"
+_STYLE = f"""<style>
+.{_STALE} {{ opacity: 0.3 }}
+.tallybook-explorer .jp-RenderedHTMLCommon table {{ margin-left: 0 }}
+.tallybook-explorer .jp-RenderedHTMLCommon :is(p, pre) {{ margin: 0.4em 0; line-height: 1.4 }}
+</style>"""
 
 
 class Explorer:
@@ -28,7 +35,7 @@ class Explorer:
         self.panes["days"].layout = {"max_height": "26em", "overflow": "auto"}
         bar, panes = widgets.HBox([*self.controls.values()], layout={"flex_flow": "row wrap"}), [*self.panes.values()]
         panes.insert(_PANES.index("story"), self.session)
-        self._box = widgets.VBox([bar, *panes])
+        self._box = widgets.VBox([bar, *panes, widgets.HTML(_STYLE)]).add_class("tallybook-explorer")
         self._draw()
         for control in self.controls.values():
             control.observe(self._narrow, "value")
@@ -36,7 +43,7 @@ class Explorer:
 
     @property
     def book(self) -> Book:
-        """The part that is on screen."""
+        """The part that is on screen, or that last was."""
         return self._selection.part
 
     def __repr__(self) -> str:
@@ -56,18 +63,29 @@ class Explorer:
             self._draw()
         except InputError as error:
             self.session.options = []
-            for name, pane in self.panes.items():
-                pane.value = as_html(str(error).splitlines()) if name == "summary" else ""
+            for name in self.panes:
+                self._fill(name, as_html(str(error).splitlines()) if name == "summary" else "")
 
     def _draw(self) -> None:
-        """Pane by pane, the quickest first, so that each is seen as soon as it is ready."""
-        selection, panes = self._selection, self.panes
-        panes["summary"].value = selection.summary()._repr_html_()
-        panes["lines"].value = selection.lines()._repr_html_()
-        panes["figures"].value = "".join(map(picture, selection.charts()))
-        panes["days"].value = selection.days()._repr_html_()
-        panes["sessions"].value = selection.sessions()._repr_html_()
+        """The quickest first. Until its turn a pane is dimmed, since its numbers are of another part."""
+        selection = self._selection
+        contents: dict[str, Callable[[], str]] = {
+            "summary": lambda: selection.summary()._repr_html_(),
+            "lines": lambda: selection.lines()._repr_html_(),
+            "figures": lambda: "".join(map(picture, selection.charts())),
+            "days": lambda: selection.days()._repr_html_(),
+            "sessions": lambda: selection.sessions()._repr_html_(),
+        }
+        for pane in self.panes.values():
+            pane.add_class(_STALE)
+        for name, content in contents.items():
+            self._fill(name, content())
         self._list_sessions()
+        self.panes["story"].remove_class(_STALE)
+
+    def _fill(self, name: str, html: str) -> None:
+        self.panes[name].value = html
+        self.panes[name].remove_class(_STALE)
 
     def _list_sessions(self) -> None:
         """The chosen one stays open if it is still among them."""

@@ -15,8 +15,8 @@ from tallybook.topics.sessions.ids import session_costs, short_ids
 from tallybook.workspace.places import own_snapshot
 from tallybook_collectors.base import moment
 
-Choices = list[tuple[str, str | None]]
-"""Each a label and its value."""
+Choices = list[tuple[str, str]]
+"""Each a label and its value, which is empty where nothing is chosen."""
 
 _NAMED_IN = {"project": "sessions", "agent": "session_totals", "model": "model_usage", "person": "sessions"}
 _ROLLING_PERIODS = {"7d": "Last 7 days", "30d": "Last 30 days"}
@@ -38,15 +38,15 @@ def choices(book: Book) -> dict[str, Choices]:
         part: [(text.inert(name), name) for name in sorted(distinct(part, source), key=lambda one: (one.lower(), one))]
         for part, source in _NAMED_IN.items()
     }
-    return {control: [("(all)", None), *own] for control, own in found.items()}
+    return {control: [("(all)", ""), *own] for control, own in found.items()}
 
 
 class Selection:
-    def __init__(self, book: Book, chosen: Mapping[str, str | None]) -> None:
+    def __init__(self, book: Book, chosen: Mapping[str, str]) -> None:
         period = chosen.get("period")
         wanted = {"since": period, "until": None if period in _ROLLING_PERIODS else period}
         wanted |= {part: chosen.get(part) for part in _NAMED_IN}
-        self._book, self._filters = book, {name: value for name, value in wanted.items() if value is not None}
+        self._book, self._filters = book, {name: value for name, value in wanted.items() if value}
         self.part = book.where(**self._filters)
         self.part.answers = {}
         self.part.fingerprint = book.fingerprint  # the same for every part, and slow to work out
@@ -96,7 +96,7 @@ class Selection:
         """The costliest first."""
         rows = session_costs(self.part).dicts()[:_LISTED_SESSIONS]
         ids = short_ids(self.part, (row["session_id"] for row in rows))
-        listed: Choices = [("(choose one)", None)]
+        listed: Choices = [("(choose one)", "")]
         for row in rows:
             words = ids[row["session_id"]], text.money(row["estimated_cost"]), str(row["started_at"].date())
             listed.append((text.inert(" · ".join(filter(None, [*words, row["project"]]))), row["session_id"]))
