@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from tallybook_collectors.agents.opencode.stores import Agent, collect_stores
 from tallybook_collectors.base import Batch, Context
+from tallybook_collectors.transcripts.tables.stores import Agent, collect_stores
 
 _OPENCODE = Agent(name="opencode", title="OpenCode", home="~/.local/share/opencode", database_stem="opencode")
 

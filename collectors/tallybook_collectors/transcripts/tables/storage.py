@@ -1,4 +1,4 @@
-"""Read OpenCode's older layout: a JSON file for each session, message and part."""
+"""Read the older layout: a JSON file for each session, message and part."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -6,12 +6,12 @@ from os.path import basename, dirname
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from tallybook_collectors.agents.opencode.outlines import NEVER, Outline, checksum
-from tallybook_collectors.agents.opencode.shapes import MESSAGES, PARTS, SESSION_FILES
-from tallybook_collectors.agents.opencode.stored import Contents, stored_session
 from tallybook_collectors.memory import Memory, Stamp
 from tallybook_collectors.transcripts.files import skip_reason, walk
 from tallybook_collectors.transcripts.lines import MAX_LINE_BYTES, TOO_LONG, Parser
+from tallybook_collectors.transcripts.tables.outlines import NEVER, Outline, checksum
+from tallybook_collectors.transcripts.tables.shapes import MESSAGES, PARTS, SESSION_FILES
+from tallybook_collectors.transcripts.tables.stored import Contents, stored_session
 
 T = TypeVar("T")
 

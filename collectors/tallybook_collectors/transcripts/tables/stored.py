@@ -1,4 +1,4 @@
-"""Sessions and messages in one form, whichever of OpenCode's three layouts held them."""
+"""Sessions and messages in one form, whichever of the three layouts held them."""
 
 import re
 from collections import Counter
@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from msgspec import Raw, Struct, field
 
-from tallybook_collectors.agents.opencode.shapes import Data, Model, Part, Times, Tokens
 from tallybook_collectors.common.errors import error_kind
 from tallybook_collectors.common.names import MAX_NAME, safe_name
 from tallybook_collectors.common.skips import UNKNOWN_TYPE
@@ -16,6 +15,7 @@ from tallybook_collectors.measures.tools import ToolUse, read_use, with_checksum
 from tallybook_collectors.records import Instant
 from tallybook_collectors.transcripts.delegation import DELEGATING_TOOLS
 from tallybook_collectors.transcripts.reading import INCOMPLETE
+from tallybook_collectors.transcripts.tables.shapes import Data, Model, Part, Times, Tokens
 
 _FORK_TITLE = re.compile(r"\(fork #\d+\)$")
 _TELLING = re.compile(rb'"(?:name|type|message|status|statusCode)":\s*("[^"]*|\d+)')  # not the headers of an error

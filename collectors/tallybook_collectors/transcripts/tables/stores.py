@@ -1,4 +1,4 @@
-"""Find the stores of an agent that keeps them as OpenCode does, and hand each session to the driver as a unit."""
+"""Find an agent's stores, and hand each session to the driver as a unit."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
@@ -6,14 +6,14 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from tallybook_collectors.agents.opencode.database import Database
-from tallybook_collectors.agents.opencode.outlines import Plan, plan_sessions
-from tallybook_collectors.agents.opencode.storage import Storage
-from tallybook_collectors.agents.opencode.stored import Contents
-from tallybook_collectors.agents.opencode.threads import add_thread
 from tallybook_collectors.base import Batch, Context, InputError, Note
 from tallybook_collectors.transcripts.files import error_batches
 from tallybook_collectors.transcripts.reading import Reading
+from tallybook_collectors.transcripts.tables.database import Database
+from tallybook_collectors.transcripts.tables.outlines import Plan, plan_sessions
+from tallybook_collectors.transcripts.tables.storage import Storage
+from tallybook_collectors.transcripts.tables.stored import Contents
+from tallybook_collectors.transcripts.tables.threads import add_thread
 from tallybook_collectors.transcripts.units import Listing, Reader, collect_units
 
 Store = Database | Storage

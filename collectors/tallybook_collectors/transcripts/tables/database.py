@@ -1,4 +1,4 @@
-"""Outline an OpenCode database, and read single sessions of it. Its accounts and credentials are never touched."""
+"""Outline a database, and read single sessions of it. Its accounts and credentials are never touched."""
 
 import sqlite3
 from collections import defaultdict
@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 from zlib import crc32
 
-from tallybook_collectors.agents.opencode.outlines import NEVER, Outline, checksum
-from tallybook_collectors.agents.opencode.shapes import MESSAGES, PARTS, Part
-from tallybook_collectors.agents.opencode.stored import Contents, StoredSession, instant, stored_session
 from tallybook_collectors.base import InputError
 from tallybook_collectors.common.databases import connect, sqlite_errors
 from tallybook_collectors.memory import Memory, database_stamp
 from tallybook_collectors.transcripts.reading import INCOMPLETE
+from tallybook_collectors.transcripts.tables.outlines import NEVER, Outline, checksum
+from tallybook_collectors.transcripts.tables.shapes import MESSAGES, PARTS, Part
+from tallybook_collectors.transcripts.tables.stored import Contents, StoredSession, instant, stored_session
 
 _SESSIONS = ("session_v2", "session")
 _MESSAGES = ("message", "session_message")  # the upgrade copies messages to the new table with less in them

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterable, Sequence
 from operator import attrgetter
 
-from tallybook_collectors.agents.opencode.shapes import Tokens
-from tallybook_collectors.agents.opencode.stored import Contents, StoredMessage, StoredSession, copy_key
 from tallybook_collectors.common.names import safe_name
 from tallybook_collectors.measures.watch import Watch
 from tallybook_collectors.records import ExtraRow, Instant, Message, ToolCall, Usage
 from tallybook_collectors.transcripts.delegation import name_delegate
 from tallybook_collectors.transcripts.files import UNREADABLE, VANISHED
 from tallybook_collectors.transcripts.reading import UNKNOWN_TOKENS, Reading, Thread
+from tallybook_collectors.transcripts.tables.shapes import Tokens
+from tallybook_collectors.transcripts.tables.stored import Contents, StoredMessage, StoredSession, copy_key
 
 _REASONING_APART_FROM = [1, 3, 16]
 

@@ -1,4 +1,4 @@
-"""The parts of OpenCode's JSON that are read, in every layout."""
+"""The parts of the JSON that are read, in every layout."""
 
 from typing import Any
 
