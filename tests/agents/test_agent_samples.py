@@ -16,6 +16,7 @@ STORES = [
     *("codex/0.128.0", "codex/0.177.4", "codex/migrated-0.128.0"),
     *("gemini-cli/0.37.2", "gemini-cli/0.72.0"),
     *("opencode/1.1.53", "opencode/1.19.5", "opencode/upgraded-2.2.5"),
+    *("cline/3.0.76", "kilo/7.7.7"),
 ]
 COUNTS = {
     "sessions": "sessions where kind <> 'subagent'",

@@ -7,7 +7,7 @@ import msgspec
 from tallybook_collectors.common.names import safe_name
 from tallybook_collectors.records import ToolCall
 
-_SKILL_TOOLS = frozenset(("Skill", "skill", "activate_skill", "skill_view"))
+_SKILL_TOOLS = frozenset(("Skill", "skill", "skills", "activate_skill", "skill_view"))
 SUBAGENT_TOOLS = frozenset(("Task", "Agent", "task", "subagent", "spawn_agent", "delegate_to_agent", "invoke_agent"))
 DELEGATING_TOOLS = _SKILL_TOOLS | SUBAGENT_TOOLS
 

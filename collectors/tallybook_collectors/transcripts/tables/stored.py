@@ -33,6 +33,7 @@ class StoredSession(Struct, gc=False):
     parent: str | None = None
     folder: str | None = None
     version: str | None = None
+    slug: str | None = None
 
 
 class StoredTool(Struct, gc=False):
@@ -88,12 +89,12 @@ class Contents(Struct):
 
 
 def stored_session(
-    created: object, parent: str | None, forked_from: str | None, folder: str, title: str, version: str
+    created: object, parent: str | None, forked_from: str | None, folder: str, title: str, version: str, slug: str = ""
 ) -> StoredSession | None:
     if not (created_at := instant(created)):
         return None
     kind = "subagent" if parent else "fork" if forked_from or _FORK_TITLE.search(title) else "root"
-    return StoredSession(created_at, kind, safe_name(parent or forked_from), folder or None, version)
+    return StoredSession(created_at, kind, safe_name(parent or forked_from), folder or None, version, slug)
 
 
 def copy_key(message: StoredMessage) -> object:

@@ -13,7 +13,7 @@ from tallybook_collectors.transcripts.tables.database import Database
 from tallybook_collectors.transcripts.tables.outlines import Plan, plan_sessions
 from tallybook_collectors.transcripts.tables.storage import Storage
 from tallybook_collectors.transcripts.tables.stored import Contents
-from tallybook_collectors.transcripts.tables.threads import add_thread
+from tallybook_collectors.transcripts.tables.threads import Imports, add_thread, drop_imported
 from tallybook_collectors.transcripts.units import Listing, Reader, collect_units
 
 Store = Database | Storage
@@ -24,6 +24,7 @@ class Agent(NamedTuple):
     title: str
     home: str
     database_stem: str
+    imports: Imports | None = None
 
     @property
     def database(self) -> str:
@@ -40,7 +41,7 @@ def collect_stores(agent: Agent, paths: Sequence[Path], context: Context) -> Ite
     named = {store.path: (store, path) for path in paths for store in _find(agent, path, errors.append)}
     # Databases come first: a release that imported the files has gone on in its database.
     stores = sorted((store for store, _ in named.values()), key=lambda one: (isinstance(one, Storage), str(one.path)))
-    outlines = [store.outlines(context.memory) for store in stores]
+    outlines = [store.outlines(context.memory, with_changes=context.shelf is not None) for store in stores]
     yield from error_batches(errors)
     plans = plan_sessions(outlines, context.memory)
     listings: dict[Path, Listing] = {}
@@ -52,7 +53,7 @@ def collect_stores(agent: Agent, paths: Sequence[Path], context: Context) -> Ite
             sessions[key := f"{place}#{session}"] = session
             listing.units[key] = plans[session].stamp
     yield from (Note(f"{place} holds no sessions yet.") for place, listing in listings.items() if not listing.units)
-    reader = Reader(agent.name, agent.title, agent.remedy, partial(_read, stores, plans, sessions))
+    reader = Reader(agent.name, agent.title, agent.remedy, partial(_read, agent, stores, plans, sessions))
     with ExitStack() as stack:
         for store in stores:
             stack.enter_context(closing(store))
@@ -72,7 +73,9 @@ def _find(agent: Agent, named: Path, on_error: Callable[[OSError], None]) -> lis
     return stores
 
 
-def _read(stores: list[Store], plans: dict[str, Plan], sessions: dict[str, str], key: str, reading: Reading) -> None:
+def _read(
+    agent: Agent, stores: list[Store], plans: dict[str, Plan], sessions: dict[str, str], key: str, reading: Reading
+) -> None:
     def contents(session: str, *, with_parts: bool) -> Contents:
         found = Contents(session)
         for place in plans[session].stores:
@@ -80,4 +83,7 @@ def _read(stores: list[Store], plans: dict[str, Plan], sessions: dict[str, str],
         return found
 
     plan, own = plans[sessions[key]], contents(sessions[key], with_parts=True)
+    reading.is_recognised = bool(own.messages)
+    if agent.imports:
+        drop_imported(own, agent.imports)
     add_thread(own, (contents(other, with_parts=False) for other in plan.originals), plan.deleted_originals, reading)

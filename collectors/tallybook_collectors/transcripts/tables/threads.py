@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from operator import attrgetter
+from typing import NamedTuple
 
 from tallybook_collectors.common.names import safe_name
 from tallybook_collectors.measures.watch import Watch
@@ -16,12 +17,25 @@ from tallybook_collectors.transcripts.tables.stored import Contents, StoredMessa
 _REASONING_APART_FROM = [1, 3, 16]
 
 
+class Imports(NamedTuple):
+    """How an agent marks what it copied, without the tokens, from a store of another kind."""
+
+    provider: str
+    id_prefix: str
+    """Of a session that was made so, whose slug is then the original's id."""
+
+
+def drop_imported(own: Contents, imports: Imports) -> None:
+    own.messages = {key: one for key, one in own.messages.items() if one.tokens or one.provider != imports.provider}
+    if own.session and own.id.startswith(imports.id_prefix):
+        own.session.kind, own.session.parent = "continuation", safe_name(own.session.slug)
+
+
 def add_thread(
     own: Contents, originals: Iterable[Contents], deleted: Sequence[tuple[str, Instant]], reading: Reading
 ) -> None:
     messages = sorted(own.messages.values(), key=attrgetter("created_at", "id"))
     reading.skipped.update(own.skipped)
-    reading.is_recognised = bool(messages)
     reading.is_pending |= UNREADABLE in own.skipped or VANISHED in own.skipped
     session = own.session or (StoredSession(messages[0].created_at) if messages else None)
     if not session or reading.is_past(session.created_at):

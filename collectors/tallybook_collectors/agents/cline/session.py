@@ -1,0 +1,157 @@
+"""Read the messages of a session or a subagent. A fork's copies keep their ids and times, and so their keys."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.json import Decoder
+
+from tallybook_collectors.agents.cline import shapes
+from tallybook_collectors.agents.cline.shapes import Item, Manifest, Marks, Metadata, Metrics, Model, Transcript
+from tallybook_collectors.common.errors import error_kind
+from tallybook_collectors.common.names import safe_name
+from tallybook_collectors.measures.replies import read_reply
+from tallybook_collectors.measures.texts import stored_text, unquoted
+from tallybook_collectors.measures.watch import Watch
+from tallybook_collectors.records import ExtraRow, Instant, Message, Usage
+from tallybook_collectors.transcripts.blocks import Block, ToolCalls, blocks_of, read_beside, records
+from tallybook_collectors.transcripts.reading import INCOMPLETE, UNKNOWN_TOKENS, Reading, Thread
+from tallybook_collectors.transcripts.values import instant_of
+
+MESSAGES = ".messages.json"
+
+_MIGRATION_NOTICE = re.compile(b'"Warning: this is a legacy conversation')
+_TYPED = re.compile(rb"<user_(?:input|command)\b[^>]{0,200}>(?!\[TASK RESUMPTION\]|The user approved switching to act)")
+_UNSUCCESSFUL = re.compile(rb'success\\?":\s*false')
+_NO_MARKS, _NO_MODEL = Marks(), Model()
+_decode_outcomes = Decoder(list[shapes.Outcome] | shapes.Outcome).decode
+
+
+def files_beside(file: str) -> tuple[str, str]:
+    """The manifest, which subagents share with their session, and the latest compaction."""
+    folder = os.path.dirname(file)  # noqa: PTH120 - a Path for each costs more than the rest of an update
+    manifest = f"{folder}{os.sep}{os.path.basename(folder)}.json"  # noqa: PTH119
+    return manifest, f"{file.removesuffix(MESSAGES)}.compaction.json"
+
+
+def read_session(file: str, reading: Reading) -> None:
+    path, skipped = Path(file), reading.skipped
+    if not (transcript := shapes.TRANSCRIPTS.one(path.read_bytes(), skipped)):
+        return
+    reading.is_recognised = True
+    manifest_file, compaction_file = map(Path, files_beside(file))
+    manifest = read_beside(manifest_file, shapes.MANIFESTS, reading) or Manifest()
+    thread = _thread(path, transcript, manifest)
+    if thread.kind == "fork" and thread.started_at and reading.is_past(thread.started_at):
+        return
+    items = records(transcript.messages, shapes.ITEMS, skipped)
+    is_migrated = thread.kind != "subagent" and bool(manifest.metadata and manifest.metadata.migratedFromLegacyTask)
+    conversation = _Conversation(thread)
+    for item in items[_migrated_count(items, is_migrated) :]:
+        if not item.id or not item.ts:
+            skipped[INCOMPLETE] += 1
+        elif not reading.is_past(at := item.ts * 1000):
+            conversation.add(item, f"{item.id}@{item.ts}", at)
+    if thread.kind == "root" and thread.started_at and thread.messages:
+        thread.started_at = min(thread.started_at, thread.messages[0].occurred_at)
+    compaction = read_beside(compaction_file, shapes.TRANSCRIPTS, reading)
+    for item in records(compaction.messages, shapes.ITEMS, skipped) if compaction else ():
+        if item.metadata and (made := item.metadata.generatedAt) and items and not reading.is_past(made * 1000):
+            thread.extra_rows.append(ExtraRow(f"{items[0].id}@{made}:summary", thread.id, made * 1000, "summary"))
+    reading.threads.append(thread)
+
+
+def _thread(path: Path, transcript: Transcript, manifest: Manifest) -> Thread:
+    session, stem = path.parent.name, path.name.removesuffix(MESSAGES)
+    is_lead = transcript.agent == "lead" if transcript.agent else stem == session
+    key = safe_name(transcript.sessionId or (stem if is_lead else f"{session}__{stem}")) or ""
+    folder = manifest.cwd or manifest.workspace_root
+    if not is_lead:
+        parent = transcript.origin.parentThreadId if transcript.origin else None
+        return Thread(key, "subagent", safe_name(parent or session), None, folder)
+    started_at = instant_of(manifest.started_at)
+    if fork := (manifest.metadata or Metadata()).fork:
+        return Thread(key, "fork", safe_name(fork.forkedFromSessionId), instant_of(fork.forkedAt) or started_at, folder)
+    return Thread(key, "root", None, started_at, folder)
+
+
+def _migrated_count(items: Sequence[Item], is_migrated: bool) -> int:
+    """How many were copied from a task. Their last reply carries the whole task's tokens, and a notice follows.
+
+    A session that was migrated before there were notices gets one later, after work of its own.
+    """
+    counted = []
+    for place, item in enumerate(items):
+        if item.metrics:
+            counted.append(place)
+        elif item.role == "user" and any(_MIGRATION_NOTICE.match(block.text) for block in blocks_of(item.content)):
+            return counted[0] + 1 if len(counted) > 1 else place + 1
+    return counted[0] + 1 if is_migrated and counted else 0
+
+
+class _Conversation:
+    def __init__(self, thread: Thread) -> None:
+        self._thread = thread
+        self._watch = thread.watch = Watch()
+        self._tools = ToolCalls(thread, self._watch)
+
+    def add(self, item: Item, key: str, at: Instant) -> None:
+        thread, marks, model = self._thread, item.metadata or _NO_MARKS, item.modelInfo or _NO_MODEL
+        if item.role != "assistant":
+            self._add_input(blocks_of(item.content), marks, key, at)
+            return
+        route = safe_name(model.provider), safe_name(model.id)
+        if marks.displayRole == "error" and not item.metrics:
+            clues = (stored_text(block.text) for block in blocks_of(item.content))
+            thread.add_failed_call(key, at, *route, "main", error_kind(*clues))
+            return
+        if marks.displayOnly and not item.metrics:
+            thread.extra_rows.append(ExtraRow(key, thread.id, at, "other"))
+            return
+        thread.messages.append(reply := Message(key, thread.id, at, "assistant", False))
+        if item.metrics:
+            thread.usage.append(Usage(key, thread.id, at, *route, "main", "call", 1, 0, *_tokens(item.metrics)))
+        for place, block in enumerate(blocks_of(item.content)):
+            if block.type == "text":
+                self._watch.said(reply, read_reply(stored_text(block.text)))
+            elif block.type == "tool_use":
+                self._tools.called(reply, place, block.id, block.name, block.input)
+
+    def _add_input(self, blocks: Sequence[Block], marks: Marks, key: str, at: Instant) -> None:
+        thread, size, is_typed = self._thread, 0, False
+        for block in blocks:
+            if block.type == "tool_result":
+                result = bytes(block.content)
+                self._tools.returned(block.tool_use_id, at, result, block.is_error or _has_failed(result))
+            elif block.type == "text":
+                size += len(block.text)
+                is_typed = is_typed or bool(_TYPED.search(block.text))
+        if not size:
+            return
+        if (is_typed or not thread.messages) and marks.displayRole not in ("system", "status"):
+            thread.messages.append(Message(key, thread.id, at, "user", thread.kind != "subagent" and is_typed))
+            thread.add_prompt_size(at, size)
+            self._watch.prompted()
+        else:
+            thread.extra_rows.append(ExtraRow(key, thread.id, at, "other"))
+            thread.add_injected_size(at, size)
+
+
+def _tokens(used: Metrics) -> tuple[int | None, int | None, int | None, int | None, int | None]:
+    read, written = used.cacheReadTokens or 0, used.cacheWriteTokens or 0
+    if not (used.inputTokens or used.outputTokens or read or written):
+        return UNKNOWN_TOKENS
+    fresh = None if used.inputTokens is None else max(used.inputTokens - read - written, 0)
+    return fresh, read, written, 0, used.outputTokens
+
+
+def _has_failed(result: bytes) -> bool:
+    """It is one outcome or a list of them, plain or within a string. What a command printed lies deeper."""
+    if not _UNSUCCESSFUL.search(result):
+        return False
+    try:
+        outcomes = _decode_outcomes(unquoted(result))
+    except (ValueError, RecursionError):
+        return False
+    return any(outcome.success is False for outcome in (outcomes if isinstance(outcomes, list) else [outcomes]))

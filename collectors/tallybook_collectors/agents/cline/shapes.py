@@ -1,0 +1,75 @@
+"""The parts of a Cline session's files that are read."""
+
+from msgspec import Raw, Struct
+
+from tallybook_collectors.transcripts.blocks import Block
+from tallybook_collectors.transcripts.lines import Parser
+from tallybook_collectors.transcripts.values import Count, Id, Milliseconds, Time
+
+
+class Metrics(Struct, gc=False):
+    inputTokens: Count | None = None
+    outputTokens: Count | None = None
+    cacheReadTokens: Count | None = None
+    cacheWriteTokens: Count | None = None
+
+
+class Model(Struct, gc=False, frozen=True):
+    id: str | None = None
+    provider: str | None = None
+
+
+class Marks(Struct, gc=False, frozen=True):
+    kind: str | None = None
+    displayRole: str | None = None
+    displayOnly: bool | None = None
+    generatedAt: Milliseconds | None = None
+
+
+class Item(Struct, gc=False):
+    """A message."""
+
+    id: Id | None = None
+    role: str | None = None
+    ts: Milliseconds | None = None
+    content: list[Block] | str | None = None
+    modelInfo: Model | None = None
+    metrics: Metrics | None = None
+    metadata: Marks | None = None
+
+
+class Origin(Struct):
+    parentThreadId: Id | None = None
+
+
+class Transcript(Struct):
+    messages: list[Raw]
+    sessionId: Id | None = None
+    agent: str | None = None
+    origin: Origin | None = None
+
+
+class Fork(Struct):
+    forkedFromSessionId: Id | None = None
+    forkedAt: Time | None = None
+
+
+class Metadata(Struct):
+    fork: Fork | None = None
+    migratedFromLegacyTask: bool | None = None
+
+
+class Manifest(Struct):
+    started_at: Time | None = None
+    cwd: str | None = None
+    workspace_root: str | None = None
+    metadata: Metadata | None = None
+
+
+class Outcome(Struct, gc=False):
+    success: object = None
+
+
+ITEMS = Parser(Item, r"^\.(id|role|ts)$")
+TRANSCRIPTS = Parser(Transcript, r"^\.messages")
+MANIFESTS = Parser(Manifest, r"^$")

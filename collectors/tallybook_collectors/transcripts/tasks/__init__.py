@@ -1,0 +1,35 @@
+"""The editor extensions that keep a folder for each task, with what was shown and what the model was sent."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from tallybook_collectors.memory import Stamp, stamp_of
+from tallybook_collectors.transcripts.tasks.shapes import FILES, SHOWN
+
+
+def task_store(path: Path) -> Path | None:
+    """The folder of tasks that this is or holds, or the one task that it names."""
+    if (path / "tasks").is_dir():
+        return path / "tasks"
+    if path.name == SHOWN and path.is_file():
+        return path.parent
+    return path if (path.name == "tasks" and path.is_dir()) or os.path.isfile(path / SHOWN) else None  # noqa: PTH113
+
+
+def task_units(store: Path, on_error: Callable[[OSError], None]) -> dict[str, Stamp]:
+    """A task's folder is not searched, since its checkpoints can hold a whole repository."""
+    stamp_of([store])
+    units: dict[str, Stamp] = {}
+    try:
+        folders = [store] if (store / SHOWN).exists() else sorted(store.iterdir())
+    except OSError as error:
+        on_error(error)
+        return units
+    for folder in folders:
+        stamps = stamp_of(folder / name for name in FILES)
+        if stamps and stamps[0][0].endswith(SHOWN):
+            units[stamps[0][0]] = (sum(stamp[1] for stamp in stamps), *(n for stamp in stamps for n in stamp[1:]))
+        elif not stamps and folder.is_dir() and not os.access(folder, os.X_OK):
+            on_error(PermissionError(13, "Permission denied", str(folder)))
+    return units

@@ -1,0 +1,142 @@
+"""Replies and tool calls, from what the model was sent. Without native tools, a call is XML in the reply's text."""
+
+import re
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Sequence
+
+from msgspec import Raw
+from msgspec.json import encode
+
+from tallybook_collectors.measures.replies import read_reply
+from tallybook_collectors.measures.texts import stored_text
+from tallybook_collectors.measures.watch import Watch
+from tallybook_collectors.records import Instant, Message
+from tallybook_collectors.transcripts.blocks import Block, ToolCalls, blocks_of
+from tallybook_collectors.transcripts.reading import Reading, Thread
+from tallybook_collectors.transcripts.tasks.shapes import Entry, Turn
+
+_SPEECH = ("attempt_completion", "plan_mode_respond", "plan_mode_response", "act_mode_respond", "ask_followup_question")
+_SUMMARIES = ("summarize_task", "condense")
+_TOOLS = (
+    "execute_command|read_file|write_to_file|replace_in_file|apply_diff|apply_patch|edit_file|fast_edit_file"
+    "|insert_content|search_and_replace|delete_file|search_files|list_files|list_code_definition_names"
+    "|codebase_search|browser_action|use_mcp_tool|access_mcp_resource|load_mcp_documentation|web_fetch|web_search"
+    "|new_task|new_rule|switch_mode|fetch_instructions|update_todo_list|run_slash_command|generate_image"
+    "|generate_explanation|report_bug|use_skill|use_subagents"
+)
+_MARKUP = re.compile(rf"<({'|'.join((_TOOLS, *_SPEECH, *_SUMMARIES))})>(.*?)(?:(</\1>)|\Z)", re.DOTALL)
+_ARGUMENT = re.compile(r"<(path|command|result|response|question)>(.*?)(?:</\1>|\Z)", re.DOTALL)
+_RESULT = re.compile(rb'"\[(\w+)\b.*?\] Result:')
+_FAILURE = re.compile(
+    rb"(?:^|\"text\": ?|\] Result:(?:\\n)?)\"{0,2}(?:The tool execution failed|The user denied this operation"
+    rb"|Command failed with exit code|\{\\\"status\\\":\\\"(?:error|denied)"
+    rb"|Command executed in terminal (?:[^\\]|\\\\){0,500}(?:\\n)?Exit code: [1-9])"
+)
+_HEAD_BYTES = 4000
+_DETAILS = b'"<environment_details>'
+_MODEL = re.compile(rb"\\n<model>([^<\\]{1,200})</model>")
+_FOLDER = re.compile(rb"# Current (?:Working|Workspace) Directory \((?:Primary: )?(.{1,1000}?)\) Files\\n")
+
+DatedTurns = Sequence[tuple[Instant, Turn, Sequence[Block]]]
+
+
+def dated_turns(turns: Sequence[Turn], requests: Sequence[Entry]) -> DatedTurns:
+    """Older turns have no time, and take that of their request, which notes the place of the turn before it."""
+    if not requests:
+        return ()
+    noted = (request.conversationHistoryIndex for request in requests)
+    firsts = [2 * number if before is None else before + 1 for number, before in enumerate(noted)]
+    return [
+        ((turn.ts or requests[max(bisect_right(firsts, place) - 1, 0)].ts) * 1000, turn, blocks_of(turn.content))
+        for place, turn in enumerate(turns)
+    ]
+
+
+def read_environment(turns: DatedTurns) -> tuple[str | None, list[tuple[Instant, str]]]:
+    """The task's folder, and each model with when it was named, as the model itself was told."""
+    folder, models = None, []
+    for at, turn, blocks in turns:
+        for text in (memoryview(block.text) for block in blocks if turn.role == "user"):
+            if text[: len(_DETAILS)] == _DETAILS:
+                if model := _MODEL.search(text):
+                    models.append((at, model[1].decode(errors="replace")))
+                if not folder and (found := _FOLDER.search(text)):
+                    folder = stored_text(b'"%b"' % found[1])
+    return folder, models
+
+
+def add_conversation(thread: Thread, turns: DatedTurns, reading: Reading) -> None:
+    """The thread already has its prompts."""
+    thread.watch = watch = Watch()
+    tools, taken = ToolCalls(thread, watch), Counter[Instant]()
+    prompts = sorted((message.occurred_at for message in thread.messages), reverse=True)
+    for at, turn, blocks in turns:
+        if turn.isSummary or reading.is_past(at):
+            continue
+        if turn.role == "user":
+            _add_results(thread, tools, at, blocks)
+        elif turn.role == "assistant":
+            while prompts and prompts[-1] <= at:
+                prompts.pop()
+                watch.prompted()
+            taken[at] += 1
+            reply = Message(f"{thread.id}:{at // 1000}:reply-{taken[at]}", thread.id, at, "assistant", False)
+            words, uses = _read_reply(blocks)
+            if not any(name in _SUMMARIES for _, name, _ in uses):
+                thread.messages.append(reply)
+                watch.said(reply, read_reply("\n".join(words)))
+                for place, use in enumerate(uses):
+                    tools.called(reply, place, *use)
+
+
+def _read_reply(blocks: Sequence[Block]) -> tuple[list[str], list[tuple[str | None, str | None, bytes | Raw]]]:
+    """Its words, and the id, name and arguments of each call. The id of a call in XML is its name and rank."""
+    words: list[str] = []
+    uses: list[tuple[str | None, str | None, bytes | Raw]] = []
+    ranks: Counter[str] = Counter()
+    for block in blocks:
+        if block.type == "tool_use" and block.name in _SPEECH:
+            words.append(stored_text(block.input))
+        elif block.type == "tool_use":
+            uses.append((block.id, block.name, block.input))
+        elif block.type == "text":
+            text, start = stored_text(block.text), 0
+            for found in _MARKUP.finditer(text):
+                words.append(text[start : found.start()])
+                name, start = found[1], found.end()
+                given = {key: value.strip() for key, value in _ARGUMENT.findall(found[2])}
+                if name in _SPEECH:
+                    words += given.values()
+                elif found[3]:
+                    ranks[name] += 1
+                    arguments = encode(given if "command" in given else given | {"markup": found[2]})
+                    uses.append((f"{name}#{ranks[name]}", name, arguments))
+            words.append(text[start:])
+    return words, uses
+
+
+def _add_results(thread: Thread, tools: ToolCalls, at: Instant, blocks: Sequence[Block]) -> None:
+    """The result of a call in XML is a heading, with the rest in the same block or the next."""
+    ranks: Counter[str] = Counter()
+    for place, block in enumerate(blocks):
+        if block.type == "tool_result":
+            result = bytes(block.content)
+            tools.returned(
+                block.tool_use_id, at, result, bool(block.is_error or _FAILURE.search(result, 0, _HEAD_BYTES))
+            )
+        elif heading := _RESULT.match(result := bytes(block.text)):
+            ranks[name := heading[1].decode()] += 1
+            if heading.end() == len(result) - 1 and place + 1 < len(blocks):
+                result = bytes(blocks[place + 1].text)
+            else:
+                result = b'"' + result[heading.end() :].removeprefix(b"\\n")
+            tools.returned(f"{name}#{ranks[name]}", at, result, bool(_FAILURE.match(result)))
+        elif result.startswith(_DETAILS):
+            thread.add_injected_size(_request_time(thread, at), len(result))
+
+
+def _request_time(thread: Thread, at: Instant) -> Instant:
+    """A turn is stored just after its request began."""
+    place = bisect_right(thread.usage, at, key=lambda call: call.occurred_at)
+    return thread.usage[place - 1].occurred_at if place else at

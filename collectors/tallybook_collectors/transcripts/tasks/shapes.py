@@ -1,0 +1,75 @@
+"""The parts of a task's files that are read."""
+
+from msgspec import Raw, Struct
+
+from tallybook_collectors.transcripts.blocks import Block
+from tallybook_collectors.transcripts.lines import Parser
+from tallybook_collectors.transcripts.values import Count, Id, Milliseconds
+
+FILES = SHOWN, SENT, METADATA, SUMMARY = (
+    "ui_messages.json",
+    "api_conversation_history.json",
+    "task_metadata.json",
+    "history_item.json",
+)
+
+
+class Route(Struct, gc=False):
+    providerId: str | None = None
+    modelId: str | None = None
+
+
+class Entry(Struct, gc=False):
+    """Something that was shown."""
+
+    ts: Milliseconds
+    say: str | None = None
+    ask: str | None = None
+    text: Raw = Raw()
+    partial: bool | None = None
+    modelInfo: Route | None = None
+    conversationHistoryIndex: int | None = None
+
+
+class Request(Struct, gc=False):
+    """The JSON in the text of an entry about model calls."""
+
+    tokensIn: Count | None = None
+    tokensOut: Count | None = None
+    cacheReads: Count | None = None
+    cacheWrites: Count | None = None
+    apiProtocol: str | None = None
+    cancelReason: str | None = None
+    streamingFailedMessage: str | None = None
+
+
+class Turn(Struct, gc=False):
+    """A message to or from the model."""
+
+    role: str | None = None
+    content: list[Block] | str | None = None
+    ts: Milliseconds | None = None
+    isSummary: bool | None = None
+
+
+class ModelChange(Struct, gc=False):
+    ts: Milliseconds | None = None
+    model_id: str | None = None
+    model_provider_id: str | None = None
+
+
+class Metadata(Struct):
+    model_usage: list[ModelChange] = []
+
+
+class Summary(Struct):
+    workspace: str | None = None
+    parentTaskId: Id | None = None
+
+
+LISTS = Parser(list[Raw], r"")
+ENTRIES = Parser(Entry, r"^\.(ts|say)$")
+REQUESTS = Parser(Request, r"^$")
+TURNS = Parser(Turn, r"^\.role$")
+METADATA_FILES = Parser(Metadata, r"^$")
+SUMMARIES = Parser(Summary, r"^$")

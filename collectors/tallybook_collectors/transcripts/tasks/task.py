@@ -1,0 +1,132 @@
+"""Read one task. Its prompts and model calls come from what was shown, which no compaction shortens."""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Callable, Sequence
+from operator import itemgetter
+from pathlib import Path
+
+from tallybook_collectors.common.errors import error_kind
+from tallybook_collectors.common.names import safe_name
+from tallybook_collectors.measures.texts import stored_text, unquoted
+from tallybook_collectors.records import ExtraRow, Instant, Message, Usage
+from tallybook_collectors.transcripts.blocks import read_beside, records
+from tallybook_collectors.transcripts.reading import UNKNOWN_TOKENS, Reading, Thread
+from tallybook_collectors.transcripts.tasks import shapes
+from tallybook_collectors.transcripts.tasks.conversation import add_conversation, dated_turns, read_environment
+from tallybook_collectors.transcripts.tasks.shapes import Entry, Request
+
+CacheRule = Callable[[Usage, Request], bool]
+"""Whether the input of this call was stored with the cached tokens in it."""
+
+_START = "api_req_started"
+_CALLS = (_START, "api_req_finished")
+_SUMS = ("deleted_api_reqs", "subagent_usage")
+_SUMMARY_TOOL = rb'"{\"tool\":\"summarizeTask\"'
+
+
+def read_task(includes_cache: CacheRule, file: str, reading: Reading) -> None:
+    path, skipped = Path(file), reading.skipped
+    entries = records(shapes.LISTS.one(path.read_bytes(), skipped), shapes.ENTRIES, skipped)
+    reading.is_recognised = bool(entries)
+    if not entries or reading.is_past(entries[0].ts * 1000):
+        return
+    requests = [entry for entry in entries if entry.say == _START]
+    sent = read_beside(path.with_name(shapes.SENT), shapes.LISTS, reading)
+    turns = dated_turns(records(sent, shapes.TURNS, skipped), requests)
+    folder, models = read_environment(turns)
+    summary = read_beside(path.with_name(shapes.SUMMARY), shapes.SUMMARIES, reading) or shapes.Summary()
+    metadata = read_beside(path.with_name(shapes.METADATA), shapes.METADATA_FILES, reading) or shapes.Metadata()
+    kind, parent = "subagent" if summary.parentTaskId else "root", safe_name(summary.parentTaskId)
+    thread = Thread(safe_name(path.parent.name) or "", kind, parent, entries[0].ts * 1000, summary.workspace or folder)
+    calls = _Calls(thread, includes_cache, _routes(metadata, models, requests), skipped)
+    taken: Counter[tuple[int, str]] = Counter()
+    for place, entry in enumerate(entries):
+        at, what = entry.ts * 1000, entry.say or entry.ask or ""
+        if reading.is_past(at):
+            continue
+        is_prompt = what == "user_feedback" or (place == 0 and what in ("task", "text"))
+        label = "prompt" if is_prompt else "call" if what in _CALLS + _SUMS else "event"
+        taken[entry.ts, label] += 1
+        key = f"{thread.id}:{entry.ts}:{label}-{taken[entry.ts, label]}"
+        if is_prompt:
+            thread.messages.append(Message(key, thread.id, at, "user", bool(place) or kind == "root"))
+            thread.add_prompt_size(at, len(entry.text))
+        elif label == "call":
+            calls.add(key, entry)
+        elif what == "api_req_failed":
+            calls.add_failure(key, entry)
+        elif not entry.partial and _is_summary(what, entry):
+            thread.extra_rows.append(ExtraRow(key, thread.id, at, "summary"))
+            if what != "condense_context" and thread.usage:  # the latest call wrote it
+                thread.usage[-1].purpose = "compaction"
+    add_conversation(thread, turns, reading)
+    reading.threads.append(thread)
+
+
+def _is_summary(what: str, entry: Entry) -> bool:
+    return what in ("condense", "condense_context") or (what == "tool" and bytes(entry.text).startswith(_SUMMARY_TOOL))
+
+
+def _routes(
+    metadata: shapes.Metadata, models: Sequence[tuple[Instant, str]], requests: Sequence[Entry]
+) -> list[tuple[Instant, str | None, str | None]]:
+    """From when each provider and model was in use. A turn names the model of the request that began just before."""
+    if changes := [(one.ts * 1000, one.model_provider_id, one.model_id) for one in metadata.model_usage if one.ts]:
+        return sorted(changes, key=itemgetter(0))
+    starts = [request.ts * 1000 for request in requests]
+    routes = [(starts[max(bisect_right(starts, at) - 1, 0)], None, model) for at, model in models]
+    return sorted(routes, key=itemgetter(0))
+
+
+class _Calls:
+    def __init__(
+        self,
+        thread: Thread,
+        includes_cache: CacheRule,
+        routes: Sequence[tuple[Instant, str | None, str | None]],
+        skipped: Counter[str],
+    ) -> None:
+        self._thread, self._includes_cache, self._routes, self._skipped = thread, includes_cache, routes, skipped
+        self._is_failure_counted = False
+
+    def add(self, key: str, entry: Entry) -> None:
+        """A request has no counts until it ends, and zeros if the provider gave none."""
+        self._is_failure_counted = False
+        request = shapes.REQUESTS.one(unquoted(entry.text), self._skipped) if entry.text else None
+        if not request:
+            return
+        read, written = request.cacheReads or 0, request.cacheWrites or 0
+        has_tokens = bool(request.tokensIn or request.tokensOut or read or written)
+        if not has_tokens and (entry.say in _SUMS or (request.tokensIn is None and not request.cancelReason)):
+            return
+        call = Usage(key, self._thread.id, entry.ts * 1000, *self._route(entry), "main", "call", 1, 0, *UNKNOWN_TOKENS)
+        if entry.say in _SUMS:
+            call.basis, call.calls = "counter", 0
+        elif request.cancelReason:
+            error = error_kind(request.streamingFailedMessage, request.cancelReason)
+            call.calls, call.failed_calls, call.error = int(has_tokens), 1, error
+            self._is_failure_counted = True
+        if has_tokens:
+            fresh = request.tokensIn
+            if fresh is not None and fresh >= read + written and self._includes_cache(call, request):
+                fresh -= read + written
+            call.uncached_input_tokens, call.output_tokens = fresh, request.tokensOut
+            call.cache_read_tokens, call.cache_write_5m_tokens, call.cache_write_1h_tokens = read, written, 0
+        self._thread.usage.append(call)
+
+    def add_failure(self, key: str, entry: Entry) -> None:
+        """The offer to try again, which uses the same request's entry."""
+        if not self._is_failure_counted:
+            error = error_kind(stored_text(entry.text))
+            self._thread.add_failed_call(key, entry.ts * 1000, *self._route(entry), "main", error)
+        self._is_failure_counted = False
+
+    def _route(self, entry: Entry) -> tuple[str | None, str | None]:
+        if entry.modelInfo and entry.modelInfo.modelId:
+            return safe_name(entry.modelInfo.providerId), safe_name(entry.modelInfo.modelId)
+        if not self._routes:
+            return None, None
+        later = bisect_left(self._routes, entry.ts * 1000 + 1, key=itemgetter(0))
+        _, provider, model = self._routes[max(later - 1, 0)]
+        return safe_name(provider), safe_name(model)

@@ -1,0 +1,68 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from agent_stores import SONNET, OpenCode, kinds, rows_in, tokens
+from stores import at, values
+from task_stores import Task, text
+
+
+@pytest.fixture
+def store(tmp_path):
+    return OpenCode(tmp_path / "kilo")
+
+
+def test_a_forks_copy_of_a_subagent_is_no_subagent(store, snap):
+    store.session("one").turn().session("helper", parent_id="one").turn().fork("fork", "one").turn()
+    store.fork("copy", "helper").rows["session"][-1]["parent_id"] = "fork"
+    book = snap(kilo=store.write("kilo.db"))
+    assert kinds(book) == {"one": ["root", None], "helper": ["subagent", "one"], "fork": ["fork", "one"]}
+    assert tokens(book)[0] == 3
+
+
+def test_a_migrated_task_counts_once(store, tmp_path, snap):
+    task = Task(tmp_path / "editor", model=SONNET).call(tokensIn=1100)
+    for key in ("ses_migrated_idle", "ses_migrated_resumed"):
+        store.session(key).message({"role": "user", "model": {"providerID": "legacy"}}, text("Go on."))
+        store.message({"role": "assistant", "providerID": "legacy", "modelID": "legacy"}, {"type": "tool"})
+    with closing(sqlite3.connect(store.turn().write("kilo.db") / "kilo.db")) as db:
+        db.executescript("alter table session add slug default 'task-1'")
+    book = snap(kilo=[store.home, task])
+    assert kinds(book) == {"task-1": ["root", None], "ses_migrated_resumed": ["continuation", "task-1"]}
+    assert tokens(book) == (2, 200, 2000, 0, 20)
+    assert (rows_in(book, "messages where is_prompt"), rows_in(book, "tool_calls")) == (2, 0)
+
+
+@pytest.mark.parametrize(
+    ("day", "protocol", "stored", "uncached"),
+    [
+        ("2025-08-01", "anthropic", 1500, 1500),
+        ("2025-08-01", "openai", 1500, 500),
+        ("2025-11-02", "anthropic", 4, 4),
+        ("2026-01-01", "anthropic", 1500, 500),
+    ],
+)
+def test_the_cache_moved_inside_the_input(tmp_path, snap, day, protocol, stored, uncached):
+    task = Task(tmp_path / "editor", model=SONNET, start=at(f"{day}T10:00")).call(tokensIn=stored, apiProtocol=protocol)
+    assert tokens(snap(kilo=task))[1] == uncached
+
+
+def test_each_call_has_the_model_of_its_own_turn_and_a_price(tmp_path, snap):
+    task = Task(tmp_path / "editor", model="anthropic/claude-sonnet-4.5").call()
+    task.model = "gpt-5"
+    book = snap(kilo=task.call().call())
+    found = values(book, "select model, calls from models where estimated_cost > 0 order by all")
+    assert found == [("anthropic/claude-sonnet-4.5", 1), ("gpt-5", 2)]
+
+
+def test_a_subtask_with_native_tools_and_a_compaction(tmp_path, snap):
+    use = {"type": "tool_use", "id": "use", "name": "execute_command", "input": {"command": "make"}}
+    said = "Command executed in terminal within working directory '/x'. Command execution was not successful.\n"
+    result = {"type": "tool_result", "tool_use_id": "use", "content": f"{said}Exit code: 2\nOutput:"}
+    task = Task(tmp_path / "editor", model=SONNET).call(use).call(given=[result]).say("condense_context")
+    task.files["history_item"] = {"parentTaskId": "task-0"}
+    book = snap(kilo=task)
+    assert values(book, "select kind from sessions") == ["subagent"]
+    assert values(book, "select tool, failed from tool_calls") == [("execute_command", True)]
+    assert (rows_in(book, "messages where is_prompt"), rows_in(book, "extra_rows where kind = 'summary'")) == (0, 1)
