@@ -44,7 +44,7 @@ def plan_sessions(stores: Sequence[Mapping[str, Outline]], memory: Memory) -> di
             else:
                 spans[key], plans[key] = (created, first, last), Plan((size, mark), (place,))
     known: dict[str, Span] = memory.lasting or {}
-    memory.lasting = known | spans
+    memory.lasting = known | {key: span for key, span in spans.items() if key.isprintable()}  # not a damaged id
     return plans | _fork_plans(plans, spans, {key: known[key] for key in known.keys() - spans.keys()})
 
 

@@ -50,7 +50,7 @@ def collect_stores(agent: Agent, paths: Sequence[Path], context: Context) -> Ite
         place = store.path.parent if store.path.name in (agent.database, "storage") else store.path
         listing = listings.setdefault(place, Listing(named[store.path][1], place, {}))
         for session in own:
-            sessions[key := f"{place}#{session}"] = session
+            sessions[key := f"{place}#{session if session.isprintable() else ascii(session)}"] = session
             listing.units[key] = plans[session].stamp
     yield from (Note(f"{place} holds no sessions yet.") for place, listing in listings.items() if not listing.units)
     reader = Reader(agent.name, agent.title, agent.remedy, partial(_read, agent, stores, plans, sessions))
