@@ -94,3 +94,9 @@ def test_workers_read_what_one_process_does(store, update, monkeypatch):
     monkeypatch.setattr(units, "_LARGEST_TASK", 1)
     monkeypatch.setattr(workers, "_cores", lambda: 2)
     assert update() == [*(f"fork-{number}" for number in range(4)), "one", "two"]
+
+
+def test_a_session_id_that_is_not_text_does_not_stop_the_rolling_store(scratch_home, run):
+    store = OpenCode(scratch_home / ".local/share/opencode").session("one").turn()
+    store.write(), change(store, "update message set session_id = cast(x'61a5' as text)")
+    assert [run().exit_code, store.write() and run().exit_code] == [0, 0]
