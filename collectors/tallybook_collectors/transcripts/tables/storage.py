@@ -1,4 +1,4 @@
-"""Read OpenCode's older layout: a JSON file for each session, message and part."""
+"""Read the older layout: a JSON file for each session, message and part."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -6,12 +6,12 @@ from os.path import basename, dirname
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from tallybook_collectors.agents.opencode.outlines import NEVER, Outline, checksum
-from tallybook_collectors.agents.opencode.shapes import MESSAGES, PARTS, SESSION_FILES
-from tallybook_collectors.agents.opencode.stored import Contents, stored_session
 from tallybook_collectors.memory import Memory, Stamp
 from tallybook_collectors.transcripts.files import skip_reason, walk
 from tallybook_collectors.transcripts.lines import MAX_LINE_BYTES, TOO_LONG, Parser
+from tallybook_collectors.transcripts.tables.outlines import NEVER, Outline, checksum
+from tallybook_collectors.transcripts.tables.shapes import MESSAGES, PARTS, SESSION_FILES
+from tallybook_collectors.transcripts.tables.stored import Contents, stored_session
 
 T = TypeVar("T")
 
@@ -42,7 +42,7 @@ class Storage:
             stamps[session] |= {file: stamp, **own}
         self._stamps = {key: (sum(stamp[0] for stamp in own.values()), checksum(own)) for key, own in stamps.items()}
 
-    def outlines(self, memory: Memory) -> dict[str, Outline]:
+    def outlines(self, memory: Memory, *, with_changes: bool) -> dict[str, Outline]:
         key, outlines = f"outlines of {self.path}", {}
         known: dict[str, Outline] = memory.outdated(key) or {}
         for session, stamp in self._stamps.items():

@@ -3,17 +3,32 @@
 import re
 from collections.abc import Iterable, Sequence
 from operator import attrgetter
+from typing import NamedTuple
 
-from tallybook_collectors.agents.opencode.shapes import Tokens
-from tallybook_collectors.agents.opencode.stored import Contents, StoredMessage, StoredSession, copy_key
 from tallybook_collectors.common.names import safe_name
 from tallybook_collectors.measures.watch import Watch
 from tallybook_collectors.records import ExtraRow, Instant, Message, ToolCall, Usage
 from tallybook_collectors.transcripts.delegation import name_delegate
 from tallybook_collectors.transcripts.files import UNREADABLE, VANISHED
 from tallybook_collectors.transcripts.reading import UNKNOWN_TOKENS, Reading, Thread
+from tallybook_collectors.transcripts.tables.shapes import Tokens
+from tallybook_collectors.transcripts.tables.stored import Contents, StoredMessage, StoredSession, copy_key
 
 _REASONING_APART_FROM = [1, 3, 16]
+
+
+class Imports(NamedTuple):
+    """How an agent marks what it copied, without the tokens, from a store of another kind."""
+
+    provider: str
+    id_prefix: str
+    """Of a session that was made so, whose slug is then the original's id."""
+
+
+def drop_imported(own: Contents, imports: Imports) -> None:
+    own.messages = {key: one for key, one in own.messages.items() if one.tokens or one.provider != imports.provider}
+    if own.session and own.id.startswith(imports.id_prefix):
+        own.session.kind, own.session.parent = "continuation", safe_name(own.session.slug)
 
 
 def add_thread(
@@ -21,7 +36,6 @@ def add_thread(
 ) -> None:
     messages = sorted(own.messages.values(), key=attrgetter("created_at", "id"))
     reading.skipped.update(own.skipped)
-    reading.is_recognised = bool(messages)
     reading.is_pending |= UNREADABLE in own.skipped or VANISHED in own.skipped
     session = own.session or (StoredSession(messages[0].created_at) if messages else None)
     if not session or reading.is_past(session.created_at):

@@ -1,4 +1,4 @@
-"""Sessions and messages in one form, whichever of OpenCode's three layouts held them."""
+"""Sessions and messages in one form, whichever of the three layouts held them."""
 
 import re
 from collections import Counter
@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from msgspec import Raw, Struct, field
 
-from tallybook_collectors.agents.opencode.shapes import Data, Model, Part, Times, Tokens
 from tallybook_collectors.common.errors import error_kind
 from tallybook_collectors.common.names import MAX_NAME, safe_name
 from tallybook_collectors.common.skips import UNKNOWN_TYPE
@@ -16,6 +15,7 @@ from tallybook_collectors.measures.tools import ToolUse, read_use, with_checksum
 from tallybook_collectors.records import Instant
 from tallybook_collectors.transcripts.delegation import DELEGATING_TOOLS
 from tallybook_collectors.transcripts.reading import INCOMPLETE
+from tallybook_collectors.transcripts.tables.shapes import Data, Model, Part, Times, Tokens
 
 _FORK_TITLE = re.compile(r"\(fork #\d+\)$")
 _TELLING = re.compile(rb'"(?:name|type|message|status|statusCode)":\s*("[^"]*|\d+)')  # not the headers of an error
@@ -33,6 +33,7 @@ class StoredSession(Struct, gc=False):
     parent: str | None = None
     folder: str | None = None
     version: str | None = None
+    slug: str | None = None
 
 
 class StoredTool(Struct, gc=False):
@@ -88,12 +89,12 @@ class Contents(Struct):
 
 
 def stored_session(
-    created: object, parent: str | None, forked_from: str | None, folder: str, title: str, version: str
+    created: object, parent: str | None, forked_from: str | None, folder: str, title: str, version: str, slug: str = ""
 ) -> StoredSession | None:
     if not (created_at := instant(created)):
         return None
     kind = "subagent" if parent else "fork" if forked_from or _FORK_TITLE.search(title) else "root"
-    return StoredSession(created_at, kind, safe_name(parent or forked_from), folder or None, version)
+    return StoredSession(created_at, kind, safe_name(parent or forked_from), folder or None, version, slug)
 
 
 def copy_key(message: StoredMessage) -> object:
