@@ -1,7 +1,9 @@
 """The kinds of source. A line here gives one its flag, its key in `tallybook.toml` and its discovery."""
 
+import os
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Literal, NamedTuple, cast
@@ -88,11 +90,38 @@ def _openclaw_places(machine: Machine) -> list[Path]:
     return machine.named("OPENCLAW_STATE_DIR") or [home / ".openclaw", *sorted(home.glob(".openclaw-*/")), *earlier]
 
 
+def _extension_places(machine: Machine, extension: str) -> list[Path]:
+    """In the editors that are there, since one listing costs less than a look for each that is not."""
+    home, editors = machine.home, list[Path]()
+    bases = [machine.folder("XDG_CONFIG_HOME", ".config"), home / "Library/Application Support"]
+    bases += [*machine.named("APPDATA"), machine.folder("XDG_DATA_HOME", ".local/share")]
+    for base, inside in [*((base, "") for base in bases), (home, "data")]:
+        with suppress(OSError):
+            editors += [base / name / inside for name in sorted(_EDITORS.intersection(os.listdir(base)))]  # noqa: PTH208
+    return [editor / "User/globalStorage" / extension for editor in editors]
+
+
+def _cline_places(machine: Machine) -> list[Path]:
+    own = machine.named("CLINE_DATA_DIR") or [machine.folder("CLINE_DIR", ".cline")]
+    return [*own, *machine.named("CLINE_SESSION_DATA_DIR"), *_extension_places(machine, "saoudrizwan.claude-dev")]
+
+
+def _kilo_places(machine: Machine) -> list[Path]:
+    folder = machine.folder("XDG_DATA_HOME", ".local/share") / "kilo"
+    earlier = [machine.home / ".kilocode/cli/global", *_extension_places(machine, "kilocode.kilo-code")]
+    return [*(machine.named("KILO_DB", base=folder) or [folder]), *earlier]
+
+
 def _opencode_places(machine: Machine) -> list[Path]:
     folder = machine.folder("XDG_DATA_HOME", ".local/share") / "opencode"
     return machine.named("OPENCODE_DB", base=folder) or [folder]
 
 
+_EDITORS = frozenset((
+    *("Code", "Code - Insiders", "Code - OSS", "VSCodium", "Cursor", "Windsurf", "Trae", "Kiro", "Antigravity"),
+    *("Positron", "code-server", ".vscode-server", ".vscode-server-insiders", ".vscodium-server", ".cursor-server"),
+    ".windsurf-server",
+))  # fmt: skip
 CLAUDE_FOLDERS = (
     "projects",
     "local-agent-mode-sessions/*/*/local_*/.claude/projects",
@@ -114,6 +143,18 @@ SOURCES = (
         records=("failed calls", "latency", "branch", "limits", "cache lifetime"),
         resume="claude --resume",
         unrecorded="cut streams, small side calls such as titles, and in older releases compaction",
+    ),
+    Source(
+        *("cline", "sessions", "P", "A Cline folder, such as ~/.cline, or its folder in an editor's globalStorage."),
+        _cline_places,
+        (
+            *(f"{inside}*/*.messages.json" for inside in ("data/sessions/", "sessions/", "")),
+            *("data/tasks/*/ui_messages.json", "tasks/*/ui_messages.json"),
+        ),
+        title="Cline",
+        records=frozenset(["failed calls"]),
+        resume="cline --id",
+        unrecorded="compaction, retried requests, and with some providers the reasoning in every reply",
     ),
     Source(
         *("codex", "sessions", "P", "A Codex folder, such as ~/.codex, or a rollout."),
@@ -173,6 +214,15 @@ SOURCES = (
         resume="openclaw agent --session-id",
         also_stores=("claude-code", "codex", "gemini-cli"),
         unrecorded="compaction, activity recaps and retried requests",
+    ),
+    Source(
+        *("kilo", "sessions", "P", "A Kilo folder, such as ~/.local/share/kilo, or its folder in an editor."),
+        _kilo_places,
+        ("kilo.db", "kilo-*.db", "storage/session/*/*.json", "tasks/*/ui_messages.json"),
+        title="Kilo",
+        records=frozenset(["failed calls"]),
+        resume="kilo --session",
+        unrecorded="titles, retried requests, and in the earlier extension compaction",
     ),
     Source(
         *("opencode", "sessions", "P", "An OpenCode folder, such as ~/.local/share/opencode, or its database."),
