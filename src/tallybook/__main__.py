@@ -5,9 +5,13 @@ import io
 import signal
 import sys
 from contextlib import nullcontext
+from typing import TYPE_CHECKING
 
 from tallybook.workspace.changes import Changes
 from tallybook.workspace.replay import replay
+
+if TYPE_CHECKING:
+    from tallybook.workspace.status import Status
 
 _QUICK = ("--tz", "--format", "daily", "cache", "session", "savings", "limits")
 """How the commands begin that spend much of their time waiting for DuckDB to start."""
@@ -32,6 +36,15 @@ def _run(arguments: list[str], changes: Changes) -> None:
         cli(prog_name="tallybook", obj=Invocation(arguments, changes))
 
 
+def _updated_status(changes: Changes) -> "Status | None":
+    from tallybook.query.engine import starting_engine
+
+    with starting_engine():
+        from tallybook.topics.savings.status import updated_status
+
+        return updated_status(changes)
+
+
 def main() -> None:
     for ending in _ENDINGS:
         signal.signal(ending, _end)
@@ -39,7 +52,11 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8")
     gc.set_threshold(200_000)  # records form no cycles, so looking for them often is time lost
     try:
-        if not replay(sys.argv[1:], changes := Changes.load()):
+        if sys.argv[1:] == ["status"]:
+            from tallybook.workspace.status import status_line
+
+            print(status_line(_updated_status), flush=True)
+        elif not replay(sys.argv[1:], changes := Changes.load()):
             _run(sys.argv[1:], changes)
     except BrokenPipeError:
         sys.exit(1)

@@ -47,10 +47,12 @@ def remember(arguments: Sequence[str], answer: Answer) -> None:
 
 
 def surroundings(others: Iterable[Path] = ()) -> Stamps:
-    """What decides the zone, and which snapshot is the default."""
+    """What decides the zone, which snapshot is the default, and the user's plans."""
+    from tallybook.workspace.plans import plan_files
+
     here = Path.cwd()
     paths = [*(folder / places.CONFIG for folder in (here, *here.parents)), places.rolling_snapshot().parent, *others]
-    return {path: path_stamp(path) for path in (*_ZONE_FILES, *map(str, paths))}
+    return {path: path_stamp(path) for path in (*_ZONE_FILES, *map(str, [*paths, *plan_files()]))}
 
 
 def _entry(arguments: Sequence[str]) -> tuple[str, object]:

@@ -1,0 +1,5 @@
+"""What its users can set or type."""
+
+from tallybook_collectors.common.controls import Controls
+
+CONTROLS = Controls(compact="/compact", new_session="/new", list_servers="/mcp", instructions_file="AGENTS.md")

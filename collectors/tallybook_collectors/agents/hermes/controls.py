@@ -1,0 +1,11 @@
+"""What its users can set or type."""
+
+from tallybook_collectors.common.controls import Controls
+
+CONTROLS = Controls(
+    settings_file="~/.hermes/config.yaml",
+    lifetime='prompt_caching: {{cache_ttl: "{}"}}',
+    compact="/compress",
+    new_session="/new",
+    instructions_file="AGENTS.md",
+)

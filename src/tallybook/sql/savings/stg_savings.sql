@@ -1,0 +1,121 @@
+-- One row per session and change that could lower its cost. The kinds take different dollars: misses take what lost
+-- tokens cost above a cache read, and parts of the context take only cache reads. A change of lifetime overlaps with
+-- misses, whose `saving_with_5m` and `saving_with_1h` are what it leaves of them.
+with broken as (
+    select hash(provider, model) as route, lost_cost from cache_health where is_broken
+),
+
+unread as (
+    select
+        session_id,
+        any_value(model) as subject,
+        any_value(broken.lost_cost) * sum(input_cost)::double
+            / nullif(sum(sum(input_cost)) over (partition by route), 0) as saving,
+        count(*) as cases,
+        sum(input_tokens) as tokens
+    from stg_cache_calls
+    join broken on hash(provider, model) = route
+    group by session_id, route
+),
+
+misses as (
+    select
+        session_id,
+        case
+            when cause in ('idle', 'model_switch') then cause
+            when detail in ('mode_changed', 'settings_changed', 'tools_changed') then 'setup_change'
+        end as kind,
+        lost_cost,
+        lost_tokens,
+        least(lost_cost, if(write_1h_rate > write_5m_rate, lost_tokens * (write_5m_rate - read_rate), null)) as short_cost,
+        coalesce(
+            detail = 'within_an_hour' and context_change is null and write_1h_rate > write_5m_rate, false
+        ) as is_regained
+    from stg_cache_calls
+    where kind is not null and hash(provider, model) not in (select route from broken)
+),
+
+owners as (
+    select
+        session_id,
+        any_value(agent) as agent,
+        max(occurred_at) as last_at,
+        sum(cache_read_tokens * read_rate)::double as read_cost
+    from stg_cache_calls
+    group by session_id
+),
+
+-- A session's cache reads are divided among the tokens that it sent again.
+parts as (
+    select
+        session_id,
+        source,
+        tool,
+        additions,
+        added_tokens,
+        read_cost * greatest(input_tokens - added_tokens, 0)
+            / nullif(sum(greatest(input_tokens - added_tokens, 0)) over (partition by session_id), 0) as read_cost
+    from context_costs
+    join owners using (session_id)
+),
+
+starts as (
+    select
+        session_id,
+        input_tokens as tokens,
+        quantile_disc(input_tokens, 0.1) over (partition by agent) as lean_tokens
+    from stg_steps
+    join stg_beginnings using (session_id)
+    where step = 1 and is_main and not is_compacted and kind in ('root', 'scheduled')
+),
+
+changes as (
+    select session_id, 'lifetime' as kind, lifetime, actual_cost - estimated_cost as saving, 1 as cases, actual_cost, is_used
+    from cache_lifetimes
+    where session_id not in (select session_id from unread)
+    union all by name
+    select *, 'broken_cache' as kind from unread
+    union all by name
+    select
+        session_id,
+        kind,
+        sum(lost_cost) as saving,
+        sum(short_cost) as saving_with_5m,
+        coalesce(sum(lost_cost) filter (not is_regained), 0) as saving_with_1h,
+        count(*) as cases,
+        count(*) filter (is_regained) as regained_cases,
+        sum(lost_tokens) as tokens,
+        coalesce(sum(lost_tokens) filter (is_regained), 0) as regained_tokens
+    from misses
+    group by session_id, kind
+    union all by name
+    select session_id, 'start' as kind, read_cost * (1 - lean_tokens / tokens) as saving, 1 as cases, tokens, lean_tokens
+    from starts
+    join parts using (session_id)
+    where source = 'start' and tokens > lean_tokens
+    union all by name
+    select
+        session_id,
+        if(mcp_server(tool) = '', 'tool', 'mcp_server') as kind,
+        coalesce(nullif(mcp_server(tool), ''), tool) as subject,
+        read_cost as saving,
+        additions as cases,
+        added_tokens as tokens
+    from parts
+    where tool is not null
+)
+
+select
+    changes.* replace (
+        saving::decimal(28, 10) as saving,
+        saving_with_5m::decimal(28, 10) as saving_with_5m,
+        saving_with_1h::decimal(28, 10) as saving_with_1h
+    ),
+    agent,
+    last_at,
+    coalesce(root_id, session_id) as root_id,
+    session_id in (select session_id from all_sessions where kind = 'subagent') as is_subagent
+from changes
+join owners using (session_id)
+left join stg_roots using (session_id)
+where saving is not null

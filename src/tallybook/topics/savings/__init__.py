@@ -1,0 +1,1 @@
+"""What to change: cache misses, the context, plans and their limits."""

@@ -1,0 +1,86 @@
+"""The subscriptions that the user has named in `plans.toml`."""
+
+import re
+from collections.abc import Iterator
+from datetime import date
+from decimal import Decimal
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tallybook.workspace import places
+from tallybook_collectors.base import InputError
+from tallybook_collectors.registry import AGENTS
+
+PLANS = "plans.toml"
+_KEYS = ("name", "price", "since", "until")
+_PRICE = re.compile(r"(?:US)?\$? ?(\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+(?:\.\d+)?) ?(?:USD)?", re.IGNORECASE)
+_MONTH = re.compile(r"([12]\d{3})-(0?[1-9]|1[0-2])(?:-\d\d?)?")
+
+
+class Plan(NamedTuple):
+    agent: str
+    name: str
+    price: Decimal
+    """USD a month."""
+    since: date | None
+    until: date | None
+    """The first days of its first and last months."""
+
+    def covers(self, month: date) -> bool:
+        return (self.since or month) <= month <= (self.until or month)
+
+
+def plan_files() -> list[Path]:
+    """The first that exists counts."""
+    return [folder / PLANS for folder in (places.find_workspace(), places.config_folder()) if folder]
+
+
+def read_plans(path: Path) -> list[Plan]:
+    import tomllib
+
+    stored = path.read_bytes()
+    try:
+        content = tomllib.loads(stored.decode("utf-16" if stored[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: is not UTF-8 text.\nSave it as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        remedy = 'Put text and months in straight quotes, as in: since = "2026-09"'
+        raise InputError(f"{path}: is not valid TOML: {error}.\n{remedy}") from error
+    plans = sorted(_plans(path, content), key=lambda plan: (plan.agent, plan.since or date.min))
+    for one, later in pairwise(plans):
+        if one.agent == later.agent and (one.until or date.max) >= (later.since or date.min):
+            raise InputError(f"{path}: two plans for {one.agent} share a month.\nGive one until, and the next since.")
+    return plans
+
+
+def _plans(path: Path, content: dict[str, Any]) -> Iterator[Plan]:
+    names = [agent.name for agent in AGENTS]
+    for written, given in content.items():
+        if (agent := re.sub("[ _]", "-", written.strip().casefold())) not in names:
+            raise InputError(
+                f'{path}: there is no agent "{written}".\nHead a plan with one of: [{"], [".join(names)}].'
+            )
+        for one in given if isinstance(given, list) else [given]:
+            yield _plan(f"{path}, {written}", agent, one if isinstance(one, dict) else {"price": one})
+
+
+def _plan(place: str, agent: str, written: dict[str, Any]) -> Plan:
+    keys = {key.casefold(): str(value).strip() for key, value in written.items()}
+    if unknown := sorted(keys.keys() - _KEYS):
+        raise InputError(f'{place}: there is no key "{unknown[0]}".\nWrite one of: {", ".join(_KEYS)}.')
+    if not (price := _PRICE.fullmatch(keys.get("price", ""))):
+        fault = f'the price "{keys["price"]}" cannot be used' if "price" in keys else "has no price"
+        raise InputError(f"{place}: {fault}.\nWrite US dollars a month, as in: price = 100")
+    since, until = (_month(place, keys.get(key)) for key in ("since", "until"))
+    if since and until and until < since:
+        raise InputError(f"{place}: until is before since.\nGive its first month as since, and its last as until.")
+    return Plan(agent, keys.get("name", ""), Decimal(price[1].replace(",", "")), since, until)
+
+
+def _month(place: str, written: str | None) -> date | None:
+    if written is None:
+        return None
+    if not (month := _MONTH.fullmatch(written)):
+        raise InputError(f'{place}: "{written}" is not a month.\nWrite one such as "2026-09".')
+    return date(int(month[1]), int(month[2]), 1)
