@@ -68,6 +68,3 @@ create macro changed(name, earlier, later) as if(
 create macro in_words(codes, how_many, listed) as nullif(replace(replace(
     array_to_string([reason_template(one) for one in string_split(codes, ' ')], ' '),
     '{count}', coalesce(format('{:,}', how_many), '')), '{names}', coalesce(listed, '')), '');
-
--- The MCP server that a tool's name gives, or the empty text.
-create macro mcp_server(tool) as regexp_extract(tool, if(starts_with(tool, 'mcp__'), '^mcp__(.+?)__', '^mcp_([^_]+)_'), 1);

@@ -51,6 +51,7 @@ parts as (
         session_id,
         source,
         tool,
+        regexp_extract(tool, if(starts_with(tool, 'mcp__'), '^mcp__(.+?)__', '^mcp_([^_]+)_'), 1) as server,
         additions,
         added_tokens,
         read_cost * greatest(input_tokens - added_tokens, 0)
@@ -96,8 +97,8 @@ changes as (
     union all by name
     select
         session_id,
-        if(mcp_server(tool) = '', 'tool', 'mcp_server') as kind,
-        coalesce(nullif(mcp_server(tool), ''), tool) as subject,
+        if(server = '', 'tool', 'mcp_server') as kind,
+        coalesce(nullif(server, ''), tool) as subject,
         read_cost as saving,
         additions as cases,
         added_tokens as tokens

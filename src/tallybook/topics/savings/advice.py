@@ -29,7 +29,7 @@ def advice(book: Book) -> Rows:
             select agent, setting, lifetime as advised
             from grouped
             where kind = 'lifetime' and {_among(settable)}
-            group by all
+            group by agent, setting, lifetime
             having sum(saving) >= (from least)
             qualify row_number() over (partition by agent, setting order by sum(saving) desc, lifetime) = 1
         ),

@@ -19,7 +19,7 @@ _LEAST_PACE_SECONDS = 600
 def limits_screen(book: Book) -> Page:
     windows, stops = plan_windows(book).dicts(), limit_stops(book)
     tables = [table for table in (_window_table(windows), stops) if table.body]
-    return Page([_summary(book, windows), *tables, ["Next: tallybook savings, tallybook limits --format csv"]])
+    return Page([_summary(book, windows), *tables, ["Next: tallybook savings"]])
 
 
 def limits(book: Book) -> list[str]:
@@ -40,9 +40,9 @@ def limit_stops(book: Book) -> Table:
         ]
         for row in rows[:_MOST_STOPS]
     ]
-    body += [[f"({len(rows) - _MOST_STOPS:,} earlier: tallybook show limit_stops)"]] if rows[_MOST_STOPS:] else []
+    notes = _earlier(len(rows) - _MOST_STOPS, "stop", "tallybook show limit_stops")
     header = ["Limit hit", "Agent", "Window", "Reset", "Next call", "Stood still"]
-    return Table(header, body, [False] * 5 + [True], spare=("Next call",))
+    return Table(header, body, [False] * 5 + [True], notes=notes, spare=("Next call",))
 
 
 def _summary(book: Book, windows: list[Row]) -> list[str]:
@@ -93,17 +93,17 @@ def _window_table(windows: list[Row]) -> Table:
         ]
         for row in windows[::-1][:_MOST_WINDOWS]
     ]
-    body += (
-        [[f"({len(windows) - _MOST_WINDOWS:,} earlier; --format csv or json has all)"]]
-        if windows[_MOST_WINDOWS:]
-        else []
-    )
-    notes = ["Costs are at list prices. Use on other machines, or outside the agent, is in no count of calls."]
+    notes = _earlier(len(windows) - _MOST_WINDOWS, "window", "tallybook limits --format csv")
+    notes += ["Costs are at list prices. Use on other machines, or outside the agent, is in no count of calls."]
     if any(row["basis"] == "inferred" for row in windows):
         notes.append("An inferred window is worked out from the times of calls, and matters only on a plan.")
     header = ["Window began", "Agent", "Length", "Basis", "Calls", "Tokens", "Estimated", "Used"]
     table = Table(header, body, [False] * 4 + [True] * 4, notes=notes, spare=("Tokens", "Calls"), clipped=("Agent",))
     return table.without_empty_columns()
+
+
+def _earlier(count: int, noun: str, command: str) -> list[str]:
+    return [f"For {text.counted(count, f'earlier {noun}')}: {command}"] if count > 0 else []
 
 
 def _seconds(start: datetime, end: datetime) -> float:

@@ -1,0 +1,145 @@
+"""Advice, plans and limits, on sessions small enough to work out by hand."""
+
+import json
+from decimal import Decimal
+
+import pytest
+
+from agent_stores import SONNET, START, Claude, Codex
+from stores import values
+from tallybook.topics.savings import limits, sentences, tables
+from tallybook.topics.savings.advice import advice
+from tallybook.topics.savings.plans import plan_months, plan_note
+from tallybook.topics.savings.windows import plan_windows
+from tallybook.workspace import places
+from tallybook.workspace.plans import read_plans
+from tallybook_collectors import InputError
+
+# A thousand tokens cost 1 to send, 0.1 to read, and 1.25 or 2 to write.
+PRICES = f"model,input,cached_input,cache_write_5m,cache_write_1h,output\n{SONNET},1000,100,1250,2000,1000\n"
+
+
+def call(session, read, written, pause=0, hour=False, **more):
+    """Tokens are in thousands."""
+    session.now += pause
+    usage = {"input_tokens": 0, "cache_read_input_tokens": read * 1000, "cache_creation_input_tokens": written * 1000}
+    usage["cache_creation"] = {"ephemeral_1h_input_tokens": written * 1000 * hour}
+    return session.reply(usage=usage, output=0, **more)
+
+
+def hit(session, resets):
+    message = {"model": "<synthetic>", "content": [{"type": "text", "text": "You've hit your limit"}]}
+    quota = {"status": "rejected", "resetsAt": int(START) + resets, "rateLimitType": "five_hour"}
+    return session.line("assistant", message=message, isApiErrorMessage=True, error="rate_limit", quotaLimits=quota)
+
+
+def amounts(book):
+    return [(row["kind"], float(row["saving"]), row["cases"]) for row in advice(book).dicts()]
+
+
+def name_plan(text):
+    places.config_folder().mkdir(parents=True, exist_ok=True)
+    (path := places.config_folder() / "plans.toml").write_bytes(text if isinstance(text, bytes) else text.encode())
+    return path
+
+
+@pytest.fixture
+def session(tmp_path):
+    return Claude(tmp_path / "claude").prompt()
+
+
+@pytest.fixture
+def book(snap, session):
+    return lambda **more: snap(prices=PRICES, **{"claude-code": session}, **more)
+
+
+def test_a_longer_lifetime_takes_the_short_pauses_and_leaves_the_long_one(session, book):
+    call(call(call(call(call(session, 0, 10), 10, 0), 0, 10, 600), 0, 10, 600), 0, 10, 7200)
+    made = book()
+    # As made, 4 × 12.5 + 1. With an hour, 2 × 20 + 3.
+    assert amounts(made) == [("idle", 11.5, 1), ("lifetime", 8, 1)]
+    shown = repr(tables.savings(made))
+    assert '"promptCacheTtl": "1h"' in shown and "at most $11.50" in shown and "about $8.00" in shown
+
+
+def test_a_shorter_lifetime_leaves_only_its_own_price_of_a_miss(session, book):
+    call(call(call(session, 0, 10, hour=True), 10, 0), 0, 10, 7200, hour=True)
+    assert amounts(book()) == [("lifetime", 15, 1), ("idle", 11.5, 1)]
+
+
+def test_a_lifetime_that_would_cost_more_is_not_advised(session, book):
+    call(call(call(session, 0, 10), 0, 10, 600), 10, 100)
+    assert amounts(book()) == [("idle", 11.5, 1)]
+
+
+def test_results_count_only_as_they_are_read_again(session, book):
+    call(session, 0, 10, tool="t").lines[-1]["message"]["content"][0]["name"] = "mcp__tracker__list"
+    call(call(call(session.result("t"), 10, 20), 30, 0), 30, 0)
+    made = book()
+    assert amounts(made) == [("mcp_server", pytest.approx(4), 1)]
+    assert "MCP server tracker" in repr(tables.savings(made))
+
+
+def test_it_says_when_nothing_is_worth_changing(session, book, run):
+    call(call(session, 0, 10), 10, 1)
+    made = book()
+    assert sentences.savings(made)[0].startswith("Nothing is worth changing")
+    assert json.loads(run("savings", made.path, "--format", "json").stdout) == []
+
+
+def test_each_month_says_whether_the_plan_pays(session, book):
+    call(call(session, 0, 80), 0, 8, 20 * 86400)
+    name_plan('[Claude_Code]\nprice = "$100"\n')
+    made = book(cutoff="2026-11-05T00:00")
+    assert [(one.label, one.metered, one.verdict) for one in plan_months(made)] == [
+        ("September 2026, recorded from day 14", 100, "pays"),
+        ("October 2026", 10, "does not pay"),
+        ("November 2026, in progress", 0, "does not pay yet"),
+    ]
+    assert [one.verdict for one in plan_months(made.where(since="2026-10-02", until="2026-10"))] == ["cannot be told"]
+    assert "pays already" in next(plan_note(made, 100))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_plans_as_they_are_saved(encoding):
+    text = '[[codex]]\r\nprice = 20\r\nuntil = 2026-09-30\r\n[[codex]]\r\nPrice = "1,200.50 USD"\r\nsince = "2026-10"'
+    assert [plan.price for plan in read_plans(name_plan(text.encode(encoding)))] == [20, Decimal("1200.5")]
+
+
+@pytest.mark.parametrize(
+    ("text", "fault"),
+    [
+        ("claude = 20", 'no agent "claude"'),
+        ('codex = "€20"', "US dollars"),
+        ("codex = -1", "US dollars"),
+        ("[codex]\ncost = 1", 'no key "cost"'),
+        ("[codex]\nprice = 1\nsince = 2026-09", "not valid TOML"),
+        ('[codex]\nprice = 1\nsince = "2026-13"', "not a month"),
+        ("codex = [1, 2]", "share a month"),
+    ],
+)
+def test_a_bad_plan_names_its_fault(text, fault):
+    with pytest.raises(InputError, match=fault):
+        read_plans(name_plan(text))
+
+
+def test_hits_make_one_stop_and_a_recorded_window_between_inferred_ones(session, book):
+    call(call(session, 0, 8), 8, 0, 6 * 3600)
+    hit(hit(session, 9 * 3600), 9 * 3600)
+    call(session, 0, 8, 4 * 3600)
+    made = book(cutoff="2026-09-14T21:00")
+    windows = [
+        (f"{w['started_at']:%H}-{w['resets_at']:%H}", w["basis"], w["calls"]) for w in plan_windows(made).dicts()
+    ]
+    assert windows == [("10-14", "inferred", 1), ("14-19", "recorded", 1), ("20-01", "inferred", 1)]
+    assert values(made, "select hits, stopped_seconds from limit_stops") == [(2, 3 * 3600 - 4)]
+    said = " ".join(limits.limits(made))
+    assert "(inferred) resets in 4h00m" in said and "$10.00 an hour" in said and "%" not in said
+
+
+def test_a_recorded_share_gives_the_pace(tmp_path, snap):
+    thread = Codex(tmp_path / "codex").turn()
+    window = {"used_percent": 50, "window_minutes": 300, "resets_at": int(START) + thread.now + 1 + 4 * 3600}
+    thread.line("event_msg", type="token_count", rate_limits={"primary": window})
+    said = " ".join(limits.limits(snap("2026-09-14T10:30", codex=thread)))
+    assert "50% was used" in said and "runs out 3h00m before the reset" in said
