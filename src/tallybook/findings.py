@@ -5,6 +5,9 @@ from tallybook.topics.bill.sentences import gaps as bill_gaps
 from tallybook.topics.bill.sentences import plans, unit_costs
 from tallybook.topics.cards.sentences import cards
 from tallybook.topics.health.sentences import breakdowns, commits, unattended, when_to_restart
+from tallybook.topics.savings.limits import limits
+from tallybook.topics.savings.plans import plan_value
+from tallybook.topics.savings.sentences import context_owners, lost_caches, savings, startup_growth
 from tallybook.topics.services.sentences import broken_caches, cut_replies, inverted_caps, suspect_changes, timeouts
 from tallybook.topics.services.sentences import leaders as trial_leaders
 from tallybook.topics.sessions.sentences import cost_drivers
@@ -19,12 +22,18 @@ __all__ = [
     "broken_caches",
     "cards",
     "commits",
+    "context_owners",
     "cost_drivers",
     "cut_replies",
     "inverted_caps",
     "leaders",
+    "limits",
+    "lost_caches",
+    "plan_value",
     "plans",
     "provenance",
+    "savings",
+    "startup_growth",
     "suspect_changes",
     "timeouts",
     "token_mix",

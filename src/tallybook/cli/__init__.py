@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from tallybook.cli import checking, collecting, exploring, printing, sessions
+from tallybook.cli import checking, collecting, exploring, printing, savings, sessions
 from tallybook.cli.common import format_option, notify
 from tallybook_collectors.base import InputError
 
@@ -31,6 +31,7 @@ class Commands(click.Group):
         collecting.merge,
         *printing.COMMANDS,
         *sessions.COMMANDS,
+        *savings.COMMANDS,
         *checking.COMMANDS,
         *exploring.COMMANDS,
     ],

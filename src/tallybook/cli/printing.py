@@ -103,11 +103,12 @@ COMMANDS = (daily, cache, trials, show, sql)
 def update_and_print(tz: str | None, form: str) -> None:
     """Bare `tallybook`."""
     from tallybook.basics.times import parse_zone
+    from tallybook.topics.savings.plans import plan_note
     from tallybook.topics.usage.overview import overview
     from tallybook.topics.usage.periods import period_rows
 
     def render(book: Book) -> str:
-        return formatted(form, lambda: overview(book), lambda: period_rows(book))
+        return formatted(form, lambda: overview(book, plan_note), lambda: period_rows(book))
 
     print_rolling(places.rolling_snapshot(), render, zone=parse_zone(tz))
 

@@ -7,7 +7,7 @@ from tallybook.basics.language import say
 from tallybook.figures.chart import Chart, nothing_to_draw, styled
 from tallybook.figures.horizontal import draw_bars, shortened
 from tallybook.query.book import Book, Rows
-from tallybook.topics.savings import costs
+from tallybook.topics.sessions import costs
 
 _MOST_OWNERS, _MOST_WEEKS = 10, 12
 

@@ -30,6 +30,7 @@ _QUESTIONS = {
     "findings": "Where did an agent break down?",
     "flat_plans": "Was a flat plan worth its price?",
     "hours_of_day": "At what hours is the work done?",
+    "limit_stops": "When did a plan's limit stop work?",
     "mcp_server_costs": "What do each MCP server's results cost?",
     "models": "Which models were used, and what did each cost?",
     "people": "Whose work cost most?",
@@ -51,7 +52,7 @@ _QUESTIONS = {
     "trial_comparisons": "How does one trial differ from another?",
     "trial_latency": "Does a longer input make a trial slower?",
     "trials": "Which model and settings did best?",
-    "unattended_spend": "What was spent with nobody there?",
+    "unattended_spend": "What did the work cost with nobody there?",
     "unit_costs": "What did a session, a message or a commit cost?",
 }
 

@@ -97,7 +97,8 @@ def plan_value(book: Book) -> list[str]:
     latest = sorted({one.month for one in months})[-2:]
     return [
         say(
-            "{month}: metered, the work in {plan} would have cost {metered} at list prices. The plan, at {price}, {verdict}.",
+            "{month}: metered, the work in {plan} would have cost {metered} at list prices. "
+            "The plan, at {price}, {verdict}.",
             month=one.label,
             plan=plan_title(one.plan),
             metered=text.money(one.metered),

@@ -3,8 +3,8 @@
 from tallybook.basics import text
 from tallybook.basics.language import say
 from tallybook.query.book import Book
-from tallybook.topics.savings import costs
 from tallybook.topics.savings.advice import LEAST_SAVING, LEAST_SHARE, advice
+from tallybook.topics.sessions import costs
 from tallybook.topics.sessions.listing import added
 
 

@@ -107,7 +107,8 @@ def _start(row: Row, controls: Controls) -> Wording:
             **_sizes(row),
         ),
         say(
-            "Shorten the instructions{file} and long first prompts, and turn off MCP servers that you do not use{list}.",
+            "Shorten the instructions{file} and long first prompts, "
+            "and turn off MCP servers that you do not use{list}.",
             file=_with(controls.instructions_file),
             list=_with(controls.list_servers),
         ),
@@ -127,7 +128,8 @@ def _tool(row: Row, controls: Controls) -> Wording:
         say("Keep fewer {tool} results in the context", tool=row["subject"]),
         _results(row),
         say(
-            "Ask in the instructions{file} for only the lines that are needed, and start a new session{new} for a new task.",
+            "Ask in the instructions{file} for only the lines that are needed, "
+            "and start a new session{new} for a new task.",
             file=_with(controls.instructions_file),
             new=_with(controls.new_session),
         ),

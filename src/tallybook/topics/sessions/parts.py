@@ -8,11 +8,13 @@ from tallybook.display.page import Block, Page, Verbatim
 from tallybook.display.table import Table
 from tallybook.query.book import Book
 from tallybook.topics.health.sentences import KINDS
+from tallybook.topics.sessions import costs
 from tallybook.topics.sessions.listing import Row, added, hours, minute
 from tallybook.topics.sessions.sentences import drivers, has_sessions
 from tallybook.topics.sessions.story import Story
 
 _MOST_TURNS, _MOST_SUBAGENTS, _MOST_NAMED = 8, 3, 5
+_MOST_OWNERS = 3
 _BARS, _MOST_BARS = "▁▂▃▄▅▆▇█", 50
 
 
@@ -94,6 +96,11 @@ def _subagents(story: Story) -> Iterator[Block]:
         yield Table(header, body, [False] * 3 + [True] * 2, clipped=("Subagent", "Model"))
 
 
+def _costs(story: Story) -> Iterator[Block]:
+    tables = costs.cache_misses(story.book, story.id), costs.context_costs(story.book, story.id, _MOST_OWNERS)
+    yield from (table for table in tables if table.body)
+
+
 def _work(story: Story) -> Iterator[Block]:
     lines = []
     if story.tools:
@@ -123,6 +130,7 @@ PARTS: tuple[Callable[[Story], Iterator[Block]], ...] = (
     _context,
     _turns,
     _subagents,
+    _costs,
     _work,
     _resume,
 )

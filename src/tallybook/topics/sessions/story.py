@@ -6,6 +6,7 @@ from functools import cached_property
 
 from tallybook.basics.text import inert
 from tallybook.query.book import Book, Rows
+from tallybook.topics.sessions import costs
 from tallybook.topics.sessions.ids import find_session, session_costs
 from tallybook.topics.sessions.listing import Row
 from tallybook_collectors.base import InputError
@@ -103,6 +104,8 @@ class Story:
             "turns": self.turns.dicts(),
             "context": [{name: row[name] for name in ("occurred_at", "context_tokens")} for row in self.context],
             "compacted_at": [row["occurred_at"] for row in self.compactions],
+            "cache_misses": costs.misses_by_cause(self.book, self.id).dicts(),
+            "context_costs": costs.context_by_owner(self.book, self.id).dicts(),
             "subagent_sessions": self.subagents,
             "tools": self.tools,
             "commit_list": self.commits,

@@ -1,6 +1,6 @@
 """The one screen of bare `tallybook`. It needs only the rolling store's sums, and two queries."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date, timedelta
 
 from tallybook.basics import text
@@ -11,10 +11,11 @@ from tallybook.topics.usage.periods import Row, is_active
 
 _RECENT_DAYS = 7
 _COUNTS = {"Sessions": "sessions", "Messages": "messages", "Tool calls": "tool_calls", "Commits": "commits"}
-_NEXT = "Next: tallybook sessions, tallybook daily --by project --since 7d, tallybook lab"
+_NEXT = "Next: tallybook sessions, tallybook savings, tallybook daily --by project, tallybook lab"
 
 
-def overview(book: Book) -> Table:
+def overview(book: Book, plan_note: Callable[[Book, text.Number | None], Iterator[str]]) -> Table:
+    """`plan_note` is given this month's cost."""
     days, whole = book.rows("from stg_periods").dicts(), book.row("from stg_sums")
     today, active = book.manifest.cutoff.date(), list(filter(is_active, days))
     older, recent = active[:-_RECENT_DAYS], active[-_RECENT_DAYS:]
@@ -31,7 +32,8 @@ def overview(book: Book) -> Table:
     body += [cells(str(row["day"]), row) for row in reversed(recent)]
     body += [cells(text.counted(len(older), "earlier day"), _added(older, whole))] if older else []
     header = [f"Days in {book.manifest.timezone}", *_COUNTS, "Estimated"]
-    notes = [*_cache(whole), *_caveats(book, whole), _NEXT]
+    plans = plan_note(book, since(starts["This month"])["estimated_cost"])
+    notes = [*_cache(whole), *plans, *_caveats(book, whole), _NEXT]
     return Table(header, body, [False] + [True] * 5, [cells("Total", whole)], notes).without_empty_columns()
 
 

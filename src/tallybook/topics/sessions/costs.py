@@ -1,9 +1,13 @@
 """What lost caches and the parts of the context cost, in a book or in one of its sessions."""
 
+from tallybook.basics import text
 from tallybook.basics.language import say
+from tallybook.display.table import Table
 from tallybook.query.book import Book, Rows
-from tallybook.topics.savings.advice import Row
+from tallybook.topics.sessions.listing import Row, added
 from tallybook_collectors.common.sql import literal
+
+_MOST_OWNERS = 10
 
 
 def misses_by_cause(book: Book, session: str | None = None) -> Rows:
@@ -28,6 +32,33 @@ def startup_by_week(book: Book) -> Rows:
             select hash(agent, project) from startup_context
             group by agent, project order by sum(sessions) desc, agent, project limit 1)
         order by week""")
+
+
+def cache_misses(book: Book, session: str | None = None) -> Table:
+    rows = misses_by_cause(book, session).dicts()
+
+    def cells(label: str, own: list[Row]) -> list[str]:
+        sizes = text.count(added(own, "misses")), text.compact(added(own, "lost_tokens"))
+        return [label, *sizes, text.money(added(own, "lost_cost"))]
+
+    header = [say("Cache lost"), say("Misses"), say("Tokens sent anew"), say("Lost cost")]
+    body = [cells(cause_label(row["cause"]), [row]) for row in rows]
+    return Table(header, body, [False, True, True, True], [cells(say("Total"), rows)] if rows[1:] else [])
+
+
+def context_costs(book: Book, session: str | None = None, most: int = _MOST_OWNERS) -> Table:
+    rows = context_by_owner(book, session).dicts()
+    whole = added(rows, "estimated_cost")
+
+    def cells(label: str, own: list[Row]) -> list[str]:
+        cost = added(own, "estimated_cost")
+        share = text.percent(cost / whole if whole and cost is not None else None)
+        return [text.inert(label), text.compact(added(own, "added_tokens")), text.money(cost), share]
+
+    body = [cells(owner_label(row), [row]) for row in rows[:most]]
+    body += [cells(say("{count} more", count=text.count(len(rows) - most)), rows[most:])] if rows[most:] else []
+    header = [say("In the context"), say("Tokens added"), say("Input cost"), say("Share")]
+    return Table(header, body, [False, True, True, True], [cells(say("Total"), rows)] if rows else [], names=0)
 
 
 def cause_label(cause: str) -> str:
