@@ -72,6 +72,18 @@ def test_a_lifetime_that_would_cost_more_is_not_advised(session, book):
     assert amounts(book()) == [("idle", 11.5, 1)]
 
 
+def test_a_miss_with_no_cause_is_a_bound(session, book):
+    call(call(session, 0, 10), 0, 10)
+    assert amounts(book()) == [("unexplained", 11.5, 1)]
+
+
+def test_a_cache_that_is_never_read_is_counted_once(session, book):
+    for _ in range(8):
+        call(session, 0, 10)
+    made = book()
+    assert amounts(made) == [("broken_cache", float(values(made, "select lost_cost from cache_health")[0]), 8)]
+
+
 def test_results_count_only_as_they_are_read_again(session, book):
     call(session, 0, 10, tool="t").lines[-1]["message"]["content"][0]["name"] = "mcp__tracker__list"
     call(call(call(session.result("t"), 10, 20), 30, 0), 30, 0)

@@ -39,8 +39,8 @@ ended as (
 )
 
 select
-    agent,
-    nullif(owner, '') as person,
+    agent,  -- The agent that was stopped.
+    nullif(owner, '') as person,  -- Whose it is, where a label was given.
     hit_at,  -- The first hit.
     hits,  -- How many times the agent was refused.
     limit_name,
@@ -49,7 +49,7 @@ select
     resumed_at,  -- The agent's first answered call after the last hit.
     -- From the first hit to the reset, the next call or stop, or the cutoff. Null with neither a reset nor a call.
     if(ended_at is null, null, greatest(epoch(least(ended_at, cutoff)) - epoch(hit_at), 0))::bigint as stopped_seconds,
-    session_id
+    session_id  -- The session of the first hit.
 from ended
 cross join stg_snapshot
 order by hit_at, agent, person

@@ -24,6 +24,7 @@ misses as (
         case
             when cause in ('idle', 'model_switch') then cause
             when detail in ('mode_changed', 'settings_changed', 'tools_changed') then 'setup_change'
+            when cause = 'unexplained' then cause
         end as kind,
         lost_cost,
         lost_tokens,

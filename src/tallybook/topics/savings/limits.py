@@ -68,7 +68,8 @@ def _stopped(stops: list[Row]) -> str:
 def _pace(row: Row, now: datetime) -> Iterator[str]:
     left, passed = _seconds(now, row["resets_at"]), _seconds(row["started_at"], now)
     inferred = " (inferred)" if row["basis"] == "inferred" else ""
-    yield f"{_owner(row)}: the present {_length(row['window_minutes'])} window{inferred} resets in {hours(round(left))}."
+    length = _length(row["window_minutes"])
+    yield f"{_owner(row)}: the present {length} window{inferred} resets in {hours(round(left))}."
     if (cost := row["estimated_cost"]) is not None:
         rate = float(cost) / max(passed, 1)
         pace = f", or {text.money(rate * 3600)} an hour, which makes {text.money(rate * (passed + left))} by then"

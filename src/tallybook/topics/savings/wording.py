@@ -89,6 +89,21 @@ def _setup_change(row: Row, _controls: Controls) -> Wording:
     )
 
 
+def _unexplained(row: Row, _controls: Controls) -> Wording:
+    return Wording(
+        say("Find what else breaks the cache"),
+        say(
+            "Misses with no long pause, compaction or change of model: {count}. "
+            "Each sent {tokens} tokens anew on average.",
+            **_sizes(row),
+        ),
+        say(
+            "Upgrade the agent, and look for a hook, plugin or proxy that rewrites earlier parts of the request. "
+            "The cause may be the provider's, and beyond your reach."
+        ),
+    )
+
+
 def _broken_cache(row: Row, _controls: Controls) -> Wording:
     return Wording(
         say("Get the cache of {model} working", model=row["subject"] or text.UNNAMED),
@@ -152,6 +167,7 @@ _WORDINGS: dict[str, Callable[[Row, Controls], Wording]] = {
     "idle": _idle,
     "model_switch": _model_switch,
     "setup_change": _setup_change,
+    "unexplained": _unexplained,
     "broken_cache": _broken_cache,
     "start": _start,
     "tool": _tool,
