@@ -4,8 +4,9 @@ import json
 from decimal import Decimal
 
 import pytest
+from test_savings import PRICES, call
 
-from agent_stores import SONNET, START, Claude, Codex
+from agent_stores import START, Claude, Codex
 from stores import values
 from tallybook.topics.savings import limits, sentences, tables
 from tallybook.topics.savings.advice import advice
@@ -14,17 +15,6 @@ from tallybook.topics.savings.windows import plan_windows
 from tallybook.workspace import places
 from tallybook.workspace.plans import read_plans
 from tallybook_collectors import InputError
-
-# A thousand tokens cost 1 to send, 0.1 to read, and 1.25 or 2 to write.
-PRICES = f"model,input,cached_input,cache_write_5m,cache_write_1h,output\n{SONNET},1000,100,1250,2000,1000\n"
-
-
-def call(session, read, written, pause=0, hour=False, **more):
-    """Tokens are in thousands."""
-    session.now += pause
-    usage = {"input_tokens": 0, "cache_read_input_tokens": read * 1000, "cache_creation_input_tokens": written * 1000}
-    usage["cache_creation"] = {"ephemeral_1h_input_tokens": written * 1000 * hour}
-    return session.reply(usage=usage, output=0, **more)
 
 
 def hit(session, resets):
