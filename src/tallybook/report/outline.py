@@ -13,7 +13,7 @@ from tallybook.basics.reasons import in_words
 from tallybook.basics.times import local_text
 from tallybook.display.table import Table
 from tallybook.query.book import Book, Rows
-from tallybook.report import health, services
+from tallybook.report import health, savings, services
 from tallybook.report.blocks import Block, Contents, Facts, Grid, Heading, Sentences, Verdicts, draw_figures
 from tallybook.report.opening import opening
 from tallybook.topics import headlines
@@ -28,6 +28,7 @@ from tallybook.topics.usage import sentences as usage
 FIGURE_NAMES = (
     *("day_by_day", "tokens_by_day", "cache_shares", "cache_saving", "billed_and_estimated"),
     *("shares_by_model", "shares_by_agent", "shares_by_project", "shares_by_person", "cost_by_day", "gaps"),
+    *savings.FIGURES,
     *health.FIGURES,
     *services.FIGURE_NAMES,
 )
@@ -43,7 +44,7 @@ _VIEWS = (
     "reconciliation",
     *_BILL_VIEWS,
 )
-TABLE_NAMES = (*_VIEWS, "people", *health.VIEWS, *services.VIEWS, "monthly", "checks")
+TABLE_NAMES = (*_VIEWS, "people", *savings.VIEWS, *health.VIEWS, *services.VIEWS, "monthly", "checks")
 _LONG_DAYS = 62
 _SHORT_PARTS = 5
 
@@ -56,6 +57,7 @@ def outline(book: Book, rules: Mapping[str, Any]) -> list[Block]:
         partial(_spending, by="person", heading=say("By person")),
         services.sections,
         _money,
+        savings.savings,
         _bill,
         _models,
         health.health,
@@ -81,7 +83,7 @@ def short_outline(book: Book, rules: Mapping[str, Any]) -> list[Block]:
 def exported_tables(book: Book, blocks: Sequence[Block]) -> Iterator[tuple[str, Rows]]:
     """Every column, exactly."""
     people = ["people"] if spending.parts(book, "person") else []
-    names = (*_VIEWS, *people, *health.exported_views(book), *services.exported_views(book))
+    names = (*_VIEWS, *people, *savings.VIEWS, *health.exported_views(book), *services.exported_views(book))
     yield from ((name, rows) for name in names if (rows := book.rows(f"from {name}")).values)
     if _is_long(book):
         yield "monthly", headlines.exact_rows(_by_month(book), "daily")

@@ -11,7 +11,7 @@ with firsts as (
 select
     week,  -- Its Monday.
     agent,
-    project,
+    project,  -- The project that the sessions began in.
     count(*) as sessions,  -- New sessions.
     median(input_tokens)::bigint as median_tokens,  -- The median input of their first calls.
     min(input_tokens) as min_tokens,  -- The smallest, which a long first prompt affects least.
