@@ -8,7 +8,8 @@ from tallybook.snapshot.schema import TABLES
 
 def contents(book, leaving=()):
     names = TABLES.keys() - {"session_sources", *leaving}
-    return {name: book.rows(f"from {name} order by all").values for name in names}
+    columns = {"repositories": "repo, tip, is_shallow, has_remote, merged_later"}  # only `collect` fills the others
+    return {name: book.rows(f"select {columns.get(name, '*')} from {name} order by all").values for name in names}
 
 
 def differences(one, other):

@@ -1,4 +1,4 @@
-"""Regenerate what is derived: the demos' snapshots, the notebooks' outputs and versions, two doc files."""
+"""Regenerate what is derived: the demos' snapshots, the notebooks' outputs and versions, three doc files."""
 
 import os
 import shutil
@@ -11,7 +11,7 @@ from nbclient import NotebookClient
 import tallybook
 from tallybook import figures
 from tallybook.demo import build_demo
-from tallybook.report.dictionary import data_dictionary
+from tallybook.report.dictionary import agents_page, data_dictionary
 from tallybook.workspace.notebooks import VERSIONS, shipped_notebooks, version
 from tallybook.workspace.places import DEMOS, SNAPSHOT_VARIABLE
 from tallybook_collectors.base import no_progress
@@ -60,6 +60,7 @@ def main() -> None:
             refresh_notebook(path)
         book = tallybook.open(ROOT / "snapshots" / "demo")
         (ROOT / "docs" / "data-dictionary.md").write_text(data_dictionary(book), encoding="utf-8")
+        (ROOT / "docs" / "agents.md").write_text(agents_page(), encoding="utf-8")
         figures.day_by_day(book).save(scratch)
         shutil.copyfile(Path(scratch, "day_by_day.png"), ROOT / "docs" / "day_by_day.png")
 

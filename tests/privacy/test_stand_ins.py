@@ -148,7 +148,7 @@ def test_a_branch_is_kept_only_on_request_and_never_a_secret(tmp_path):
 @pytest.mark.parametrize("name", ["agents", "rolling"])
 def test_an_older_snapshot_loses_its_hashes_and_no_figure(collect, name):
     old = tallybook.open(Path(__file__).parents[1] / "data/0.3.0" / name)
-    for new in (collect(old.path, command="merge"), Book(publishable(old.stored))):
+    for new in (collect(old.path, command="merge"), Book(publishable(old.stored)[0])):
         assert new.rows("from daily") == old.rows("from daily")
         written = values(new, "select subject from observations where kind = 'write' and subject is not null")
         assert {text[:8] for text in [*written, *new.manifest.places]} == {"private-"}

@@ -12,9 +12,8 @@ import click
 
 from tallybook.basics import text
 from tallybook.cli.collecting import source_options
-from tallybook.cli.common import format_option, notify, option_group, settings_with, snapshot_argument
-from tallybook.cli.printing import open_book
-from tallybook.workspace import places
+from tallybook.cli.common import format_option, formatted, notify, option_group, settings_with, snapshot_argument
+from tallybook.cli.filtering import chosen_snapshot, filter_options, open_book
 from tallybook.workspace.places import user_path
 from tallybook_collectors.base import InputError
 from tallybook_collectors.registry import AGENTS, SOURCES, Machine
@@ -34,6 +33,7 @@ rule_options = option_group(
 @click.command()
 @snapshot_argument
 @rule_options
+@filter_options
 @format_option
 def check(snapshot: Path | None, form: str, **flags: Any) -> None:
     """Test rules: which models and settings ran, a deadline, a budget.
@@ -45,7 +45,7 @@ def check(snapshot: Path | None, form: str, **flags: Any) -> None:
     from tallybook.topics.rules.verdict import PASS, verdict_rows
 
     rules, _ = settings_with(flags)
-    found = verdicts(open_book(snapshot or places.default_snapshot(prefers_collected=True)), rules)
+    found = verdicts(open_book(chosen_snapshot(snapshot, prefers_collected=True)), rules)
     if not found:
         raise InputError(
             "There is no rule to check.\nGive --only-model, --deadline or --budget, or set its key in tallybook.toml. "
@@ -77,7 +77,7 @@ def verify(snapshot: Path | None, again: bool, form: str, **flags: Any) -> None:
     from tallybook.snapshot.schema import GIT
     from tallybook.snapshot.verify import Discrepancy, verify_files
 
-    folder = snapshot or places.default_snapshot(prefers_collected=True)
+    folder = chosen_snapshot(snapshot, prefers_collected=True)
     findings, passed = [] if is_rolling(folder) else verify_files(folder), []
     if any(finding.finding != "unlisted" for finding in findings):
         notify(f"Snapshot {folder}")
@@ -108,23 +108,23 @@ def verify(snapshot: Path | None, again: bool, form: str, **flags: Any) -> None:
 @click.command()
 @click.argument("a", type=user_path)
 @click.argument("b", type=user_path)
+@filter_options
 @format_option
 def diff(a: Path, b: Path, form: str) -> None:
     """What changed from snapshot A to B, by day and measure.
 
     The exit status is 1 if anything did.
     """
-    from tallybook.display.formats import FORMATS
     from tallybook.topics.usage.diff import difference_table, differences
 
     first, second = open_book(a), open_book(b)
     rows = differences(first, second)
     if first.manifest.timezone != second.manifest.timezone:
         notify("They count days in different zones, which moves work from one day to the next.")
-    if form == "table":
-        click.echo(difference_table(rows).text() if rows.values else "No figure differs.")
+    if rows.values or form in ("csv", "json"):
+        click.echo(formatted(form, lambda: difference_table(rows), lambda: rows))
     else:
-        click.echo(FORMATS[form](rows))
+        click.echo("No figure differs.")
     sys.exit(1 if rows.values else 0)
 
 

@@ -8,9 +8,9 @@ import click
 from tallybook.basics import text
 from tallybook.basics.language import LANGUAGES
 from tallybook.cli.checking import rule_options
+from tallybook.cli.collecting import names_option
 from tallybook.cli.common import notify, settings_with, snapshot_argument
-from tallybook.cli.filtering import filter_options, open_book
-from tallybook.workspace import places
+from tallybook.cli.filtering import chosen_snapshot, filter_options, open_book
 from tallybook.workspace.places import user_path
 
 
@@ -19,6 +19,7 @@ from tallybook.workspace.places import user_path
 @click.option("--out", required=True, metavar="DIR", type=user_path, help="The report's folder.")
 @click.option("--lang", type=click.Choice(LANGUAGES, case_sensitive=False), help="Its language. Default: en.")
 @click.option("--short", is_flag=True, help="A post of one page, with two figures at most.")
+@names_option
 @rule_options
 @filter_options
 def report(snapshot: Path | None, out: Path, short: bool, **flags: Any) -> None:
@@ -26,5 +27,8 @@ def report(snapshot: Path | None, out: Path, short: bool, **flags: Any) -> None:
     from tallybook.report import write_report
 
     settings, _ = settings_with(flags)
-    book = open_book(snapshot or places.default_snapshot(prefers_collected=True))
-    click.echo(text.inert(str(write_report(book, out, settings.get("lang", "en"), settings, notify, short))))
+    book = open_book(chosen_snapshot(snapshot, prefers_collected=True))
+    page = write_report(
+        book, out, settings.get("lang", "en"), settings, notify, short, settings.get("keep-names", False)
+    )
+    click.echo(text.inert(str(page)))

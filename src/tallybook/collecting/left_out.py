@@ -1,5 +1,6 @@
 """Look past a collection's filters and its period, to count what they hide."""
 
+import os
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing, suppress
@@ -59,10 +60,10 @@ def unread_agents(sources: Mapping[str, Sequence[Path]], machine: Machine) -> li
 
 
 def _is_named(store: Path, agent: Source, paths: Sequence[Path]) -> bool:
-    named = {path.resolve() for path in paths}
+    named = {Path(os.path.realpath(path)) for path in paths}  # `resolve` raises at a loop of links
 
     def is_inside(path: Path) -> bool:
-        real = path.resolve()
+        real = Path(os.path.realpath(path))
         return not named.isdisjoint([real, *real.parents])
 
     files = (file for mark in agent.marks for file in store.glob(mark))

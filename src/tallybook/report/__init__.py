@@ -12,6 +12,7 @@ from tallybook.report.blocks import GENERATOR, Figure
 from tallybook.report.html import as_page
 from tallybook.report.markdown import as_post
 from tallybook.report.outline import FIGURE_NAMES, TABLE_NAMES, exported_tables, outline, short_outline
+from tallybook.snapshot.names import names_held
 from tallybook.snapshot.stand_ins import publishable
 from tallybook_collectors.base import InputError
 
@@ -26,10 +27,12 @@ def write_report(
     rules: Mapping[str, Any] | None = None,
     notify: Callable[[str], None] = lambda _note: None,
     short: bool = False,
+    keeps_names: bool = False,
 ) -> Path:
     """Returns the page. An earlier report in `out` is replaced, and no other file. `short` keeps it to one page."""
     _require_room(book, out)
-    book = Book(publishable(book.stored), book.chosen_as, book.scope)
+    stored, scope = publishable(book.stored, book.scope, keeps_names)
+    book = Book(stored, book.chosen_as, scope)
     book.answers = {}  # sections and figures ask the same questions many times
     if (days := book.row("select count(*) as days from daily")["days"]) > _MAX_DAYS:
         raise InputError(
@@ -49,6 +52,7 @@ def write_report(
         (out / name).write_bytes(content)
     if any(chart.lacks_font for chart in charts):
         notify(FONT_HINT)
+    notify(" ".join(names_held(stored)))
     return out / _PAGE
 
 

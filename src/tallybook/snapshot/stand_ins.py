@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from typing import Any
 
+from tallybook.basics.scope import NAME_FIELDS, WHOLE, Scope
 from tallybook.snapshot.gate import PREFIX, is_private_name, private_id, stand_in
 from tallybook.snapshot.manifest import Manifest
 from tallybook.snapshot.renaming import (
@@ -45,13 +46,22 @@ def stand_ins(query: Query, tables: Tables, manifest: Manifest, keeps_names: boo
     }
 
 
-def publishable(stored: StoredSnapshot, keeps_names: bool = False) -> StoredSnapshot:
-    """The rolling store, or any release's snapshot, as `collect` would write it. A snapshot keeps its branches."""
+def publishable(
+    stored: StoredSnapshot, scope: Scope = WHOLE, keeps_names: bool = False
+) -> tuple[StoredSnapshot, Scope]:
+    """The rolling store, or any release's snapshot, as `collect` would write it, and the same part of that.
+
+    A snapshot keeps its branches.
+    """
     with closing(connect()) as db:
         keeps_names = keeps_names or stored.selects is None
         found = stand_ins(lambda sql: db.execute(sql).fetchall(), stored_tables(stored), stored.manifest, keeps_names)
     changes = {noun: {old: new for old, new in pairs.items() if old != new} for noun, pairs in found.items()}
-    return renamed(stored, changes)
+    names: dict[str, Any] = {
+        field: tuple(changes.get(part, {}).get(name, name) for name in scope.names(part))
+        for part, field in NAME_FIELDS.items()
+    }
+    return renamed(stored, changes), scope._replace(**names)
 
 
 def distinct_names(query: Query, tables: Tables) -> Iterator[tuple[str, Holds]]:

@@ -14,16 +14,25 @@ _QUIET_SECONDS = 2.0
 @contextmanager
 def locked(path: Path, notify: Callable[[str], None]) -> Iterator[None]:
     path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        db = sqlite3.connect(path, timeout=_QUIET_SECONDS, isolation_level=None)
-    except sqlite3.Error as error:
-        raise _unusable(path, error) from error
-    with closing(db):
+    with closing(_opened(path, _QUIET_SECONDS)) as db:
         if not _taken(db, path):
             notify("Waiting for another tallybook to finish.")
             while not _taken(db, path):
                 continue
         yield
+
+
+@contextmanager
+def locked_if_free(path: Path) -> Iterator[bool]:
+    with closing(_opened(path, 0)) as db:
+        yield _taken(db, path)
+
+
+def _opened(path: Path, timeout: float) -> sqlite3.Connection:
+    try:
+        return sqlite3.connect(path, timeout=timeout, isolation_level=None)
+    except sqlite3.Error as error:
+        raise _unusable(path, error) from error
 
 
 def _taken(db: sqlite3.Connection, path: Path) -> bool:

@@ -91,7 +91,7 @@ _BLOCKS = Parser(list[Block], "^$")
 
 
 def blocks_of(message: Body, skipped: Counter[str]) -> list[Block]:
-    if memoryview(message.content)[:1] == b"[":
+    if memoryview(message.content)[:1].tobytes() == b"[":
         return _BLOCKS.one(message.content, skipped) or []
     return [Block("text", stored_text(message.content))]
 

@@ -12,7 +12,7 @@ from tallybook.collecting.rolling.current import Rolling
 from tallybook.query.book import Book
 from tallybook.workspace import places
 from tallybook.workspace.changes import Changes
-from tallybook.workspace.free_lock import locked_if_free
+from tallybook.workspace.lock import locked_if_free
 from tallybook.workspace.status import SessionStatus, Status
 from tallybook_collectors.base import Context, day_start, instant
 from tallybook_collectors.registry import agent_variables
