@@ -148,3 +148,8 @@ def test_open_takes_what_the_command_line_would_and_the_demo_last(scratch_home, 
         assert totals(book := tallybook.open(demo="bills"), "calls") == 1 and str(book.path) in run("daily").stderr
     monkeypatch.chdir(ROOT / "notebooks")
     assert tallybook.open().path == DEMO
+
+
+def test_hours_have_no_panel_for_prompts_that_a_branch_cannot_divide(team):
+    [axes] = figures.hour_of_day(team.where(branch="b0")).axes
+    assert axes.get_title("left").startswith("Model calls")

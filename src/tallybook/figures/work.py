@@ -134,7 +134,8 @@ def hour_of_day(book: Book) -> Chart:
     share = text.percent(sum(counts[hour] for hour in stretch) / sum(counts))
     title = f"{share} of {what} between {stretch[0]:02}:00 and {stretch[-1] + 1:02}:00"
     chart = Chart(book, "hour_of_day", title, f"By hour of day, over all days, {book.manifest.timezone}.", rows, 3.0)
-    for axes, heading, values in zip(chart.panels(2), ("Prompts", "Model calls"), (prompts, calls), strict=True):
+    known = [panel for panel in (("Prompts", prompts), ("Model calls", calls)) if None not in panel[1]]
+    for axes, (heading, values) in zip(chart.panels(len(known)), known, strict=True):
         axes.bar([hour + 0.5 for hour in hours], values, 0.84, color=[ACCENT if h in stretch else GREY for h in hours])
         axes.set_title(f"{heading}: {text.count(sum(values))} in all")
         axes.set(xlim=(0, 24), ylim=(0, 1.1 * max(*values, 1)))
