@@ -86,6 +86,7 @@ def test_what_a_branch_cannot_divide_is_null_with_the_reason(team, run):
     for query in (
         "messages from totals",
         "sessions from agents",
+        "sessions from people",
         "prompts from projects",
         "prompts from session_costs",
     ):

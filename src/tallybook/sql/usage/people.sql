@@ -1,8 +1,8 @@
 -- One row per person, the one with the highest estimate first. Work that has nobody's label is a row with no person.
 select
     label as person,  -- The label that was given to `collect` or `merge`.
-    -- Sessions started, subagents included.
-    count(*) filter (session_totals.started_at >= coalesce(since, '-infinity')) as sessions,
+    if(any_value(has_activity), count(*) filter (session_totals.started_at >= coalesce(since, '-infinity')), null)
+        as sessions,  -- Sessions started, subagents included.
     sum(prompts)::bigint as prompts,  -- Messages that a person typed.
     sum(messages)::bigint as messages,
     sum(tool_calls)::bigint as tool_calls,
