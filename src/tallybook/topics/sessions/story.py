@@ -7,13 +7,14 @@ from functools import cached_property
 from tallybook.basics.text import inert
 from tallybook.query.book import Book, Rows
 from tallybook.topics.sessions import costs
+from tallybook.snapshot.gate import STAND_IN
 from tallybook.topics.sessions.ids import find_session, session_costs
 from tallybook.topics.sessions.listing import Row
 from tallybook_collectors.base import InputError
 from tallybook_collectors.common.sql import literal
 from tallybook_collectors.registry import AGENTS
 
-_STAND_IN = re.compile(r"private-[a-z_]+-[0-9]+|id-[0-9a-f]{16}")
+_STAND_IN = re.compile(STAND_IN.pattern + r"|id-[0-9a-f]{16}")
 
 
 class Story:
