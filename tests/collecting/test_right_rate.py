@@ -197,3 +197,11 @@ def test_the_library_loads_lean_and_stays_whole_for_others():
         assert isinstance(genai_prices.UpdatePrices, type)
         assert genai_prices.calc_price(genai_prices.Usage(input_tokens=1), "gpt-5.5").total_price"""
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_token_shares_leave_out_a_models_unpriced_calls(priced):
+    unpriced = call("b", "mine", (0, 0, 0, 0, 500_000), service_tier="scale")
+    book = priced(call("a", "mine", (75, 0, 0, 0, 25)), unpriced, own="model,input,output\nmine,1,2")
+    assert book.rows("select * exclude (part) from stg_cache_parts").columns == book.rows("from cache_split").columns
+    for view in ("cache_split", "stg_cache_parts"):
+        assert values(book, f"select token_share from {view} where kind = 'output'") == [0.25]

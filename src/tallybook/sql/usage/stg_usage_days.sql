@@ -1,4 +1,5 @@
 -- One row per local day, provider and model, and per hour and part where a command asks for those.
+-- Calls with a price and calls without one are never in the same row.
 -- With a bill, also per quarter of an hour, since its days may not be the local ones.
 select
     day,
@@ -31,4 +32,4 @@ select
     sum(missing_output_tokens)::bigint as missing_output_tokens,
     sum(missing_output_cost) as missing_output_cost
 from priced_usage
-group by day, slot, hour, part, provider, model
+group by day, slot, hour, part, provider, model, priced_usage.estimated_cost is null
