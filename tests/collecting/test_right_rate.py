@@ -205,3 +205,9 @@ def test_token_shares_leave_out_a_models_unpriced_calls(priced):
     assert book.rows("select * exclude (part) from stg_cache_parts").columns == book.rows("from cache_split").columns
     for view in ("cache_split", "stg_cache_parts"):
         assert values(book, f"select token_share from {view} where kind = 'output'") == [0.25]
+
+
+@pytest.mark.parametrize(("bill", "gaps"), [(None, []), ("date,cost\n2026-12-01,3", [1])])
+def test_active_days_are_set_against_a_bill_only_if_there_is_one(priced, bill, gaps):
+    book = priced(call("a"), bill=bill)
+    assert values(book, "select gap from reconciliation where name = 'active_days_vs_billed'") == gaps

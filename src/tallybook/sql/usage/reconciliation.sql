@@ -77,7 +77,7 @@ pairs (place, name, left_value, right_value, unit, reason_code) as (
         7, 'active_days_vs_billed', count(*) as days, count(*) filter (is_billed) as billed, 'days',
         case when days - billed > 7 then 'many_unbilled_days' when days > billed then 'unbilled_days' end
     from active_days
-    having count(*) > 0
+    having count(*) > 0 and exists (from billing)
 
     union all
     select
