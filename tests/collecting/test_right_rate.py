@@ -74,6 +74,8 @@ def priced(tmp_path, monkeypatch):
         ("openai", "gpt-5.5-900k", None, (5, 30)),
         ("openrouter", "anthropic/claude-opus-4.6:batch", None, (2.5, 12.5)),
         ("openrouter", "anthropic/claude-sonnet-4.5:nitro", None, (3, 15)),
+        ("openrouter", "anthropic/claude-sonnet-4.5:1m", None, (3, 15)),
+        ("kilo", "kilo-auto/free", None, (0, 0)),
         ("openrouter", "anthropic/claude-sonnet-4.5:thinking", None, (3, 15)),
         ("github-copilot", "claude-sonnet-4.5", None, (3, 15)),
         ("google", "gemini-3-flash", None, (1.5, 9)),

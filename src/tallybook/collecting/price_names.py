@@ -34,7 +34,7 @@ class ModelName(NamedTuple):
 
 
 def model_name(model: str) -> ModelName:
-    plain = re.sub(r"(:(nitro|floor|exacto|online|cloud)|-900k|\[1m\])+$", "", model.casefold())
+    plain = re.sub(r"(:(nitro|floor|exacto|online|cloud|1m)|-900k|\[1m\])+$", "", model.casefold())
     plain = re.sub(r"(gpt-[\d.]+-[a-z]+)-pro\b", r"\1", plain)  # a reasoning mode, unlike gpt-5.5-pro
     tiered = re.fullmatch(_TIER_SUFFIX, plain)
     return ModelName(plain, tiered[1], tiered[2] or tiered[3]) if tiered else ModelName(plain, plain, None)
@@ -61,7 +61,7 @@ def seller_id(provider: str) -> str:
 
 def is_free(model: str) -> bool:
     plain = model_name(model).plain
-    return plain.endswith((":free", "-free")) or without_vendor(plain) in _GIVEN_AWAY
+    return plain.endswith((":free", "-free", "/free")) or without_vendor(plain) in _GIVEN_AWAY
 
 
 def is_local(provider: str | None, model: str) -> bool:
