@@ -72,3 +72,15 @@ def test_a_note_and_an_explanation_are_the_words_for_their_codes(three_turns):
         book, "select reason_code, unbilled_days, explanation from reconciliation where name = 'active_days_vs_billed'"
     )
     assert (code, days) == ("unbilled_days", "2026-09-15") and words.endswith("has a bill. No bill for 2026-09-15.")
+
+
+def test_a_declined_plan_is_no_failure(tmp_path, snap):
+    claude = Claude(tmp_path / "claude")
+    claude.prompt()
+    for name in ("Bash", "ExitPlanMode"):
+        claude.reply(tool=name)
+        claude.lines[-1]["message"]["content"][-1]["name"] = name
+        claude.result(name, is_error=True)
+    book = snap(claude_code=claude)
+    assert values(book, "select tool, finished, failures from tools") == [("Bash", 1, 1), ("ExitPlanMode", 1, 0)]
+    assert values(book, "select tool_failure_share from session_health") == [0.5]

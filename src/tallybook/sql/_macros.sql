@@ -58,6 +58,11 @@ create macro nearer(earlier, later, moment) as if(
     earlier is null or later.began - moment < moment - earlier.began, later, earlier
 );
 
+-- These tools put a question to the user, and an agent records the answer "no" as their error.
+create macro is_failure(tool, failed) as failed and replace(lower(coalesce(tool, '')), '_', '') not in (
+    'exitplanmode', 'enterplanmode', 'planexit', 'planenter', 'askuserquestion', 'askuser', 'question'
+);
+
 create macro changed(name, earlier, later) as if(
     earlier is distinct from later,
     format('{} {} → {}', name, coalesce(earlier::varchar, 'unset'), coalesce(later::varchar, 'unset')),

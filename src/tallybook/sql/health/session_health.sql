@@ -12,7 +12,7 @@ with facts as (
     select session_id, sum(epoch(ended_at) - epoch(began_at)) as active_seconds from stg_stretches group by session_id
 
     union all by name
-    select session_id, count(failed) as finished, count(*) filter (failed) as tool_failures
+    select session_id, count(failed) as finished, count(*) filter (is_failure(tool, failed)) as tool_failures
     from tool_calls
     group by session_id
 

@@ -7,7 +7,7 @@ with events as (
     select session_id, occurred_at, 'compaction' as event from extra_rows where kind = 'summary'
 
     union all by name
-    select session_id, occurred_at, 'tool' as event, tool, failed from tool_calls
+    select session_id, occurred_at, 'tool' as event, tool, is_failure(tool, failed) as failed from tool_calls
 
     union all by name
     select

@@ -4,7 +4,8 @@ select
     tool,
     count(*) as tool_calls,  -- Distinct tool calls.
     count(failed) as finished,  -- Those with a result by the cutoff.
-    count(*) filter (failed) as failures,  -- Those whose result is an error.
+    -- Those whose result is an error, other than a plan or a question that the user declined.
+    count(*) filter (is_failure(tool, failed)) as failures,
     failures / nullif(finished, 0) as failure_share  -- Failures as a share of the finished calls.
 from tool_calls
 left join sessions using (session_id)
