@@ -63,6 +63,10 @@ create macro is_failure(tool, failed) as failed and replace(lower(coalesce(tool,
     'exitplanmode', 'enterplanmode', 'planexit', 'planenter', 'askuserquestion', 'askuser', 'question'
 );
 
+create macro mcp_server_of(tool) as regexp_extract(
+    tool, if(starts_with(tool, 'mcp__'), '^mcp__(.+?)__', '^mcp_([^_]+)_'), 1
+);
+
 create macro changed(name, earlier, later) as if(
     earlier is distinct from later,
     format('{} {} → {}', name, coalesce(earlier::varchar, 'unset'), coalesce(later::varchar, 'unset')),

@@ -1,6 +1,6 @@
 -- One row per MCP server: what its tools' results cost in the context. Their definitions are part of `start`.
 with named as (
-    select *, regexp_extract(tool, if(tool like 'mcp\_\_%' escape '\', '^mcp__(.+?)__', '^mcp_([^_]+)_'), 1) as server
+    select *, mcp_server_of(tool) as server
     from stg_context_parts
 )
 

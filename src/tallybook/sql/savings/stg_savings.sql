@@ -52,7 +52,7 @@ parts as (
         session_id,
         source,
         tool,
-        regexp_extract(tool, if(starts_with(tool, 'mcp__'), '^mcp__(.+?)__', '^mcp_([^_]+)_'), 1) as server,
+        mcp_server_of(tool) as server,
         additions,
         added_tokens,
         read_cost * greatest(input_tokens - added_tokens, 0)
