@@ -80,3 +80,9 @@ def test_the_command_fits_a_terminal_and_compares(run):
     rows = json.loads(run("trials", DEMO, "--compare", "elm-nano", "Elm-nano high", "--format", "json").stdout)
     assert (rows[0]["differs_in"], round(rows[0]["difference"], 9), rows[0]["is_clear"]) == ("effort", 0.6, True)
     assert "elm-nano high" in run("trials", DEMO, "--compare", "elm", "fir").stderr
+
+
+def test_trials_read_as_one_table(run):
+    lines = run("trials", DEMO).stdout.splitlines()
+    [row] = [line for line in lines if line.startswith("birch-flash")]
+    assert "70%" in row and "$0.0061" in row and "34.8 s" in row and max(map(len, lines)) <= 100

@@ -62,32 +62,24 @@ def _tenths(value: float | None) -> str:
     return text.UNKNOWN if value is None else f"{value:,.1f}"
 
 
-def trials(book: Book) -> Stacked:
+def trials(book: Book) -> Table:
     rows, score = book.rows("from trials").dicts(), score_form(book)
-    outcomes: _Columns = [
+    columns: _Columns = [
         ("Trial", _trial),
         ("Runs", _of("runs")),
         ("Score", _of("score", score)),
         ("95% interval", lambda row: interval(row["score_low"], row["score_high"], score)),
-        ("Timeouts", _of("timeouts")),
-        ("Errors", _of("errors")),
+        ("Cost per run", _of("cost_per_run", unit_cost)),
+        ("Per correct", _of("cost_per_correct_answer", unit_cost)),
         ("Median", _of("median_latency_ms", seconds)),
         ("p95", _of("p95_latency_ms", seconds)),
-    ]
-    costs: _Columns = [
-        ("Trial", _trial),
-        ("Turns", _of("mean_turns", _tenths)),
-        ("Input", _of("median_input_tokens", _tokens)),
-        ("Cached", _of("cached_input_share", percent)),
-        ("Cost per run", _of("cost_per_run", unit_cost)),
-        ("95% interval", lambda row: interval(row["cost_per_run_low"], row["cost_per_run_high"], unit_cost)),
-        ("Per correct", _of("cost_per_correct_answer", unit_cost)),
+        *((title, _of(title.lower())) for title in ("Timeouts", "Errors") if any(row[title.lower()] for row in rows)),
     ]
     if not rows:
-        return Stacked(**vars(_table(rows, outcomes, [_NO_RUNS])))
-    key = say("Median and p95 are the latency of whole runs. Input is a run's largest. Costs are at metered rates.")
-    below = _table(rows, costs, [key, *service.trial_caveats(book), *_frontiers(rows)])
-    return Stacked(**vars(_table(rows, outcomes)), below=below)
+        return _table(rows, columns, [_NO_RUNS])
+    key = say("Median and p95 are the latency of whole runs. Costs are at metered rates.")
+    more = say("For turns, tokens, the cache and the interval of the cost: tallybook trials --format csv")
+    return _table(rows, columns, [key, *service.trial_caveats(book), *_frontiers(rows), more]).without_empty_columns()
 
 
 def _frontiers(rows: Sequence[Row]) -> list[str]:
