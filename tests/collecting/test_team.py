@@ -88,3 +88,15 @@ def test_calls_that_two_services_describe_are_refused(honcho, traces, snap, tmp_
         snap(honcho=honcho.write(outputs), otel=traces)
     with pytest.raises(InputError, match="both describe"):
         merge([snap(honcho=honcho.write(outputs)).path, snap(otel=traces).path], tmp_path / "both")
+
+
+def test_a_person_has_their_own_bill_unless_some_of_it_is_no_ones(member, run):
+    parts = f"ann={member('a')}", f"bob={member('b', PLAN.replace('200', '20'))}", f"cy={member('c', None)}"
+    run("merge", *parts, "--out", "team")
+    run("merge", *parts, member("d", EXPORT), "--out", "shared")
+    team, shared = tallybook.open("team"), tallybook.open("shared")
+    bills = [totals(team.where(person=who), "billed_cost") for who in ("ann", "bob", "cy", ["ann", "bob"])]
+    assert bills == [200, 20, None, 220]
+    assert totals(team.where(person="ann", agent="claude-code"), "billed_cost") is None
+    assert totals(shared.where(person="ann"), "billed_cost") is None
+    assert not run("check", "team", "--person", "bob", "--budget", "100").stdout.startswith("PASS")

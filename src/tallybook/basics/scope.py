@@ -49,8 +49,8 @@ class Scope(NamedTuple):
 
     @property
     def has_bill(self) -> bool:
-        """A bill is per key."""
-        return not self.divides
+        """A bill is per key, and may be one person's."""
+        return not self._replace(people=()).divides
 
     @property
     def has_activity(self) -> bool:

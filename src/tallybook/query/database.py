@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 
 from tallybook.basics.scope import Scope, match_names
 from tallybook.basics.zones import zone_macros
@@ -89,6 +90,12 @@ class Database:
         starts = [at for at in (scope.since, instant(manifest.since) if manifest.since else None) if at is not None]
         return max(starts, default=None), min(instant(manifest.cutoff), scope.until or 2**62)
 
+    @cached_property
+    def _has_bill(self) -> bool:
+        """Any part of a line that is no one's may be the chosen people's."""
+        shared = f"select 1 from {self._stored['billing']} where person is null limit 1"
+        return self._scope.has_bill and not (self._scope.people and self._engine.rows(shared)[1])
+
     def _settings(self) -> str:
         manifest, scope, (since, cutoff) = self._manifest, self._scope, self._period()
         return f"""
@@ -98,7 +105,7 @@ class Database:
                 {manifest.holds("sessions")} as has_sessions,
                 {manifest.holds("sessions") and scope.has_activity} as has_activity,
                 {manifest.holds("commits") and scope.has_commits} as has_commits,
-                {manifest.holds("money") and not scope.has_bill} as hides_bill,
+                {manifest.holds("money") and not self._has_bill} as hides_bill,
                 {cutoff < instant(manifest.cutoff)} as is_cut_short,
                 {scope.by is not None} as has_parts,
                 {scope.every == "hour"} as is_hourly,
@@ -152,7 +159,10 @@ class Database:
             filters["commits"].append(one_of("repo", projects))
             filters["repositories"].append(one_of("repo", projects))
         if scope.people:
-            people = match_names("person", scope.people, self._names("person", "sessions"))
+            known = [*self._names("person", "sessions"), *self._names("person", "billing")]
+            people = match_names("person", scope.people, known)
+            filters["billing"].append(one_of("person", people))
+            filters["bill_tokens"] = ["false"]  # they name no one
             for name in BY_SESSION:
                 filters[name].append(
                     f"session_id in (select session_id from {sessions} where {one_of('person', people)})"
@@ -172,7 +182,7 @@ class Database:
             filters["card_counts"] = filters["loose_card_counts"] = ["false"]
         if not scope.has_commits:
             filters["commits"] = filters["repositories"] = ["false"]
-        if not scope.has_bill or scope.every == "hour":
+        if not self._has_bill or scope.every == "hour":
             filters["billing"] = filters["bill_tokens"] = ["false"]
         # Views that the rolling store gives as tables.
         filters |= {"stg_activity": filters["messages"], "daily_money": ["true"]}
