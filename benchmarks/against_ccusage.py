@@ -105,6 +105,9 @@ RUNS = (
         lambda data: data.grown([*TALLYBOOK, "daily", "--by", "project", "--since", "2026-01-15"]),
         *(0.4, 1.0),
     ),
+    Run("`sessions`, first asking", lambda data: data.seconds([*TALLYBOOK, "sessions"]), None, 1.0),
+    Run("`savings`, first asking", lambda data: data.seconds([*TALLYBOOK, "savings"])),
+    Run("`status`, nothing has changed", lambda data: data.again([*TALLYBOOK, "status"])),
 )
 
 

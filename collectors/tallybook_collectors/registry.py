@@ -19,6 +19,12 @@ class Machine(NamedTuple):
 
     home: Path
     variables: Mapping[str, str]
+    note_search: Callable[[Path, str], object] = lambda _folder, _pattern: None
+    """Told of each search that decides which places there are."""
+
+    def search(self, folder: Path, pattern: str) -> list[Path]:
+        self.note_search(folder, pattern)
+        return sorted(folder.glob(pattern))
 
     def named(self, variable: str, inside: str = "", base: Path = Path()) -> list[Path]:
         """The path that a variable gives, if it is set."""
@@ -66,7 +72,7 @@ def _claude_places(machine: Machine) -> list[Path]:
     """The command line's folders, then those of Claude Desktop and Xcode, which no variable of Claude's moves."""
     config, library = machine.folder("XDG_CONFIG_HOME", ".config"), machine.home / "Library"
     local = machine.named("LOCALAPPDATA")
-    packaged = [app for folder in local for app in sorted(folder.glob("Packages/Claude_*/LocalCache/Roaming"))]
+    packaged = [app for folder in local for app in machine.search(folder, "Packages/Claude_*/LocalCache/Roaming")]
     bases = [config, library / "Application Support", *machine.named("APPDATA"), *packaged]
     return [
         *(machine.named("CLAUDE_CONFIG_DIR") or [machine.home / ".claude", config / "claude"]),
@@ -78,7 +84,9 @@ def _claude_places(machine: Machine) -> list[Path]:
 
 def _codex_places(machine: Machine) -> list[Path]:
     """OpenClaw gives each of its agents a Codex folder of its own."""
-    hosted = (home for state in _openclaw_places(machine) for home in sorted(state.glob("agents/*/agent/codex-home")))
+    hosted = (
+        home for state in _openclaw_places(machine) for home in machine.search(state, "agents/*/agent/codex-home")
+    )
     xcode = machine.home / "Library/Developer/Xcode/CodingAssistant/codex"
     return [machine.folder("CODEX_HOME", ".codex"), xcode, *hosted]
 
@@ -86,8 +94,8 @@ def _codex_places(machine: Machine) -> list[Path]:
 def _openclaw_places(machine: Machine) -> list[Path]:
     """The default profile's folder, the other profiles', and those of its earlier names."""
     home = machine.folder("OPENCLAW_HOME", "")
-    earlier = filter(Path.is_dir, (home / ".clawdbot", home / ".moltbot"))
-    return machine.named("OPENCLAW_STATE_DIR") or [home / ".openclaw", *sorted(home.glob(".openclaw-*/")), *earlier]
+    earlier = [*machine.search(home, ".clawdbot/"), *machine.search(home, ".moltbot/")]
+    return machine.named("OPENCLAW_STATE_DIR") or [home / ".openclaw", *machine.search(home, ".openclaw-*/"), *earlier]
 
 
 def _extension_places(machine: Machine, extension: str) -> list[Path]:
@@ -96,6 +104,8 @@ def _extension_places(machine: Machine, extension: str) -> list[Path]:
     bases = [machine.folder("XDG_CONFIG_HOME", ".config"), home / "Library/Application Support"]
     bases += [*machine.named("APPDATA"), machine.folder("XDG_DATA_HOME", ".local/share")]
     for base, inside in [*((base, "") for base in bases), (home, "data")]:
+        for name in _EDITORS:
+            machine.note_search(base, name)
         with suppress(OSError):
             editors += [base / name / inside for name in sorted(_EDITORS.intersection(os.listdir(base)))]  # noqa: PTH208
     return [editor / "User/globalStorage" / extension for editor in editors]

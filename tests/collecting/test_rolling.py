@@ -16,6 +16,7 @@ from agent_stores import Claude, Codex, Gemini, OpenCode, kinds, rows_in, skippe
 from rolling import contents
 from stores import Hermes, totals, values
 from tallybook.workspace import places
+from tallybook.workspace.changes import Changes
 from tallybook_collectors.transcripts.lines import NOT_JSON
 
 TOOL = "toolu_0123456789abcdefghij"
@@ -291,3 +292,12 @@ def test_runs_at_once_do_no_harm(one):
     assert len(set(results)) == 1 and results[0][1] == 0
     assert [path.name for path in places.rolling_snapshot().parent.iterdir()] == ["rolling"]
     assert rows_in(tallybook.open(places.rolling_snapshot()), "messages") == 2
+
+
+def test_a_store_in_a_place_that_did_not_exist_counts_as_a_change(one, run, scratch_home):
+    one.turn().write()
+    run(), run()
+    (scratch_home / "notes.txt").touch()
+    assert Changes.load().are_none()
+    Codex(scratch_home / ".openclaw-work/agents/main/agent/codex-home").turn().write()
+    assert not Changes.load().are_none()

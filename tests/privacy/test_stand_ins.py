@@ -152,3 +152,12 @@ def test_an_older_snapshot_loses_its_hashes_and_no_figure(collect, name):
         assert new.rows("from daily") == old.rows("from daily")
         written = values(new, "select subject from observations where kind = 'write' and subject is not null")
         assert {text[:8] for text in [*written, *new.manifest.places]} == {"private-"}
+
+
+def test_a_report_on_one_branch_has_its_figures_and_not_its_name(run, scratch_home, tmp_path):
+    Claude(scratch_home / ".claude").turn(gitBranch="main").turn(gitBranch="buy-rival").write()
+    for out, flags in (("hidden", ()), ("kept", ("--keep-names",))):
+        assert run("report", "--branch", "buy-rival", "--out", out, *flags).exit_code == 0
+    hidden, kept = ((tmp_path / out / "report.md").read_text(encoding="utf-8") for out in ("hidden", "kept"))
+    assert "buy-rival" in kept and "buy-rival" not in hidden
+    assert len({(tmp_path / out / "tables" / "totals.csv").read_text() for out in ("hidden", "kept")}) == 1

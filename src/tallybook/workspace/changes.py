@@ -1,5 +1,6 @@
 """Which of the files that the rolling store was made from have changed since. It needs few imports, to be quick."""
 
+import glob
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,7 +11,7 @@ from tallybook_collectors.memory import Stamp, path_stamp
 Stamps = dict[str, Stamp | None]
 """By path; None for one that is absent."""
 
-_CACHE = "watched"
+_CACHE, _SEARCHES = "watched", "searches"
 
 
 class Changes:
@@ -38,7 +39,7 @@ class Changes:
         """The new stamps of what has changed; None for a group that is not known."""
         if group in self._groups and group not in self._found:
             known = self._groups[group]
-            pairs = zip(known.items(), map(path_stamp, known), strict=True)
+            pairs = zip(known.items(), map(_matches if group == _SEARCHES else path_stamp, known), strict=True)
             self._found[group] = {path: now for (path, then), now in pairs if now != then}
         return self._found.get(group)
 
@@ -55,8 +56,17 @@ class Changes:
         earlier = {path: tuple(stamp) for path, *stamp in taken or ()}
         self.keep(group, {path: path_stamp(path) if taken is None else earlier.get(path) for path in map(str, paths)})
 
+    def watch_searches(self, searches: Iterable[tuple[Path, str]]) -> None:
+        """By what they find, since a folder such as the home changes all the time."""
+        patterns = {f"{glob.escape(str(folder))}/{pattern}" for folder, pattern in searches}
+        self.keep(_SEARCHES, {pattern: _matches(pattern) for pattern in patterns})
+
     def save(self, is_pending: bool) -> str:
         if self._is_new or is_pending or self._is_pending:
             self.token, self._is_pending, self._is_new = os.urandom(8).hex(), is_pending, False
             cache.save(_CACHE, None, (self.token, self._groups, is_pending))
         return self.token
+
+
+def _matches(pattern: str) -> Stamp:
+    return tuple(sorted(glob.iglob(pattern)))  # noqa: PTH207

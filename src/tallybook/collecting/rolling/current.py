@@ -139,10 +139,13 @@ class Rolling:
 
     def _read_agents(self, changes: Changes) -> None:
         state, store, summer = self._state, self.store, Summer(self._state.grid)
-        machine, packs = Machine(Path.home(), os.environ), dict[int, Packed]()
+        searches, packs = set[tuple[Path, str]](), dict[int, Packed]()
+        machine = Machine(Path.home(), os.environ, lambda folder, pattern: searches.add((folder, pattern)))
+        places = {agent.name: list(map(str, agent.places(machine))) for agent in AGENTS}
+        changes.watch_searches(searches)
         for agent in sorted(AGENTS, key=lambda agent: bool(agent.also_stores)):
             hosted = [run for run in self._unit_facts().hosted_runs if run.host == agent.name]
-            now = AgentState(list(map(str, agent.places(machine))), hosted)
+            now = AgentState(places[agent.name], hosted)
             earlier = state.agents.get(agent.name) or AgentState([])
             if changes.of(agent.name) != {} or not earlier.serves(now):
                 intake = Intake(agent, earlier, now, summer, self._context)
