@@ -14,6 +14,8 @@ from rolling import contents, differences
 from stores import values
 from tallybook.demo.agents.files import PROMPT
 from tallybook.demo.agents.script import write_script
+from tallybook.query.book import Book
+from tallybook.snapshot.stand_ins import publishable
 from tallybook.workspace import places
 from tallybook_collectors.base import moment
 from tallybook_collectors.registry import AGENTS, Machine
@@ -142,7 +144,7 @@ def test_an_update_equals_a_fresh_read(agent, runs, rng, folder, tmp_path, updat
             if not target.exists() or target.read_bytes() != file.read_bytes():
                 target.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(file, target)
-        updated = contents(update())
+        updated = contents(Book(publishable(update().stored)[0]))
     fresh = tallybook.open(run("collect", "--tz", "UTC", "--fresh").stdout.strip())
     assert len(updated["sessions"]) == len(runs)
     assert differences(updated, contents(fresh)) == []
