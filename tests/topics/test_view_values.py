@@ -81,6 +81,6 @@ def test_a_declined_plan_is_no_failure(tmp_path, snap):
         claude.reply(tool=name)
         claude.lines[-1]["message"]["content"][-1]["name"] = name
         claude.result(name, is_error=True)
-    book = snap(claude_code=claude)
+    book = snap(**{"claude-code": claude})
     assert values(book, "select tool, finished, failures from tools") == [("Bash", 1, 1), ("ExitPlanMode", 1, 0)]
     assert values(book, "select tool_failure_share from session_health") == [0.5]

@@ -6,8 +6,8 @@ from functools import cached_property
 
 from tallybook.basics.text import inert
 from tallybook.query.book import Book, Rows
-from tallybook.topics.sessions import costs
 from tallybook.snapshot.gate import STAND_IN
+from tallybook.topics.sessions import costs
 from tallybook.topics.sessions.ids import find_session, session_costs
 from tallybook.topics.sessions.listing import Row
 from tallybook_collectors.base import InputError
