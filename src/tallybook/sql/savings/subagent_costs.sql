@@ -19,7 +19,7 @@ parts as (
 )
 
 select
-    subagent_type,
+    subagent_type,  -- As the call that started them names it.
     count(distinct session_id) as sessions,  -- Subagents of that type that made calls.
     sum(own_cost)::decimal(28, 10) as own_cost,  -- The estimate for their calls.
     sum(added_tokens)::bigint as added_tokens,  -- The tokens of their reports.
