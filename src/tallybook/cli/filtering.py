@@ -69,7 +69,7 @@ def undivided(book: Book) -> Iterator[str]:
     lost = {
         "sessions, messages, tool calls": not scope.has_activity,
         "commits": manifest.holds("commits") and not scope.has_commits,
-        "the bill": manifest.holds("money") and not scope.has_bill,
+        "the bill": manifest.holds("money") and book.row("select hides_bill from stg_snapshot")["hides_bill"],
     }
     if names := [name for names, is_lost in lost.items() if is_lost for name in names.split(", ")]:
         parts = " and ".join(filter(scope.divides_by, GROUPINGS))
