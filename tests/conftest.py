@@ -76,7 +76,9 @@ def snap(tmp_path):
     """Collect and open. Times without an offset are in `tz`; a bill or prices may be given as text."""
     numbers = count()
 
-    def collected(cutoff="2026-10-01T00:00", tz="UTC", since=None, prices=None, authors=(), **sources):
+    def collected(
+        cutoff="2026-10-01T00:00", tz="UTC", since=None, prices=None, authors=(), keeps_names=False, **sources
+    ):
         def at(text):
             when = datetime.fromisoformat(text)
             return instant(when if when.tzinfo else when.replace(tzinfo=ZoneInfo(tz)))
@@ -91,7 +93,7 @@ def snap(tmp_path):
         paths = {kind: list(map(path, each if isinstance(each, list) else [each])) for kind, each in sources.items()}
         context = Context(at(cutoff), ZoneInfo(tz), since and at(since), Path.home(), authors)
         out, notes = tmp_path / f"snapshot-{next(numbers)}", []
-        collect(Request(paths, path(prices)), context, out, notes.append)
+        collect(Request(paths, path(prices), keeps_names=keeps_names), context, out, notes.append)
         book = tallybook.open(out)
         book.notes = notes
         return book

@@ -31,8 +31,9 @@ def test_a_pull_request_is_of_its_branch_and_pinned(tmp_path, snap):
     session.now += 3600
     session.line("pr-link", prNumber=7).turn(gitBranch="HEAD")
     query = "select branch, pull_request from model_usage order by occurred_at"
-    assert values(snap(**{"claude-code": session}), query) == [("main", None), ("fix", 7), (None, None)]
-    assert values(snap("2026-09-14T10:30", **{"claude-code": session}), query) == [("main", None), ("fix", None)]
+    source = {"claude-code": session, "keeps_names": True}
+    assert values(snap(**source), query) == [("main", None), ("fix", 7), (None, None)]
+    assert values(snap("2026-09-14T10:30", **source), query) == [("main", None), ("fix", None)]
 
 
 @pytest.mark.parametrize(
@@ -55,7 +56,8 @@ def test_codex_windows_are_kept_when_they_change(tmp_path, snap):
         window = {"used_percent": used, "window_minutes": 300, "resets_at": START + 3598 + drift}
         thread.line("event_msg", type="token_count", rate_limits={"primary": window, "plan_type": "plus"})
     book = snap(
-        codex=thread.line("event_msg", type="task_complete", error={"codex_error_info": "usage_limit_exceeded"})
+        codex=thread.line("event_msg", type="task_complete", error={"codex_error_info": "usage_limit_exceeded"}),
+        keeps_names=True,
     )
     assert values(book, "select used_share from plan_limits order by occurred_at") == [0.5, 1, None]
     assert (values(book, HITS), values(book, "select branch from model_usage")) == ([("primary", 1)], ["fix"])

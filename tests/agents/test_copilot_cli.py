@@ -134,7 +134,10 @@ def test_a_fork_has_only_its_own_work_and_branch(one, read):
     fork = one.fork().resume(branch="b").turn().shutdown(3, accountingSnapshot={})
     book = read(one, fork)
     assert kinds(book) == {ONE: ["root", None], TWO: ["fork", ONE], f"{ONE}/helper": ["subagent", ONE]}
-    assert values(book, "select branch, calls from branches order by branch") == [("a", 2), ("b", 1)]
+    assert values(book, "select branch, calls from branches order by branch") == [
+        ("private-branch-1", 2),
+        ("private-branch-2", 1),
+    ]
     assert rows_in(book, "messages where is_prompt") == 2
     assert kinds(read(one, fork, cutoff="2026-09-14T10:01")).keys() == {ONE, f"{ONE}/helper"}
 

@@ -71,7 +71,7 @@ def test_cards_in_a_workspace_and_in_verify_and_merge(repo, run, tmp_path):
     for name, cutoff in (("a", "2026-09-11"), ("b", "2026-09-13")):
         assert "Found no agent" in run("collect", "--cutoff", cutoff, "--out", name).stderr
         commit(repo, 12, {"todo.md": f"{CLEAN}- [ ] {name}\n"})
-    assert "The sources give the same rows." in run("verify", "a", "--sources").stdout
+    assert "The sources confirm 3 of 3 rows." in run("verify", "a", "--sources").stdout
     assert run("merge", "b", "a", "--out", "both").exit_code == 0
     assert values(tallybook.open("both"), QUERY) == GROUPS
 

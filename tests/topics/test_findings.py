@@ -44,7 +44,8 @@ def test_each_kind_in_each_agent_and_no_text_in_the_snapshot(tmp_path, snap, age
     for _ in range(5):
         other.shell("cat MARKER", "the same")
     book = snap(**script.source)
-    assert values(book, "select kind, score, session_id, other_session_id from findings order by kind, score") == [
+    ids = "right(session_id, 36), right(other_session_id, 36)"  # an agent may put a prefix before them
+    assert values(book, f"select kind, score, {ids} from findings order by kind, score") == [
         ("edit_collision", 2, other.run.id, one.run.id),
         ("false_commit_claim", 1, other.run.id, None),
         ("pseudo_tool_call", 1, one.run.id, None),
