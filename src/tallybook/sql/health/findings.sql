@@ -11,19 +11,23 @@ with found as (
     select * exclude (file, turns), 'edit_collision' as kind, turns as score, file as detail from stg_collisions
 ),
 
+-- Set apart, or the planner pairs every message with its session's calls first.
+flagged as materialized (
+    select message_id, session_id, occurred_at from messages semi join found using (message_id)
+),
+
 -- Where a call has an id of its own, it is the one that ended with the reply.
 replies as (
     select
         message_id,
         arg_min_null(
             estimated_cost,
-            (usage_id <> message_id, abs(epoch(calls.occurred_at) - epoch(messages.occurred_at)), usage_id)
+            (usage_id <> message_id, abs(epoch(calls.occurred_at) - epoch(flagged.occurred_at)), usage_id)
         ) as reply_cost
-    from messages
-    semi join found using (message_id)
+    from flagged
     inner join priced_usage as calls using (session_id)
     where is_one_call(basis, latency_ms) and purpose = 'main' and calls.calls = 1
-        and (usage_id = message_id or abs(epoch(calls.occurred_at) - epoch(messages.occurred_at)) <= 10)
+        and (usage_id = message_id or abs(epoch(calls.occurred_at) - epoch(flagged.occurred_at)) <= 10)
     group by message_id
 )
 

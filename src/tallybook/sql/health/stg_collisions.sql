@@ -84,8 +84,9 @@ pairs as (
 shared_files as (
     select distinct on (pairs.session_id, pairs.sitting, file) pairs.*
     from pairs
-    asof inner join stg_stretches as stretch on bystander_id = stretch.session_id and written_at >= stretch.began_at
-    where written_at <= stretch.ended_at and stretch.sitting = bystander_sitting
+    semi join stg_stretches as stretch
+        on bystander_id = stretch.session_id and bystander_sitting = stretch.sitting
+        and written_at between stretch.began_at and stretch.ended_at
     order by other_rank desc
 )
 
