@@ -77,3 +77,11 @@ def test_a_hit_counts_once_and_outlives_its_file(tmp_path, snap, run, scratch_ho
         run("collect", "--claude-code", first.home, "--cutoff", "2026-10-01", "--out", tmp_path / "kept" / name)
         assert values(tallybook.open(tmp_path / "kept" / name), query) == ["one"]
         first.path.unlink(missing_ok=True)
+
+
+def test_a_call_across_a_night_s_sleep_is_no_active_time(tmp_path, snap):
+    session = Claude(tmp_path / "claude").prompt()
+    session.now += 8 * 3600
+    book = snap(**{"claude-code": session.reply()})
+    assert values(book, "select latency_ms > 8 * 3600000 from model_usage") == [True]
+    assert values(book, "select active_seconds from session_costs") == [0]

@@ -1,5 +1,7 @@
 """What passes as a name or an id. Every secret here is invented."""
 
+from pathlib import Path
+
 import pytest
 
 from tallybook.snapshot.gate import is_private_name, private_id, stand_in
@@ -106,3 +108,8 @@ def test_a_folder_called_home_in_somebodys_work_is_no_home():
 def test_a_heading_loses_its_links_and_paths():
     heading = "## UI/UX in Node/Next.js: see https://example.invalid/a, src/pay/card.py and (./notes)\n- [ ] x"
     assert count_cards(heading)[0][0] == "UI/UX in Node/Next.js: see … … and (…"
+
+
+def test_a_project_in_a_home_that_is_called_home_keeps_its_name():
+    assert project_name("/srv/ann/home/kiln", Path("/srv/ann/home")) == "kiln"
+    assert project_name("/home/ann", Path("/home")) == "~"

@@ -40,6 +40,8 @@ def project_name(folder: str | None, home: Path | None) -> str | None:
     if not folder:
         return None
     path = PureWindowsPath(folder)  # splits at either kind of slash
-    if _A_HOME.fullmatch(path.as_posix()) or (home and path == PureWindowsPath(home)):
+    own = PureWindowsPath(home) if home else None
+    is_in_own = path.parent == own and len(path.parts) > 3  # one's home may itself be called home, as /srv/ann/home is
+    if path == own or (_A_HOME.fullmatch(path.as_posix()) and not is_in_own):
         return "~"
     return safe_name(unicodedata.normalize("NFC", path.name))  # macOS may spell Korean as separate letters

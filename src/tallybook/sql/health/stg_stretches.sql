@@ -1,9 +1,10 @@
 -- One row per stretch of a session's work: messages and model calls with no pause of over five minutes.
 -- Stretches with no pause of over half an hour between them are one sitting.
+-- A call that seems to take over an hour spans a pause, such as the machine's sleep.
 with moments as (
     select session_id, occurred_at as began_at, occurred_at as ended_at from messages
     union all
-    select session_id, occurred_at - to_milliseconds(coalesce(latency_ms, 0)), occurred_at
+    select session_id, occurred_at - to_milliseconds(if(latency_ms <= 3600000, latency_ms, 0)), occurred_at
     from model_usage
     where is_one_call(basis, latency_ms)
 ),
