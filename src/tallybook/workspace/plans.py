@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tallybook.workspace import places
+from tallybook.workspace.toml import read_toml
 from tallybook_collectors.base import InputError
 from tallybook_collectors.registry import AGENTS
 
@@ -37,16 +38,7 @@ def plan_files() -> list[Path]:
 
 
 def read_plans(path: Path) -> list[Plan]:
-    import tomllib
-
-    stored = path.read_bytes()
-    try:
-        content = tomllib.loads(stored.decode("utf-16" if stored[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}: is not UTF-8 text.\nSave it as UTF-8.") from error
-    except tomllib.TOMLDecodeError as error:
-        remedy = 'Put text and months in straight quotes, as in: since = "2026-09"'
-        raise InputError(f"{path}: is not valid TOML: {error}.\n{remedy}") from error
+    content = read_toml(path, 'Put text and months in straight quotes, as in: since = "2026-09"')
     plans = sorted(_plans(path, content), key=lambda plan: (plan.agent, plan.since or date.min))
     for one, later in pairwise(plans):
         if one.agent == later.agent and (one.until or date.max) >= (later.since or date.min):

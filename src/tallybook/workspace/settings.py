@@ -1,6 +1,5 @@
 """A workspace: a folder with `tallybook.toml`, whose keys stand in for the flags of `collect`, `check` and `report`."""
 
-import tomllib
 from datetime import time
 from difflib import get_close_matches
 from pathlib import Path
@@ -10,6 +9,7 @@ import msgspec
 
 from tallybook.basics.intents import SECTIONS, read_intents
 from tallybook.workspace.places import CONFIG, user_path
+from tallybook.workspace.toml import read_toml
 from tallybook_collectors.base import InputError
 from tallybook_collectors.registry import SOURCES
 
@@ -25,13 +25,7 @@ _KEYS |= dict.fromkeys(_REPEATED, (list[_Text], "text in quotes, or a list of su
 def read_settings(workspace: Path) -> dict[str, Any]:
     """The keys as the command line would give them, with paths made absolute. The headed tables are `intents`."""
     path = workspace / CONFIG
-    try:
-        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}: is not UTF-8 text.\nSave it as UTF-8.") from error
-    except tomllib.TOMLDecodeError as error:
-        remedy = "Put text in straight quotes, and a Windows path in single ones: git = 'C:\\code\\shop'"
-        raise InputError(f"{path}: is not valid TOML: {error}.\n{remedy}") from error
+    content = read_toml(path, "Put text in straight quotes, and a Windows path in single ones: git = 'C:\\code\\shop'")
     settings: dict[str, Any] = {}
     for written, value in content.items():
         key = written.casefold().replace("_", "-")
