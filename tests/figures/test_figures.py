@@ -85,12 +85,12 @@ def test_small_amounts_and_shares_do_not_look_like_nothing():
 def test_the_figures_of_who_did_the_work():
     book = tallybook.open(demo="agents")
     by_agent = figures.shares(book, "agent")
-    assert by_agent.title == "claude-code accounts for 75% of the tokens and 70% of the cost"
-    assert list(map(widths, by_agent.axes)) == [[0.75, 0.13, 0.06, 0.05], [0.7, 0.2, 0.07, 0.02]]
+    assert by_agent.title == "claude-code accounts for 76% of the tokens and 74% of the cost"
+    assert list(map(widths, by_agent.axes)) == [[0.76, 0.13, 0.06, 0.05], [0.74, 0.17, 0.06, 0.02]]
     [axes] = figures.subagent_share(book).axes
-    assert [round(bar.get_width(), 2) for bar in axes.containers[1]] == [0.26, 0.09, 0.16, 0.17]
+    assert [round(bar.get_width(), 2) for bar in axes.containers[1]] == [0.24, 0.09, 0.16, 0.17]
     calls, failures = figures.tool_failures(book).axes
-    assert (widths(calls)[:2], widths(failures)[:2]) == ([1720, 1658], [0.02, 0.13])
+    assert (widths(calls)[:2], widths(failures)[:2]) == ([1765, 1658], [0.02, 0.13])
     hours = figures.hour_of_day(book)
-    assert hours.title == "46% of prompts were typed between 14:00 and 22:00"
-    assert [sum(heights(axes)) for axes in hours.axes] == [814, 7812]
+    assert hours.title == "44% of prompts were typed between 14:00 and 22:00"
+    assert [sum(heights(axes)) for axes in hours.axes] == [859, 8001]

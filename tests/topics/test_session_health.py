@@ -15,6 +15,7 @@ from tallybook import figures
 from tallybook.demo import agents
 from tallybook.demo.agents import planted
 from tallybook.demo.agents.script import CUTOFF, write_script
+from tallybook.demo.agents.waste import plant_waste
 from tallybook.query import views
 from tallybook.topics.health import sentences as health_sentences
 
@@ -143,6 +144,7 @@ def test_errors_and_settings_come_from_the_agents_that_record_them(tmp_path, sto
 def test_the_demo_finds_what_was_planted_and_no_more():
     runs = write_script(rng := Random(agents._SEED))
     planted.plant(rng, runs)
+    plant_waste(Random(agents._SEED), runs)
     steps = [step for run in runs for turn in run.turns for step in turn.steps if step.done_at < CUTOFF]
     kinds = dict.fromkeys(planted.LOOPS, "repetition_loop") | dict.fromkeys(planted.CLAIMS, "false_commit_claim")
     expected = Counter((kinds | {planted.IMITATION: "pseudo_tool_call"}).get(step.text) for step in steps)
@@ -154,4 +156,6 @@ def test_the_demo_finds_what_was_planted_and_no_more():
     assert "planted" in book.manifest.synthetic
     assert figures.finding_rates(book).title == "Replies went wrong more often past 80 messages"
     failed = figures.sessions_at_once(book).axes[1].collections[1].get_segments()
-    assert sum(top[1] for _, top in failed) == sum(step.rate_limits for step in steps)
+    assert sum(top[1] for _, top in failed) == sum(step.rate_limits for step in steps) + sum(
+        run.hits_limit for run in runs
+    )
