@@ -102,10 +102,11 @@ def test_each_month_says_whether_the_plan_pays(session, book):
     assert "pays already" in next(plan_note(made, 100))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_plans_as_they_are_saved(encoding):
+def test_plans_as_they_are_saved():
     text = '[[codex]]\r\nprice = 20\r\nuntil = 2026-09-30\r\n[[codex]]\r\nPrice = "1,200.50 USD"\r\nsince = "2026-10"'
-    assert [plan.price for plan in read_plans(name_plan(text.encode(encoding)))] == [20, Decimal("1200.5")]
+    assert [plan.price for plan in read_plans(name_plan(text.encode("utf-8-sig")))] == [20, Decimal("1200.5")]
+    with pytest.raises(InputError, match="is not UTF-8 text"):
+        read_plans(name_plan(text.encode("utf-16")))
 
 
 @pytest.mark.parametrize(
