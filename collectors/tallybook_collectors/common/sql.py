@@ -12,7 +12,8 @@ if TYPE_CHECKING:
 
 
 def connect(**settings: str) -> DuckDBPyConnection:
-    import duckdb
+    """One that runs SQL only: the package's layer of relations takes six times as long to import as this core."""
+    import _duckdb as duckdb
 
     offline = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false"}
     db = duckdb.connect(config={**offline, "python_enable_replacements": "false", "temp_directory": "", **settings})

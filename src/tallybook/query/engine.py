@@ -136,7 +136,7 @@ def _send(writer: IO[bytes], message: object) -> None:
 
 @contextmanager
 def _messages() -> Iterator[None]:
-    import duckdb
+    import _duckdb as duckdb
 
     try:
         yield

@@ -98,7 +98,7 @@ def _writing_fault(error: Exception, folder: Path) -> str | None:
     if isinstance(error, OSError):
         is_a_sources = error.filename and _DRAFT not in str(error.filename) and folder.exists()
         return None if is_a_sources else error.strerror
-    duckdb = sys.modules.get("duckdb")
+    duckdb = sys.modules.get("_duckdb")
     if duckdb and isinstance(error, duckdb.OutOfMemoryException):
         raise InputError(
             "The rows do not fit in memory.\nCollect a shorter period with --since, or add --fresh."

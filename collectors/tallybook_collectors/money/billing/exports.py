@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-import duckdb
+import _duckdb as duckdb
 
 from tallybook_collectors.base import DAY, InputError
 from tallybook_collectors.common.sql import file_literal, literal
