@@ -10,6 +10,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
+# Most columns hold few values, and ids hold no value twice: a larger dictionary only costs time.
+PARQUET = "format parquet, compression zstd, compression_level 1, dictionary_size_limit 4000, write_bloom_filter false"
+
 
 def connect(**settings: str) -> DuckDBPyConnection:
     """One that runs SQL only: the package's layer of relations takes six times as long to import as this core."""

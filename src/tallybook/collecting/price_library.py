@@ -20,6 +20,7 @@ from tallybook.collecting.price_names import (
     tier_spellings,
     without_vendor,
 )
+from tallybook_collectors.base import DAY, MINUTE
 from tallybook_collectors.memory import Stamp, stamp_of
 from tallybook_collectors.money.rates import Rates
 
@@ -60,9 +61,13 @@ class Listing(NamedTuple):
     standard: _Entry | None = None
 
     @property
-    def changes_by_the_hour(self) -> bool:
-        rules = self.entry.model.prices if isinstance(self.entry.model.prices, list) else []
-        return any(hasattr(rule.constraint, "start_time") for rule in (*rules, *self.variants))
+    def step(self) -> int | None:
+        """How often its tariff may change."""
+        prices = (entry.model.prices for entry in (self.entry, self.standard) if entry)
+        rules = [*self.variants, *(rule for own in prices if isinstance(own, list) for rule in own)]
+        if any(hasattr(rule.constraint, "start_time") for rule in rules):
+            return 30 * MINUTE
+        return DAY if any(rule.constraint for rule in rules) else None
 
     def tariff(self, when: datetime) -> Tariff | None:
         values, note = _values(self.entry.model.get_prices(when)), self.note

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tallybook.collecting.price_library import Listing, Tariff, find_listing, library_stamp
 from tallybook.collecting.price_library import load_library as load_library
 from tallybook.collecting.price_names import is_free, is_local, model_name, tier_name, tier_spellings, without_vendor
-from tallybook_collectors.base import DAY, MINUTE, Context, moment
+from tallybook_collectors.base import DAY, Context, moment
 from tallybook_collectors.money.rates import ListedRate, Rates
 from tallybook_collectors.records import Instant, ModelPlan, Price
 
@@ -110,7 +110,7 @@ def _rows(use: ModelUse, start: Instant, end: Instant, tariff: Tariff) -> Iterat
 def _spans(use: ModelUse, own: Sequence[ListedRate], start: Instant, end: Instant) -> Iterator[_Span]:
     edges = {start, end, *(rate.start for rate in own if rate.start and start < rate.start < end)}
     if not any((rate.start or 0) <= start for rate in own) and not _no_charge(use) and (listing := _listing(use)):
-        edges.update(range(start, end, 30 * MINUTE if listing.changes_by_the_hour else DAY))
+        edges.update(range(start, end, listing.step or end - start))
     steps = [(low, high, _tariff(use, own, low)) for low, high in pairwise(sorted(edges))]
     for tariff, group in groupby(steps, key=lambda step: step[2]):
         if tariff:

@@ -20,12 +20,10 @@ from tallybook.snapshot.manifest import (
 )
 from tallybook.snapshot.schema import TABLES, Table
 from tallybook_collectors.base import InputError
-from tallybook_collectors.common.sql import literal
+from tallybook_collectors.common.sql import PARQUET, literal
 
 _DRAFT = ".tallybook-draft-"
 _ABANDONED_SECONDS = 24 * 3600
-# Most columns hold few values, and ids hold no value twice: a larger dictionary only costs time.
-PARQUET = "format parquet, compression zstd, compression_level 1, dictionary_size_limit 4000, write_bloom_filter false"
 
 
 def write_tables(draft: Draft) -> list[Resource]:

@@ -4,19 +4,20 @@ import shutil
 import tempfile
 import weakref
 from collections import Counter
-from collections.abc import Mapping
-from contextlib import closing
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import IO
 
 from tallybook.collecting.rolling.chunks import NAMED, OWNERS, json_lines
-from tallybook.collecting.rolling.store import Store
+from tallybook.collecting.rolling.store import Part, Store
 from tallybook.snapshot.loading import inline_rows, spooled_rows
 from tallybook.snapshot.manifest import Manifest, unwritten_resources
-from tallybook.snapshot.schema import BY_SESSION, DATED_BY, TABLES
+from tallybook.snapshot.schema import DATED_BY, TABLES
 from tallybook.snapshot.stored import StoredSnapshot
 from tallybook.workspace import cache
 from tallybook_collectors.base import moment
-from tallybook_collectors.common.sql import connect, literal, read_parquet
+from tallybook_collectors.common.sql import PARQUET, connect, literal, read_parquet
 from tallybook_collectors.records import Instant
 
 _CACHE = "tables"
@@ -74,13 +75,8 @@ def _session_rows(store: Store, folder: Path) -> dict[str, str]:
         (file := folder / f"{name}.parquet").write_bytes(content)
         selects[name] = [f"from {read_parquet(file)}" + (f" where chunk not in ({outdated})" if outdated else "")]
     loose = [parts[key] for key in sorted(parts.keys() - sound)]
-    for part in loose:
-        for name, lines in json_lines(store.read(part)).items():
-            if name != OWNERS:
-                with (folder / f"{name}.jsonl").open("ab") as stream:
-                    stream.write(lines.replace(b"}\n", b',"chunk":%d}\n' % part.id))
-    for name in (name for name in BY_SESSION if (folder / f"{name}.jsonl").exists()):
-        selects.setdefault(name, []).append(spooled_rows(TABLES[name], [folder / f"{name}.jsonl"], "chunk"))
+    for name, file in _write_lines(store, loose, folder).items():
+        selects.setdefault(name, []).append(spooled_rows(TABLES[name], [file], "chunk"))
     joined = {name: " union all ".join(own) for name, own in selects.items()}
     if sum(part.size for part in loose) <= _MOST_LOOSE_BYTES:
         return joined
@@ -90,13 +86,33 @@ def _session_rows(store: Store, folder: Path) -> dict[str, str]:
     return {name: f"from {read_parquet(file)}" for name, file in files.items()}
 
 
+def _write_lines(store: Store, parts: Iterable[Part], folder: Path) -> dict[str, Path]:
+    streams: dict[str, IO[bytes]] = {}
+    with ExitStack() as opened:
+        for part in parts:
+            for name, lines in json_lines(store.read(part)).items():
+                if name != OWNERS:
+                    if name not in streams:
+                        streams[name] = opened.enter_context((folder / f"{name}.jsonl").open("wb"))
+                    streams[name].write(lines.replace(b"}\n", b',"chunk":%d}\n' % part.id))
+    return {name: Path(stream.name) for name, stream in streams.items()}
+
+
 def _write_parquet(selects: Mapping[str, str], folder: Path) -> dict[str, Path]:
-    from tallybook.snapshot.writer import PARQUET
+    """Two at a time, since DuckDB reads a small file on one core."""
+    from concurrent.futures import ThreadPoolExecutor
 
     files, outdated = {name: folder / f"new-{name}.parquet" for name in selects}, list(folder.iterdir())
-    with closing(connect(memory_limit="500MB", temp_directory=str(folder / "spill"))) as db:
-        for name, file in files.items():
-            db.execute(f"copy ({selects[name]}) to {literal(file)} ({PARQUET})")
+
+    def write(name: str) -> None:
+        with closing(db.cursor()) as own:
+            own.execute(f"copy ({selects[name]}) to {literal(files[name])} ({PARQUET})")
+
+    with (
+        closing(connect(memory_limit="500MB", temp_directory=str(folder / "spill"))) as db,
+        ThreadPoolExecutor(2) as pool,
+    ):
+        list(pool.map(write, files))
     for file in outdated:
         file.unlink()
     return files
