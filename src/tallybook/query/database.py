@@ -15,6 +15,7 @@ from tallybook.snapshot.stored import StoredSnapshot
 from tallybook_collectors.base import MINUTE, InputError, instant
 from tallybook_collectors.common.sql import confine, literal, one_of
 
+_MOST_LOADED_ROWS = 10_000
 _READING = ("SELECT", "CREATE")
 _ACTIVITY = ("messages", "model_usage", "tool_calls")
 _WORD = re.compile(r"\w+")
@@ -38,7 +39,7 @@ class Database:
             macros = ";".join([zone_macros(offsets), views.macros()]).split("create macro ")[1:]
             self._macros = {one.partition("(")[0]: f"create macro {one}" for one in (*macros, *self._groupings())}
             self._tables = {"stg_snapshot": self._settings()} | {
-                name: f"create view {name} as from {self._source(name)} where {condition}"
+                name: f"create {_kind(stored, name)} {name} as from {self._source(name)} where {condition}"
                 for name, condition in self._filters().items()
                 if name in self._stored
             }
@@ -68,8 +69,8 @@ class Database:
         for name in reversed(self._macros):  # each uses only those before it
             words.update(_WORD.findall(self._macros[name]) if name in words else ())
         macros = [name for name in self._macros if name in words and name not in self._ready]
-        first = [*map(self._macros.__getitem__, macros), *map(self._tables.__getitem__, tables)]
-        steps: dict[str, tuple[str, list[str]]] = {"": ("\n;".join(first), [])} if first else {}
+        steps: dict[str, tuple[str, list[str]]] = {name: (self._tables[name], []) for name in tables}
+        steps |= {"": ("\n;".join(map(self._macros.__getitem__, macros)), [])} if macros else {}
         for name in needed:
             statement = f"create {views.kind(name)} if not exists {name} as\n{views.definitions()[name]}"
             steps[name] = statement, [read for read in ("", *views.reads(name)) if read in steps]
@@ -191,6 +192,12 @@ class Database:
     def _names(self, column: str, table: str) -> list[str]:
         query = f"select distinct {column} from {self._stored[table]} where {column} is not null"
         return [name for (name,) in self._engine.rows(query)[1]]
+
+
+def _kind(stored: StoredSnapshot, name: str) -> str:
+    """A small table is read once into memory, which spares each view that reads it some planning."""
+    is_large = any(one.name == name and one.rows > _MOST_LOADED_ROWS for one in stored.manifest.resources)
+    return "view" if is_large and stored.files else "table"
 
 
 @contextmanager
