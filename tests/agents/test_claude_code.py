@@ -156,6 +156,13 @@ def test_the_project_comes_from_the_folder_in_the_lines(tmp_path, read):
     assert values(read(korean, moved), "select project from sessions order by all") == ["shop", "가게"]
 
 
+def test_a_subagent_that_begins_in_a_subfolder_has_its_parents_project(tmp_path, read):
+    moved = Claude(tmp_path / "claude", cwd="/elsewhere/blog").turn()
+    moved.turn(isSidechain=True, agentId="x", cwd="/elsewhere/blog/tests")
+    moved.lines[-2] |= {"isSidechain": True, "agentId": "x", "cwd": "/elsewhere/blog/tests"}
+    assert values(read(moved), "select project from sessions") == ["blog", "blog"]
+
+
 def test_one_transcript_brings_its_subagents(one, snap):
     Claude(one.turn().write(), name="one/subagents/agent-x").turn().write()
     Claude(one.home, "unrelated").turn().write()

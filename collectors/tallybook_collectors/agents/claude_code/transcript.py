@@ -133,7 +133,7 @@ class _Transcript:
             own = (row.occurred_at for row in main.messages if row.occurred_at > copied_until)
             main.started_at = min(own, default=copied_until + 1)
         for thread in (main, *(subagent.finish() for subagent in self._subagents.values())):
-            thread.folder = starting_folder(thread.folder, self._path)
+            thread.folder = starting_folder(thread.folder, self._path, main.folder)
             if self._pull_requests:
                 self._link_pull_requests(thread.usage)
             self._reading.threads.append(thread)
@@ -186,9 +186,11 @@ def session_of(path: Path) -> str:
     return safe_name(name) or ""
 
 
-def starting_folder(cwd: str | None, path: Path) -> str | None:
+def starting_folder(cwd: str | None, path: Path, parents_folder: str | None = None) -> str | None:
     """A subagent or a fork may begin after a `cd`. The name of the project's folder tells how far to go back up."""
-    return next((folder for name, folder in _spellings(cwd) if name in path.parts), cwd) if cwd else None
+    steps = _spellings(cwd) if cwd else ()
+    named = next((folder for name, folder in steps if name in path.parts), None)
+    return named or next((folder for _, folder in steps if folder == parents_folder), cwd or None)
 
 
 @lru_cache(maxsize=256)
