@@ -7,8 +7,10 @@ from decimal import Decimal
 
 import pytest
 
+from agent_stores import skipped
 from conftest import ROOT
 from stores import values
+from tallybook_collectors.agents.copilot_cli.events import NO_TOKENS
 
 LATER = "2027-06-01T00:00"
 STORES = [
@@ -52,7 +54,9 @@ def test_a_store_matches_its_truth(sample, snap, name):
     assert {model: rest for model, *rest in tokens} == {
         model: [kinds[kind] for kind in TOKENS] for model, kinds in truth["tokens_by_model"].items()
     }
-    assert book.manifest.skipped == values(book, "from findings") == []
+    killed = [one for one in truth.get("in_ledger_but_not_in_store", ()) if "without a shutdown" in one["why"]]
+    assert skipped(book) == ({NO_TOKENS: len(killed)} if killed else {})
+    assert values(book, "from findings") == []
     made = sorted(commit["sha"][:7] for commit in truth["commits_made_by_the_agent"])
     assert values(book, "select subject from observations where detail = 'confirmed' order by all") == made
 

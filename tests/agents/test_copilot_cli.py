@@ -7,6 +7,8 @@ import pytest
 
 from agent_stores import kinds, rows_in, skipped, stamp, tokens, write_lines
 from stores import values
+from tallybook_collectors.agents.copilot_cli.events import NO_TOKENS
+from tallybook_collectors.common.skips import UNREADABLE_STORE
 
 ONE, TWO = (f"{digit * 8}-0000-4000-8000-000000000000" for digit in "12")
 MODEL = "claude-sonnet-4.5"
@@ -101,7 +103,17 @@ def test_a_shutdown_is_shared_among_the_days_and_subagents_of_its_replies(one, r
 
 def test_a_killed_process_of_an_older_release_gets_no_share_of_the_next(one, read):
     book = read(one.older_turn().resume().older_turn().shutdown(1))
-    assert (rows_in(book, "model_usage"), rows_in(book, "messages where is_prompt")) == (1, 2)
+    assert values(book, "select output_tokens from model_usage order by occurred_at") == [None, 10]
+
+
+def test_an_open_session_of_an_older_release_has_an_unknown_cost(one, read):
+    book = read(one.older_turn(model="gpt-5.4").older_turn(model="gpt-5.4"))
+    assert values(book, "select model, calls, estimated_cost from session_costs") == [("gpt-5.4", 0, None)]
+    assert skipped(book) == {NO_TOKENS: 2}
+
+
+def test_a_reply_that_its_usage_record_follows_is_one_call(one, read):
+    assert tokens(read(one.older_turn().event("session.usage_record", usage={"model": MODEL} | USED))) == calls(1)
 
 
 def test_the_index_gives_the_calls_that_no_shutdown_counts(one, read):
@@ -120,7 +132,7 @@ def test_the_index_gives_the_calls_that_no_shutdown_counts(one, read):
     assert values(book, "select basis from model_usage order by occurred_at") == ["call", "counter", "call"]
     (one.home / "session-store.db").write_bytes(b"damaged" * 100)
     book = read(one)
-    assert (tokens(book), sum(skipped(book).values())) == (calls(1), 1)
+    assert (tokens(book), skipped(book)) == (calls(1), {UNREADABLE_STORE: 1, NO_TOKENS: 2})
 
 
 def test_an_impossible_count_in_a_shutdown_costs_only_itself(one, read):

@@ -11,9 +11,11 @@ from tallybook_collectors.common.errors import error_kind
 from tallybook_collectors.common.names import safe_name
 from tallybook_collectors.measures.texts import unquoted
 from tallybook_collectors.records import Instant
-from tallybook_collectors.transcripts.dialogue import Dialogue
+from tallybook_collectors.transcripts.dialogue import Dialogue, model_call
 from tallybook_collectors.transcripts.reading import INCOMPLETE, Reading, Thread
 from tallybook_collectors.transcripts.values import instant_of
+
+NO_TOKENS = "call whose tokens were not recorded"
 
 _USUAL_NAMES = {"create": "create_file"}
 _SHELLS = ("bash", "powershell")
@@ -42,8 +44,14 @@ def read_events(path: Path, reading: Reading) -> None:
                         log, log.dialogue(event.agent_id or data.parent_tool_call_id, at), key, at, data
                     )
     store = next((folder.parent for folder in path.parents if folder.name == "session-state"), None)
-    if store and (replies := log.shutdowns.uncounted()) and (database := store / "session-store.db").is_file():
-        add_indexed_calls(database, log.thread.id, replies, reading)
+    replies = log.shutdowns.uncounted()
+    if store and replies and (database := store / "session-store.db").is_file():
+        replies = add_indexed_calls(database, log.thread.id, replies, reading)
+    for reply in replies:  # a row without a call makes the session's cost unknown, not zero
+        call = model_call(reply.usage_id(reply.model), reply.thread.id, reply.at, None, reply.model)
+        call.calls, call.branch = 0, reply.branch
+        reply.thread.usage.append(call)
+        reading.skipped[NO_TOKENS] += 1
 
 
 class _Log:

@@ -38,8 +38,9 @@ class _Row(Used, rename="camel"):
 _ROWS = Parser(_Row, r"^\.at$")
 
 
-def add_indexed_calls(database: Path, session_id: str, replies: Sequence[Reply], reading: Reading) -> None:
-    rows = _rows(database, session_id, reading)
+def add_indexed_calls(database: Path, session_id: str, replies: Sequence[Reply], reading: Reading) -> list[Reply]:
+    """Returns the replies that it has no row for."""
+    rows, unmatched = _rows(database, session_id, reading), []
     times = [instant_of(row.at) or 0 for row in rows]
     owners = [f"{session_id}/{row.agent}" if row.agent else session_id for row in rows]
     for reply in replies:
@@ -54,6 +55,9 @@ def add_indexed_calls(database: Path, session_id: str, replies: Sequence[Reply],
             call = recorded_call(reply.usage_id(row.model), reply.thread.id, reply.at, provider, row, "main")
             call.branch = reply.branch
             reply.thread.usage.append(call)
+        else:
+            unmatched.append(reply)
+    return unmatched
 
 
 def _rows(database: Path, session_id: str, reading: Reading) -> list[_Row]:

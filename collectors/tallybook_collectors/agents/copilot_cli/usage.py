@@ -71,7 +71,7 @@ class Shutdowns:
         self._has_resumed = self._had_records = False
 
     def recorded(self) -> None:
-        self.has_records = self._had_records = True
+        self.replies, self.has_records, self._had_records = [], True, True
 
     def resumed(self) -> None:
         self._interrupted += self.replies

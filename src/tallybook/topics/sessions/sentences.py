@@ -33,7 +33,8 @@ def drivers(story: Story) -> list[str]:
 def _kinds(story: Story) -> Iterator[str]:
     whole, calls = story.summary["estimated_cost"], counted(story.summary["calls"], "model call")
     if not whole:
-        yield f"It made {calls}{', with no price' if story.summary['unpriced_tokens'] else ''}."
+        made = f"It made {calls}{', with no price' if story.summary['unpriced_tokens'] else ''}."
+        yield made if story.summary["calls"] else "No answered model call of it is recorded."
         return
     shares = sorted(
         (((added(story.calls, column) or 0) / whole, words) for column, words in _KINDS.items()), reverse=True
