@@ -9,6 +9,7 @@ from msgspec import structs
 from tallybook.collecting.gather import Notify, Request, SourceReader
 from tallybook.collecting.opening import stored_rolling
 from tallybook.collecting.real_names import keep_rates, matched, real_places, with_real_names
+from tallybook.collecting.renamed_copies import drop_renamed_copies
 from tallybook.snapshot.gate import PREFIX
 from tallybook.snapshot.history import carry_over, sessions_within
 from tallybook.snapshot.manifest import (
@@ -126,6 +127,7 @@ class History:
             keep_rates(self._draft, one)
             if is_whole and not found and window.start <= manifest.window.start < manifest.window.stop <= window.stop:
                 self.supersedes.update([manifest.identity, *manifest.supersedes])
+        drop_renamed_copies(self._draft, context.window)
 
     def _keep_doubts(self, one: StoredSnapshot, chosen: str, window: range) -> None:
         """An agent's skipped records go with the sessions that its store no longer has."""

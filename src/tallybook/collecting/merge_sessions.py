@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from tallybook.basics.text import counted, listed
 from tallybook.collecting.gather import Notify
+from tallybook.collecting.renamed_copies import drop_renamed_copies
 from tallybook.snapshot.deduplicate import drop_outside
 from tallybook.snapshot.draft import Draft
 from tallybook.snapshot.history import carry_over, sessions_within
@@ -44,6 +45,7 @@ def merge_sessions(draft: Draft, parts: Sequence[StoredSnapshot], window: range,
         for name in _filled(part, BY_SESSION):
             draft.insert(name, f"from {part.rows(name)} where {chosen[name]} and session_id not in (from shared)")
     drop_outside(draft, window)
+    drop_renamed_copies(draft, window)
 
 
 def _make_room(draft: Draft, parts: Sequence[StoredSnapshot]) -> None:

@@ -1,7 +1,7 @@
 """Find an agent's stores, and hand each session to the driver as a unit."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -10,10 +10,10 @@ from tallybook_collectors.base import Batch, Context, InputError, Note
 from tallybook_collectors.transcripts.files import error_batches
 from tallybook_collectors.transcripts.reading import Reading
 from tallybook_collectors.transcripts.tables.database import Database
-from tallybook_collectors.transcripts.tables.outlines import Plan, plan_sessions
+from tallybook_collectors.transcripts.tables.outlines import Owners, Plan, plan_sessions, remember_owners
 from tallybook_collectors.transcripts.tables.storage import Storage
 from tallybook_collectors.transcripts.tables.stored import Contents
-from tallybook_collectors.transcripts.tables.threads import Imports, add_thread, drop_imported
+from tallybook_collectors.transcripts.tables.threads import Imports, add_thread, copy_owners, drop_imported
 from tallybook_collectors.transcripts.units import Listing, Reader, collect_units
 
 Store = Database | Storage
@@ -43,7 +43,10 @@ def collect_stores(agent: Agent, paths: Sequence[Path], context: Context) -> Ite
     stores = sorted((store for store, _ in named.values()), key=lambda one: (isinstance(one, Storage), str(one.path)))
     outlines = [store.outlines(context.memory, with_changes=context.shelf is not None) for store in stores]
     yield from error_batches(errors)
-    plans = plan_sessions(outlines, context.memory)
+    plans, spans = plan_sessions(outlines)
+    if context.shelf:
+        with _closing_all(stores):
+            remember_owners(plans, spans, context.memory, partial(_find_owners, stores, plans))
     listings: dict[Path, Listing] = {}
     sessions: dict[str, str] = {}
     for store, own in zip(stores, outlines, strict=True):
@@ -54,10 +57,15 @@ def collect_stores(agent: Agent, paths: Sequence[Path], context: Context) -> Ite
             listing.units[key] = plans[session].stamp
     yield from (Note(f"{place} holds no sessions yet.") for place, listing in listings.items() if not listing.units)
     reader = Reader(agent.name, agent.title, agent.remedy, partial(_read, agent, stores, plans, sessions))
-    with ExitStack() as stack:
-        for store in stores:
-            stack.enter_context(closing(store))
+    with _closing_all(stores):
         yield from collect_units(reader, list(listings.values()), context)
+
+
+def _closing_all(stores: list[Store]) -> ExitStack:
+    stack = ExitStack()
+    for store in stores:
+        stack.callback(store.close)
+    return stack
 
 
 def _find(agent: Agent, named: Path, on_error: Callable[[OSError], None]) -> list[Store]:
@@ -76,14 +84,27 @@ def _find(agent: Agent, named: Path, on_error: Callable[[OSError], None]) -> lis
 def _read(
     agent: Agent, stores: list[Store], plans: dict[str, Plan], sessions: dict[str, str], key: str, reading: Reading
 ) -> None:
-    def contents(session: str, *, with_parts: bool) -> Contents:
-        found = Contents(session)
-        for place in plans[session].stores:
-            stores[place].read(found, with_parts=with_parts)
-        return found
-
-    plan, own = plans[sessions[key]], contents(sessions[key], with_parts=True)
+    session = sessions[key]
+    own = _contents(stores, plans, session, with_parts=True)
     reading.is_recognised = bool(own.messages)
     if agent.imports:
         drop_imported(own, agent.imports)
-    add_thread(own, (contents(other, with_parts=False) for other in plan.originals), plan.deleted_originals, reading)
+    add_thread(own, _originals(stores, plans, session), plans[session].earlier_owners, reading)
+
+
+def _find_owners(stores: list[Store], plans: dict[str, Plan], fork: str, earlier: Owners) -> Owners:
+    own = _contents(stores, plans, fork)
+    owners = copy_owners(own, _originals(stores, plans, fork), earlier)
+    lasts = {owner: at for at, owner in sorted((own.messages[key].created_at, one) for key, one in owners.items())}
+    return [(owner, at) for owner, at in lasts.items() if owner.isprintable()]
+
+
+def _originals(stores: list[Store], plans: dict[str, Plan], fork: str) -> Iterator[Contents]:
+    return (_contents(stores, plans, other) for other in plans[fork].originals)
+
+
+def _contents(stores: list[Store], plans: dict[str, Plan], session: str, *, with_parts: bool = False) -> Contents:
+    found = Contents(session)
+    for place in plans[session].stores:
+        stores[place].read(found, with_parts=with_parts)
+    return found

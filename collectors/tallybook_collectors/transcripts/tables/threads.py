@@ -1,16 +1,17 @@
 """Turn a session's stored messages into rows, with a fork's copies set apart."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from operator import attrgetter
 from typing import NamedTuple
 
 from tallybook_collectors.common.names import safe_name
 from tallybook_collectors.measures.watch import Watch
-from tallybook_collectors.records import ExtraRow, Instant, Message, ToolCall, Usage
+from tallybook_collectors.records import ExtraRow, Message, ToolCall, Usage
 from tallybook_collectors.transcripts.delegation import name_delegate
 from tallybook_collectors.transcripts.files import UNREADABLE, VANISHED
 from tallybook_collectors.transcripts.reading import UNKNOWN_TOKENS, Reading, Thread
+from tallybook_collectors.transcripts.tables.outlines import Owners
 from tallybook_collectors.transcripts.tables.shapes import Tokens
 from tallybook_collectors.transcripts.tables.stored import Contents, StoredMessage, StoredSession, copy_key
 
@@ -31,9 +32,7 @@ def drop_imported(own: Contents, imports: Imports) -> None:
         own.session.kind, own.session.parent = "continuation", safe_name(own.session.slug)
 
 
-def add_thread(
-    own: Contents, originals: Iterable[Contents], deleted: Sequence[tuple[str, Instant]], reading: Reading
-) -> None:
+def add_thread(own: Contents, originals: Iterable[Contents], earlier: Owners, reading: Reading) -> None:
     messages = sorted(own.messages.values(), key=attrgetter("created_at", "id"))
     reading.skipped.update(own.skipped)
     reading.is_pending |= UNREADABLE in own.skipped or VANISHED in own.skipped
@@ -42,7 +41,7 @@ def add_thread(
         return
     thread = Thread(safe_name(own.id) or "", session.kind, session.parent, session.created_at, session.folder)
     thread.watch = watch = Watch()
-    owners = _owners([message for message in messages if message.created_at < session.created_at], originals, deleted)
+    owners = copy_owners(own, originals, earlier)
     route: tuple[str | None, str | None] = None, None
     for message in messages:
         if owner := owners.get(message.id):
@@ -59,10 +58,9 @@ def add_thread(
     reading.threads.append(thread)
 
 
-def _owners(
-    copies: list[StoredMessage], originals: Iterable[Contents], deleted: Sequence[tuple[str, Instant]]
-) -> dict[str, str]:
+def copy_owners(own: Contents, originals: Iterable[Contents], earlier: Owners) -> dict[str, str]:
     """The session that counts each copy. One whose original was never seen is left out, and counts in its place."""
+    copies = [one for one in own.messages.values() if own.session and one.created_at < own.session.created_at]
     owners: dict[str, str] = {}
     for original in originals if copies else ():
         # The time alone is for a copy made while its tokens were still zero.
@@ -70,7 +68,7 @@ def _owners(
         owners = {copy.id: original.id for copy in copies if copy_key(copy) in held} | owners
         if len(owners) == len(copies):
             break
-    for key, last_at in deleted:
+    for key, last_at in earlier:
         owners = {copy.id: key for copy in copies if copy.created_at <= last_at} | owners
     return owners
 
