@@ -164,6 +164,7 @@ SOURCES = (
         title="Cline",
         records=frozenset(["failed calls"]),
         resume="cline --id",
+        also_stores=("claude-code", "codex", "opencode"),
         unrecorded="compaction, retried requests, and with some providers the reasoning in every reply",
     ),
     Source(
@@ -213,6 +214,7 @@ SOURCES = (
         title="Kimi Code",
         records=("failed calls", "latency"),
         resume="kimi --session",
+        also_stores=("claude-code", "codex"),
         unrecorded="retried requests, and in kimi-cli compaction",
     ),
     Source(

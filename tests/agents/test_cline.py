@@ -3,7 +3,7 @@ from itertools import count
 
 import pytest
 
-from agent_stores import SONNET, START, Shelf, kinds, rows_in, skipped, stamp, tokens
+from agent_stores import SONNET, START, Claude, Shelf, kinds, rows_in, skipped, stamp, tokens
 from stores import values
 from tallybook import InputError
 from tallybook.collecting.discovery import find_stores
@@ -105,6 +105,15 @@ def test_a_migrated_task_counts_once(home, tmp_path, snap, notice):
 def test_a_task_in_two_editors_counts_once(tmp_path, snap):
     book = snap(cline=[Task(tmp_path / editor).call() for editor in ("code", "cursor")])
     assert (tokens(book), values(book, "select project from sessions")) == ((1, 100, 1000, 0, 10), ["shop"])
+
+
+@pytest.mark.parametrize("provider", ["claude-code", "openai-codex-cli", "opencode"])
+def test_a_call_that_another_agent_ran_counts_in_that_agents_store(home, tmp_path, snap, provider):
+    one, task = Session(home).prompt().tool("Fine.").reply(), Task(home / "data").call(provider=provider).call()
+    one.items[1]["modelInfo"] = {"id": "sonnet", "provider": provider}
+    book = snap(cline=[one, task.write()], **{"claude-code": Claude(tmp_path / "claude").turn().turn()})
+    calls = values(book, "select agent, sum(calls) from model_usage group by all order by all")
+    assert (calls, rows_in(book, "tool_calls")) == ([("claude-code", 2), ("cline", 2)], 1)
 
 
 def test_some_providers_have_the_cache_inside_the_input(home, snap):

@@ -19,6 +19,7 @@ _CACHE_INSIDE_INPUT = frozenset((
     *("doubao", "fireworks", "hicap", "litellm", "lmstudio", "oca"),
     *("openai", "openai-codex", "qwen", "requesty", "xai", "zai"),
 ))  # fmt: skip
+_OTHER_AGENTS = ("claude-code", "openai-codex-cli", "opencode")  # providers that run an agent, which stores the calls
 
 
 def collect(paths: Sequence[Path], context: Context) -> Iterator[Batch]:
@@ -64,6 +65,8 @@ def _read(file: str, reading: Reading) -> None:
         read_session(file, reading)
     else:
         read_task(_includes_cache, file, reading)
+    for thread in reading.threads:
+        thread.usage = [call for call in thread.usage if call.provider not in _OTHER_AGENTS]
 
 
 def _includes_cache(call: Usage, _request: Request) -> bool:
