@@ -95,8 +95,9 @@ def test_forks_and_their_copies_of_subagents_count_once(one, read, has_parent):
     assert kinds(book)["b"] == ["fork", "one"]
 
 
-def test_a_migrated_session_counts_from_its_import(one, read):
-    one.state["custom"] = {"imported_from_kimi_cli": True, "imported_at": stamp(50)}
+@pytest.mark.parametrize("origin", [{"imported_from_kimi_cli": True}, {"imported_from": "codex"}])
+def test_an_imported_session_counts_from_its_import(one, read, origin):
+    one.state["custom"] = origin | {"imported_at": stamp(50)}
     one.prompt().lines.append({"type": "context.append_message", "message": {"role": "assistant"}})
     one.now = 100
     book = read(one.turn())

@@ -81,6 +81,7 @@ class Line(Route, rename="camel", gc=False):
 
 class Custom(Struct, gc=False):
     imported_from_kimi_cli: bool = False
+    imported_from: str | None = None
     imported_at: Time | None = None
 
 

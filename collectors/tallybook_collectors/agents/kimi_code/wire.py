@@ -45,8 +45,8 @@ def _instant(time: int | datetime | None) -> Instant | None:
 
 
 def _imported_at(state: State) -> Instant:
-    """What is no later than this came from kimi-cli, whose own store counts it."""
-    if state.custom and state.custom.imported_from_kimi_cli:
+    """What is no later than this came from kimi-cli or another agent, whose own store counts it."""
+    if state.custom and (state.custom.imported_from_kimi_cli or state.custom.imported_from):
         return instant_of(state.custom.imported_at) or _instant(state.created_at) or 1
     return 0
 
