@@ -148,11 +148,13 @@ def test_a_command_fails_by_its_exit_code(one, read):
         {"result": {"content": "no\n<shellId: 1 completed with exit code 1>"}},
         {"result": {"content": "<exited with exit code 1>\n<exited with exit code 0>"}},
         {"success": False, "error": {"message": "Denied."}},
+        {"result": {"content": "The output is in a file."}, "toolTelemetry": {"metrics": {"exit_code": 1}}},
     ]
-    one.turn(*((str(place), "bash") for place in range(5)))
+    one.turn(*((str(place), "bash") for place in range(6)))
     for place, result in enumerate(results):
         one.event("tool.execution_complete", toolCallId=str(place), **{"success": True} | result)
-    assert values(read(one), "select failed from tool_calls order by tool_call_id") == [True, True, False, True, None]
+    failed = values(read(one), "select failed from tool_calls order by tool_call_id")
+    assert failed == [True, True, False, True, True, None]
 
 
 @pytest.mark.parametrize(("used", "uncached"), [(USED, 100), ({"input": 1150, "cachedInput": 1000, "output": 10}, 150)])

@@ -127,7 +127,9 @@ class _Log:
         code, steady = data.shell_execution and data.shell_execution.exit_code, output
         if running[0].tool in _SHELLS and (exited := _EXIT.search(output, max(len(output) - _TAIL, 0))):
             code, steady = code or int(exited[1]), output[: exited.start()] + exited[1]
-        work.returned(data.tool_call_id, at, output, data.success is False or bool(code), steady)
+        metrics = data.tool_telemetry.metrics if data.tool_telemetry and running[0].tool in _SHELLS else None
+        failed = data.success is False or bool(code or (metrics and metrics.exit_code))
+        work.returned(data.tool_call_id, at, output, failed, steady)
 
     def delegated(self, work: Dialogue, _key: str, at: Instant, data: Data) -> None:
         """Without an `agentId`, a subagent goes by the call that started it."""

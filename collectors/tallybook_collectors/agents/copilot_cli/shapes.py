@@ -66,6 +66,14 @@ class Shell(Struct, rename="camel", gc=False):
     exit_code: int | None = None
 
 
+class ToolMetrics(Struct, gc=False):
+    exit_code: object = None
+
+
+class Telemetry(Struct, gc=False):
+    metrics: ToolMetrics | None = None
+
+
 class Data(Place, rename="camel", gc=False):
     """Of every type that is read. `session.context_changed` has a place's fields itself."""
 
@@ -87,6 +95,7 @@ class Data(Place, rename="camel", gc=False):
     result: Result | None = None
     error: Raw = Raw()
     shell_execution: Shell | None = None
+    tool_telemetry: Telemetry | None = None
     usage: Used | None = None
     compaction_tokens_used: Used | None = None
     model_metrics: dict[str, Raw] | None = None
