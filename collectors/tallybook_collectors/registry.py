@@ -61,6 +61,7 @@ class Source(NamedTuple):
     """The command that opens a session again, given its id."""
     also_stores: Collection[str] = ()
     """The agents that it can run or import, and whose work may so be in both stores."""
+    worktrees: str = ""  # matches the top of one that it makes, and its repository's `folder`, `name` or `root` commit
 
     def collector(self) -> Collector:
         """Import the module only now, so that no command pays for a source that it does not read."""
@@ -84,9 +85,7 @@ def _claude_places(machine: Machine) -> list[Path]:
 
 def _codex_places(machine: Machine) -> list[Path]:
     """OpenClaw gives each of its agents a Codex folder of its own."""
-    hosted = (
-        home for state in _openclaw_places(machine) for home in machine.search(state, "agents/*/agent/codex-home")
-    )
+    hosted = (home for top in _openclaw_places(machine) for home in machine.search(top, "agents/*/agent/codex-home"))
     xcode = machine.home / "Library/Developer/Xcode/CodingAssistant/codex"
     return [machine.folder("CODEX_HOME", ".codex"), xcode, *hosted]
 
@@ -117,14 +116,13 @@ def _cline_places(machine: Machine) -> list[Path]:
 
 
 def _kilo_places(machine: Machine) -> list[Path]:
-    folder = machine.folder("XDG_DATA_HOME", ".local/share") / "kilo"
     earlier = [machine.home / ".kilocode/cli/global", *_extension_places(machine, "kilocode.kilo-code")]
-    return [*(machine.named("KILO_DB", base=folder) or [folder]), *earlier]
+    return [*_database_places(machine, "kilo", "KILO_DB"), *earlier]
 
 
-def _opencode_places(machine: Machine) -> list[Path]:
-    folder = machine.folder("XDG_DATA_HOME", ".local/share") / "opencode"
-    return machine.named("OPENCODE_DB", base=folder) or [folder]
+def _database_places(machine: Machine, name: str, variable: str) -> list[Path]:
+    folder = machine.folder("XDG_DATA_HOME", ".local/share") / name
+    return machine.named(variable, base=folder) or [folder]
 
 
 _EDITORS = frozenset((
@@ -152,6 +150,7 @@ SOURCES = (
         title="Claude Code",
         records=("failed calls", "latency", "branch", "limits", "cache lifetime"),
         resume="claude --resume",
+        worktrees=r"(?P<folder>.+)/\.claude/worktrees/[^/]+",
         unrecorded="cut streams, small side calls such as titles, and in older releases compaction",
     ),
     Source(
@@ -174,6 +173,7 @@ SOURCES = (
         title="Codex",
         records=("failed calls", "branch", "limits"),
         resume="codex resume",
+        worktrees=r".*/(\.codex/worktrees/[^/]+|[^/]*codex[^/]*/worktrees/[0-9a-f]{4})/(?P<name>[^/]+)",
         also_stores=("claude-code",),
         unrecorded="retried requests, compaction on the provider's side, and in older releases cut replies",
     ),
@@ -193,6 +193,7 @@ SOURCES = (
         title="Gemini CLI",
         records=frozenset(["failed calls"]),
         resume="gemini --resume",
+        worktrees=r"(?P<folder>.+)/\.gemini/worktrees/[^/]+",
         unrecorded="compaction, model routing, cut streams, and failed requests that were retried or ran headless",
     ),
     Source("git", "commits", "REPO", "A git repository, or REPO@REV to read it from that revision.", title="git"),
@@ -204,6 +205,7 @@ SOURCES = (
         title="Hermes Agent",
         records=("failed calls", "latency", "branch"),
         resume="hermes --resume",
+        worktrees=r"(?P<folder>.+)/\.worktrees/hermes-[0-9a-f]+",
         also_stores=("claude-code", "codex"),
         unrecorded="replies cut at the length limit, the wrap-up at the turn limit and manual /compress summaries",
     ),
@@ -238,11 +240,12 @@ SOURCES = (
     ),
     Source(
         *("opencode", "sessions", "P", "An OpenCode folder, such as ~/.local/share/opencode, or its database."),
-        _opencode_places,
+        lambda m: _database_places(m, "opencode", "OPENCODE_DB"),
         ("opencode.db", "opencode-*.db", "storage/session/*/*.json"),
         title="OpenCode",
         records=("failed calls", "latency"),
         resume="opencode --session",
+        worktrees=r".*/worktree/(?P<root>(?P<name>[0-9a-f]{8})[0-9a-f]{32,56})/[^/]+",
         unrecorded="titles and retried requests",
     ),
     Source(

@@ -164,6 +164,12 @@ def test_a_known_worktree_path_names_its_repository(worktree):
     assert answers("/code/shop", *map(worktree.format, ("one", "two"))) == [("shop", 1), ("shop", 2), ("shop", 3)]
 
 
+def test_a_subfolder_of_a_hermes_worktree_is_in_that_checkout():
+    top = "/code/shop/.worktrees/hermes-0a1b2c3d"
+    assert answers("/code/shop", top, f"{top}/web") == [("shop", 1), ("shop", 2), ("shop", 2)]
+    assert answers("/home/ann/.worktrees/hermes-agent/fix") == [("hermes-agent", 1)]
+
+
 def test_a_worktree_is_placed_by_its_origin_or_a_root_commit_in_its_path(repo):
     folders = f"/data/worktree/{repo.commit(1)}/otter", folder_text("/trees/fix", f"{repo.path}/web"), str(repo.path)
     assert answers(*folders) == [("shop", 1), ("shop", 2), ("shop", 3)]

@@ -7,17 +7,18 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from tallybook_collectors.registry import AGENTS
+
 _BETWEEN = "\x1f"
 _WINDOWS = re.compile(r"[A-Za-z]:([/\\]|$)|\\\\")
 _ANY_CASE = re.compile(r"[A-Za-z]:(/|$)|//|/mnt/[a-z]/")
 _WORKTREES = (
-    r"(?P<folder>.+)/(\.claude/worktrees|\.gemini/worktrees|\.conductor)/[^/]+",
+    *(agent.worktrees for agent in AGENTS if agent.worktrees),
+    r"(?P<folder>.+)/\.conductor/[^/]+",
     r".*/(\.cursor/worktrees|conductor/workspaces)/(?P<name>[^/]+)/[^/]+",
-    r".*/(\.codex/worktrees/[^/]+|[^/]*codex[^/]*/worktrees/[0-9a-f]{4})/(?P<name>[^/]+)",
-    r".*/worktree/(?P<root>(?P<name>[0-9a-f]{8})[0-9a-f]{32,56})/[^/]+",
     # In these a worktree's name may hold slashes, so a subfolder passes for another worktree.
     r"(/home|([a-z]:)?/Users)/[^/]+/\.?worktrees/(?P<name>[^/]+)/.+",
-    r"(?P<folder>.*[^/])/?\.worktrees/(hermes-[^/]+|.+)",
+    r"(?P<folder>.*[^/])/?\.worktrees/.+",
 )
 
 
