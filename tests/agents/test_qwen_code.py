@@ -76,6 +76,11 @@ def test_a_chat_without_events_counts_its_replies(one, read):
     assert tokens(read(one.line("assistant", usageMetadata=USED))) == (1, 100, 1000, 0, 10)
 
 
+def test_a_subagents_call_counts_once_though_its_event_does_not_name_its_file(one, read):
+    helper = one.subagent("scout-t").line("user").line("assistant", usageMetadata=USED)
+    assert tokens(read(one.event(subagent_name="scout"), helper))[0] == 1
+
+
 def test_compaction_and_memory_upkeep_are_side_tasks_of_the_session(one, read):
     one.turn().event(prompt_id="compress-1").event(subagent_id="managed-auto-memory-extractor-1")
     book = read(one.line("system", subtype="chat_compression").event("api_error", status_code=429))

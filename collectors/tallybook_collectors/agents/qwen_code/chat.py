@@ -2,6 +2,7 @@
 
 import os
 import re
+from operator import attrgetter
 from pathlib import Path
 
 from tallybook_collectors.agents.qwen_code.shapes import LINES, Event, Line, Part, Response
@@ -25,6 +26,7 @@ _SIDE_TASK = re.compile("|".join(_SIDE_TASKS))
 _EXIT_CODE = re.compile(rb'\\nExit Code: -?[1-9]\d*(?:\\n(?:Signal|Background PIDs|Process Group PGID): [^\\"]*)*"$')
 _PROCESS_IDS = re.compile(rb'\\n(?:Process Group PGID|Background PIDs): [^\\"]*')
 _TAIL = 300
+_COUNTS = attrgetter("uncached_input_tokens", "cache_read_tokens", "output_tokens")
 
 
 def subagent_stamp(chat: str) -> Stamp:
@@ -78,11 +80,13 @@ class _Chat:
                         self._add(self._dialogue(agent and (line.agent_id or agent)), key, at, line)
 
     def finish(self) -> None:
-        """A reply's own counts serve only where no event has them."""
+        """A reply's own counts serve only where no event has them, also none that names another agent."""
+        events = [*self._copied_usage, *(call for work in self._dialogues.values() for call in work.thread.usage)]
         for agent, work in self._dialogues.items():
             thread = work.thread
             if not any(call.calls and call.purpose == "main" for call in thread.usage):
-                thread.usage += self._reply_usage.get(thread.id, ())
+                known = set(map(_COUNTS, events))
+                thread.usage += (call for call in self._reply_usage.get(thread.id, ()) if _COUNTS(call) not in known)
             self._reading.threads.append(thread)
             if call := self._delegations.get(agent):
                 call.subagent_session_id, thread.parent = thread.id, call.session_id
