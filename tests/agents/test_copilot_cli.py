@@ -90,6 +90,14 @@ def test_one_log_can_span_releases(one, read):
     assert tokens(read(one.older_turn().shutdown(1).resume().turn().shutdown(2, accountingSnapshot={}))) == calls(2)
 
 
+@pytest.mark.parametrize("turns", [0, 1])
+@pytest.mark.parametrize("carried", [1, 3], ids=["the last total", "all totals"])
+def test_a_release_that_goes_on_does_not_count_again_what_began_from_zero(one, read, carried, turns):
+    one.older_turn().older_turn().shutdown(2).resume().older_turn().shutdown(1).resume()
+    (one.older_turn() if turns else one).shutdown(carried + turns, accountingSnapshot={})
+    assert tokens(read(one)) == calls(3 + turns)
+
+
 def test_a_shutdown_is_shared_among_the_days_and_subagents_of_its_replies(one, read):
     one.older_turn().now += 86400
     book = read(one.event("assistant.message", parentToolCallId="t", outputTokens=10).shutdown(2))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
+from operator import add, attrgetter, sub
 from typing import NamedTuple
 
 from tallybook_collectors.agents.copilot_cli.shapes import Metrics, Requests, Used
@@ -60,7 +61,7 @@ def recorded_call(key: str, session_id: str, at: Instant, provider: str | None, 
 
 
 class Shutdowns:
-    """Some releases count from zero on each resume, and others go on from the last shutdown."""
+    """Some releases count from zero on each resume, and others go on from the last shutdown or from all."""
 
     def __init__(self) -> None:
         self.replies: list[Reply] = []
@@ -68,6 +69,7 @@ class Shutdowns:
         self._interrupted: list[Reply] = []
         self._lost: list[Reply] = []
         self._totals: dict[str, Totals] = {}
+        self._gained: dict[str, Totals] = {}
         self._has_resumed = self._had_records = False
 
     def recorded(self) -> None:
@@ -83,7 +85,7 @@ class Shutdowns:
 
     def add(self, shutdown: Reply, metrics: Mapping[str, Metrics], says_cumulative: bool) -> None:
         totals = {model: _totals(one) for model, one in metrics.items()}
-        earlier = self._totals if self._goes_on(totals, says_cumulative) else {}
+        earlier = self._start_of(totals, says_cumulative)
         is_recorded = self.has_records or (self._had_records and not self.replies)  # it may hold a killed process's
         gained_calls = sum(one.calls for one in totals.values()) - sum(one.calls for one in earlier.values())
         if not is_recorded and gained_calls >= len(self._interrupted) + len(self.replies):
@@ -91,10 +93,11 @@ class Shutdowns:
         else:
             self._lost += self._interrupted
         self._interrupted = []
-        for model, total in () if is_recorded else totals.items():
-            gain = Totals(*(now - then for now, then in zip(total, earlier.get(model, Totals()), strict=True)))
-            replies = self._replies_by(model, totals) or [shutdown]
-            if any(gain):
+        for model, total in totals.items():
+            gain = Totals(*map(sub, total, earlier.get(model, Totals())))
+            self._gained[model] = Totals(*map(add, gain, self._gained.get(model, Totals())))
+            if any(gain) and not is_recorded:
+                replies = self._replies_by(model, totals) or [shutdown]
                 for reply, call in zip(replies, _shares(model, metrics[model], gain, replies), strict=True):
                     reply.thread.usage.append(call)
         self._totals, self.replies, self.has_records, self._has_resumed = totals, [], False, False
@@ -105,19 +108,19 @@ class Shutdowns:
         takes_unknown = model in unnamed or not unnamed
         return [one for one in self.replies if one.model == model or (takes_unknown and one.model not in totals)]
 
-    def _goes_on(self, totals: Mapping[str, Totals], says_cumulative: bool) -> bool:
-        """Where it does not say, the replies since the last shutdown show which reading is nearer."""
-        pairs = (zip(totals.get(model, Totals()), old, strict=True) for model, old in self._totals.items())
-        if any(now < then for pair in pairs for now, then in pair):
-            return False
-        if says_cumulative or not self._has_resumed:
-            return True
-        if seen := sum(reply.output for reply in self.replies):
-            now, then = (sum(one.output for one in side.values()) for side in (totals, self._totals))
-        else:
-            seen = len(self.replies)
-            now, then = (sum(one.calls for one in side.values()) for side in (totals, self._totals))
-        return abs(now - then - seen) < abs(now - seen)
+    def _start_of(self, totals: Mapping[str, Totals], says_cumulative: bool) -> dict[str, Totals]:
+        """What it counts on from. The replies since the last shutdown show which reading is nearest."""
+        starts = [
+            dict(start)
+            for start in (self._totals, self._gained)
+            if all(min(map(sub, totals.get(model, Totals()), old)) >= 0 for model, old in start.items())
+        ]
+        if not starts or (self._has_resumed and not says_cumulative):
+            starts.insert(0, {})
+        output = sum(reply.output for reply in self.replies)
+        size = attrgetter("output" if output else "calls")
+        before = sum(map(size, totals.values())) - (output or len(self.replies))
+        return min(starts, key=lambda start: abs(before - sum(map(size, start.values()))))
 
 
 def _totals(metrics: Metrics) -> Totals:
