@@ -92,6 +92,14 @@ def test_one_log_can_span_releases(one, read):
     assert tokens(read(one.older_turn().shutdown(1).resume().turn().shutdown(2, accountingSnapshot={}))) == calls(2)
 
 
+@pytest.mark.parametrize("turns", [0, 1])
+@pytest.mark.parametrize("carried", [1, 3], ids=["the last total", "all totals"])
+def test_a_release_that_goes_on_does_not_count_again_what_began_from_zero(one, read, carried, turns):
+    one.older_turn().older_turn().shutdown(2).resume().older_turn().shutdown(1).resume()
+    (one.older_turn() if turns else one).shutdown(carried + turns, accountingSnapshot={})
+    assert tokens(read(one)) == calls(3 + turns)
+
+
 def test_a_shutdown_is_shared_among_the_days_and_subagents_of_its_replies(one, read):
     one.older_turn().now += 86400
     book = read(one.event("assistant.message", parentToolCallId="t", outputTokens=10).shutdown(2))
@@ -160,11 +168,13 @@ def test_a_command_fails_by_its_exit_code(one, read):
         {"result": {"content": "no\n<shellId: 1 completed with exit code 1>"}},
         {"result": {"content": "<exited with exit code 1>\n<exited with exit code 0>"}},
         {"success": False, "error": {"message": "Denied."}},
+        {"result": {"content": "The output is in a file."}, "toolTelemetry": {"metrics": {"exit_code": 1}}},
     ]
-    one.turn(*((str(place), "bash") for place in range(5)))
+    one.turn(*((str(place), "bash") for place in range(6)))
     for place, result in enumerate(results):
         one.event("tool.execution_complete", toolCallId=str(place), **{"success": True} | result)
-    assert values(read(one), "select failed from tool_calls order by tool_call_id") == [True, True, False, True, None]
+    failed = values(read(one), "select failed from tool_calls order by tool_call_id")
+    assert failed == [True, True, False, True, True, None]
 
 
 @pytest.mark.parametrize(("used", "uncached"), [(USED, 100), ({"input": 1150, "cachedInput": 1000, "output": 10}, 150)])
