@@ -15,6 +15,9 @@ from tallybook_collectors.records.base import (
     SessionId,
 )
 
+ROLLED_BACK = "rolled_back"
+"""The purpose of a row that sums up calls which the agent has since removed from their session."""
+
 
 class Session(Record):
     """One row per session, subagents included. With `since`, also older ones that were active after it."""

@@ -6,6 +6,7 @@ from tallybook.snapshot.counters import join_counters
 from tallybook.snapshot.deduplicate import count_once
 from tallybook.snapshot.draft import KEPT, Draft
 from tallybook.snapshot.honcho_runs import drop_duplicate_runs
+from tallybook.snapshot.rollbacks import shrink_rollbacks, totals_at_rollbacks
 from tallybook.snapshot.schema import BY_SESSION, COUNTERS, EVENTS, TABLES
 from tallybook.snapshot.stored import StoredSnapshot
 from tallybook_collectors.common.sql import one_of, within
@@ -40,6 +41,7 @@ def carry_over(
     draft.keep(earlier, conditions)
     draft.make_room_for_joins()
     drop_duplicate_runs(draft)
+    rollbacks = totals_at_rollbacks(draft)
     is_final = one_of("agent", FINAL_AGENTS)
     [(forks, finals, repositories)] = draft.query(f"""
         create or replace table copied as {_copied(is_final)};
@@ -61,6 +63,7 @@ def carry_over(
     if repositories and "commits" in conditions:
         _replace_repositories(draft)
     count_once(draft, window)
+    shrink_rollbacks(draft, rollbacks)
 
 
 def drop_orphans(draft: Draft) -> None:

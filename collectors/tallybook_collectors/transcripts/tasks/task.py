@@ -10,6 +10,7 @@ from tallybook_collectors.common.errors import error_kind
 from tallybook_collectors.common.names import safe_name
 from tallybook_collectors.measures.texts import stored_text, unquoted
 from tallybook_collectors.records import ExtraRow, Instant, Message, Usage
+from tallybook_collectors.records.sessions import ROLLED_BACK
 from tallybook_collectors.transcripts.blocks import read_beside, records
 from tallybook_collectors.transcripts.reading import UNKNOWN_TOKENS, Reading, Thread
 from tallybook_collectors.transcripts.tasks import shapes
@@ -21,7 +22,8 @@ CacheRule = Callable[[Usage, Request], bool]
 
 _START = "api_req_started"
 _CALLS = (_START, "api_req_finished")
-_SUMS = ("deleted_api_reqs", "subagent_usage")
+_ROLLBACKS = ("deleted_api_reqs", "api_req_deleted")
+_SUMS = (*_ROLLBACKS, "subagent_usage")
 _SUMMARY_TOOL = rb'"{\"tool\":\"summarizeTask\"'
 
 
@@ -58,7 +60,7 @@ def read_task(includes_cache: CacheRule, file: str, reading: Reading) -> None:
             calls.add_failure(key, entry)
         elif not entry.partial and _is_summary(what, entry):
             thread.extra_rows.append(ExtraRow(key, thread.id, at, "summary"))
-            if what != "condense_context" and thread.usage:  # the latest call wrote it
+            if what != "condense_context" and thread.usage and thread.usage[-1].basis == "call":  # it wrote this
                 thread.usage[-1].purpose = "compaction"
     add_conversation(thread, turns, reading)
     reading.threads.append(thread)
@@ -102,7 +104,7 @@ class _Calls:
             return
         call = Usage(key, self._thread.id, entry.ts * 1000, *self._route(entry), "main", "call", 1, 0, *UNKNOWN_TOKENS)
         if entry.say in _SUMS:
-            call.basis, call.calls = "counter", 0
+            call.basis, call.calls, call.purpose = "counter", 0, ROLLED_BACK if entry.say in _ROLLBACKS else "main"
         elif request.cancelReason:
             error = error_kind(request.streamingFailedMessage, request.cancelReason)
             call.calls, call.failed_calls, call.error = int(has_tokens), 1, error
