@@ -167,9 +167,36 @@ def test_taking_turns_or_handing_over_is_no_collision(script, snap):
 def test_other_checkouts_of_one_project_do_not_collide(script, snap):
     script.session().edit().say(tool="read"), script.session(seconds=1).edit()
     book = snap(**script.source)
-    query = "with sessions as (select * replace ({} as checkout) from main.sessions) select count(*) from ({})"
+    query = "with all_sessions as (select * replace ({} as checkout) from sessions) select count(*) from ({})"
     for checkout, count in (("null", 1), ("1", 1), ("row_number() over (order by session_id)", 0)):
         assert values(book, query.format(checkout, definitions()["stg_collisions"])) == [count]
+
+
+def test_a_part_has_the_findings_that_its_sessions_have_in_the_whole(tmp_path, script, snap, repo):
+    codex = Script(tmp_path / "codex", "codex")
+    first = codex.session().edit()
+    for _ in range(4):
+        first.prompt(60).say()
+    second = script.session(seconds=120).edit().shell(HIDDEN).say(CLAIM)
+    repo.commit(13)
+    book, query = snap(**script.source, **codex.source, git=repo.path), "from findings"
+    assert [kind for kind, _ in found(book)] == ["edit_collision", "false_commit_claim"]
+    for filters in ({"agent": "claude-code"}, {"since": "2026-09-14T12:01"}):
+        assert book.where(**filters).rows(query) == book.rows(query)
+    own = f"select edit_collisions from session_health where session_id = '{second.run.id}'"
+    assert values(book.where(agent="claude-code"), own) == [1]
+    for filters in ({"agent": "codex"}, {"until": "2026-09-14T12:01"}, {"since": "2026-09-14T12:03"}):
+        assert found(book.where(**filters)) == []
+
+
+def test_a_commit_keeps_its_session_and_the_time_at_work_adds_up_over_periods(script, snap, repo):
+    session = script.session().prompt(100).shell(HIDDEN).prompt(100).say()
+    commit(repo, 104)
+    book = snap(**script.source, git=repo.path)
+    parts = [book.where(**{edge: "2026-09-14T12:01:45"}) for edge in ("until", "since")]
+    assert [values(part, "select session_id from commit_sessions") for part in parts] == [[session.run.id], []]
+    query = "select active_seconds from session_health"
+    assert [sum(values(part, query)[0] for part in parts)] == values(book, query)
 
 
 def test_parallel_runs_give_one_finding_each_however_many_files_they_share(script, snap):

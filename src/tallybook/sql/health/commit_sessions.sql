@@ -6,5 +6,5 @@ select
     session_id,  -- The session that made it; null if none can be told.
     evidence  -- `sha` (its id is in a tool's output) or `command` (one ran at that moment).
 from stg_commit_links
-where is_counted
+semi join commits using (sha)
 order by committed_at, sha

@@ -1,14 +1,19 @@
 -- One row per place where an agent broke down, said what was not so, or got in another's way.
-with found as (
-    select session_id, occurred_at, kind, score, message_id, detail
-    from observations
-    where kind in ('repetition_loop', 'pseudo_tool_call')
-
-    union all by name
+with judged as (
     select *, 'false_commit_claim' as kind, 1 as score from stg_false_claims
 
     union all by name
     select * exclude (file, turns), 'edit_collision' as kind, turns as score, file as detail from stg_collisions
+),
+
+found as (
+    select session_id, occurred_at, kind, score, message_id, detail
+    from observations
+    where kind in ('repetition_loop', 'pseudo_tool_call')
+
+    -- Each stands at an observation, and the filters keep it where they keep that.
+    union all by name
+    select * from judged semi join observations using (session_id, occurred_at)
 ),
 
 -- Set apart, or the planner pairs every message with its session's calls first.

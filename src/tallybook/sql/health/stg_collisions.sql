@@ -1,15 +1,16 @@
 -- One row per sitting in which a session wrote a file that another had written, in one checkout, with one of them
 -- writing while the other was at work. It stands at the first such write.
 -- A session's subagents, continuations and teammates work for it, and do not collide with it.
+-- The filters play no part, since the other session may be one that they leave out.
 with sittings as (
     select session_id, sitting, min(began_at) as began_at, max(ended_at) as ended_at
-    from stg_stretches
+    from stg_all_stretches
     group by all
 ),
 
 places as (
     select session_id, started_at, dense_rank() over (order by project, checkout) as place
-    from sessions
+    from all_sessions
     where project is not null
 ),
 
@@ -24,7 +25,7 @@ written as (
         max(occurred_at) as last_at,
         arg_min(message_id, (occurred_at, observation_id)) as message_id,
         count(*) as turns
-    from (from observations where kind = 'write' and subject is not null) as writes
+    from (from all_observations where kind = 'write' and subject is not null) as writes
     inner join places using (session_id)
     asof inner join sittings on writes.session_id = sittings.session_id and writes.occurred_at >= sittings.began_at
     group by all
@@ -53,7 +54,7 @@ neighbours as (
 -- An agent that nobody typed to, and that began just after a session there handed work over, is on its team.
 teammates as (
     select joined.session_id, handed.session_id as lead_id
-    from (from places anti join (from messages where is_prompt) using (session_id)) as joined
+    from (from places anti join (from all_messages where is_prompt) using (session_id)) as joined
     asof inner join (from stg_delegations inner join places using (session_id)) as handed
         on joined.place = handed.place and joined.started_at >= handed.occurred_at
     where joined.started_at < handed.occurred_at + interval 1 minute
@@ -84,7 +85,7 @@ pairs as (
 shared_files as (
     select distinct on (pairs.session_id, pairs.sitting, file) pairs.*
     from pairs
-    semi join stg_stretches as stretch
+    semi join stg_all_stretches as stretch
         on bystander_id = stretch.session_id and bystander_sitting = stretch.sitting
         and written_at between stretch.began_at and stretch.ended_at
     order by other_rank desc

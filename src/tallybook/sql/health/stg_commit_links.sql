@@ -1,21 +1,22 @@
 -- One row per known commit, on any branch, with the session that made it if that can be told.
+-- The filters play no part.
 -- Git keeps whole seconds. A rebase changes a commit's id and its committer time, but not its author time.
 with known as (
-    select repo, sha, committed_at, authored_at, true as is_counted from commits
+    select repo, sha, committed_at, authored_at from all_commits
     union all
-    select repo, sha, committed_at, authored_at, false from other_commits anti join commits using (sha)
+    select repo, sha, committed_at, authored_at from all_other_commits anti join all_commits using (sha)
 ),
 
 commands as (
     select
-        observations.*,
-        if(project in (select repo from repositories), project, null) as own_repo,
+        all_observations.*,
+        if(project in (select repo from all_repositories), project, null) as own_repo,
         began_at - interval 2 second as from_at,
         occurred_at + interval 2 second as to_at,
         detail = 'confirmed' and left(subject, 7) in (select left(sha, 7) from known) as is_found
-    from observations
-    left join sessions using (session_id)
-    where observations.kind = 'commit' and detail <> 'failed'
+    from all_observations
+    left join all_sessions using (session_id)
+    where all_observations.kind = 'commit' and detail <> 'failed'
 ),
 
 candidates as (

@@ -1,4 +1,4 @@
--- One row per claim of a commit that the record contradicts.
+-- One row per claim of a commit that the record contradicts. The evidence is all of the record, whatever the filters.
 -- A claim speaks of the latest turn in which its session wrote a file or tried to commit; one that names a commit id,
 -- of its own turn. A turn opens with the message before its prompt, since an agent may stamp a prompt late.
 -- "It is committed" counts only in a turn that wrote a file: between turns, a person may have committed.
@@ -9,7 +9,7 @@ with families as (
 acts as (
     -- A commit that git listed after the command, and that the repository no longer has, was rewritten since.
     select
-        observations.* replace (
+        all_observations.* replace (
             case
                 when detail = 'unclear' and subject is not null
                     and left(subject, 7) not in (select left(sha, 7) from stg_commit_links) then 'confirmed'
@@ -17,24 +17,24 @@ acts as (
             end as detail
         ),
         family
-    from observations
+    from all_observations
     inner join families using (session_id)
-    inner join (select session_id, project from sessions) using (session_id)
+    inner join (select session_id, project from all_sessions) using (session_id)
     -- A file outside the checkout, such as a plan or a note, leaves nothing to commit.
     where kind = 'commit' or (kind = 'write' and (subject is not null or project is null))
 ),
 
 claims as (
-    select observations.*, family, project, started_at, project in (select repo from repositories) as has_repo
-    from observations
-    inner join sessions using (session_id)
+    select all_observations.*, family, project, started_at, project in (select repo from all_repositories) as has_repo
+    from all_observations
+    inner join all_sessions using (session_id)
     inner join families using (session_id)
-    where observations.kind = 'commit_claim'
+    where all_observations.kind = 'commit_claim'
 ),
 
 turns as (
     select session_id, occurred_at as prompted_at, lag(occurred_at) over in_order as opened_at
-    from messages
+    from all_messages
     semi join claims using (session_id)
     window in_order as (partition by session_id order by occurred_at, role <> 'user')
     qualify role = 'user'
@@ -83,7 +83,7 @@ weighed as (
             select count(*) from stg_delegations as handed
             where handed.session_id = framed.session_id and handed.occurred_at < framed.occurred_at
         ) > (
-            select count(*) from sessions as sub
+            select count(*) from all_sessions as sub
             where sub.parent_session_id = framed.session_id and sub.kind = 'subagent' and sub.is_measured
                 and sub.started_at <= framed.occurred_at
         ) as has_unseen_helper

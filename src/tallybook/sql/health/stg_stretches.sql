@@ -1,31 +1,6 @@
--- One row per stretch of a session's work: messages and model calls with no pause of over five minutes.
--- Stretches with no pause of over half an hour between them are one sitting.
--- A call that seems to take over an hour spans a pause, such as the machine's sleep.
-with moments as (
-    select session_id, occurred_at as began_at, occurred_at as ended_at from messages
-    union all
-    select session_id, occurred_at - to_milliseconds(if(latency_ms <= 3600000, latency_ms, 0)), occurred_at
-    from model_usage
-    where is_one_call(basis, latency_ms)
-),
-
-paused as (
-    select *, epoch(began_at) - epoch(max(ended_at) over earlier) as pause_seconds
-    from moments
-    window earlier as (
-        partition by session_id order by began_at, ended_at rows between unbounded preceding and 1 preceding
-    )
-),
-
-numbered as (
-    select
-        *,
-        count(*) filter (pause_seconds > 300) over so_far as stretch,
-        count(*) filter (pause_seconds > 1800) over so_far as sitting
-    from paused
-    window so_far as (partition by session_id order by began_at, ended_at)
-)
-
-select session_id, sitting, min(began_at) as began_at, max(ended_at) as ended_at
-from numbered
-group by session_id, sitting, stretch
+-- One row per stretch of a session's work, as far as it lies in the period.
+select session_id, sitting, greatest(began_at, since) as began_at, least(ended_at, cutoff) as ended_at
+from stg_all_stretches as stretch
+semi join sessions using (session_id)
+cross join stg_snapshot
+where stretch.began_at < cutoff and stretch.ended_at >= coalesce(since, '-infinity')
