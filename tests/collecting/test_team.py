@@ -1,3 +1,4 @@
+import json
 import shutil
 from pathlib import Path
 
@@ -100,3 +101,17 @@ def test_a_person_has_their_own_bill_unless_some_of_it_is_no_ones(member, run):
     assert totals(team.where(person="ann", agent="claude-code"), "billed_cost") is None
     assert totals(shared.where(person="ann"), "billed_cost") is None
     assert not run("check", "team", "--person", "bob", "--budget", "100").stdout.startswith("PASS")
+
+
+def test_the_daily_table_by_person_has_each_ones_bill(member, run):
+    parts = f"ann={member('a')}", f"bob={member('b', PLAN.replace('200', '20'))}", f"cy={member('c', None)}"
+    run("merge", *parts, member("d", EXPORT), "--out", "team", "--keep-names")
+    by_month = "daily", "team", "--by", "person", "--every", "month"
+    rows = json.loads(run(*by_month, "--format", "json").stdout)
+    assert {row["person"]: row["billed_cost"] for row in rows} == {"ann": 200, "bob": 20, "cy": None, None: 7}
+    printed = run(*by_month)
+    totals = {line.split()[1]: line.split()[-2] for line in printed.stdout.splitlines() if line.startswith("Total")}
+    assert totals == {"ann": "$200.00", "bob": "$20.00", "cy": "-", "(unnamed)": "$7.00", "(all)": "$227.00"}
+    assert "cannot be divided" not in printed.stderr and "no one's" in printed.stdout
+    split = json.loads(run("cache", "team", "--by", "person", "--format", "json").stdout)
+    assert {row["basis"] for row in split} == {"estimated"}

@@ -50,7 +50,7 @@ class Scope(NamedTuple):
     @property
     def has_bill(self) -> bool:
         """A bill is per key, and may be one person's."""
-        return not self._replace(people=()).divides
+        return not any(self.divides_by(part) for part in GROUPINGS if part != "person")
 
     @property
     def has_activity(self) -> bool:

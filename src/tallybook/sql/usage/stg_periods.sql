@@ -28,7 +28,8 @@ with facts as (
     select * from stg_usage_days
 
     union all by name
-    select day, billed_cost, billed_currency, billed_timezone, billed_is_partial from daily_money
+    select day, billed_person as part, billed_cost, billed_currency, billed_timezone, billed_is_partial
+    from (from daily_money union all by name select null::varchar as billed_person where false)
 ),
 
 calendar as (

@@ -31,7 +31,7 @@ obstacles as (
     select
         *,
         case
-            when (select hides_bill from stg_snapshot) then 'bill_is_per_key'
+            when (select hides_bill or (has_parts and has_bill) from stg_snapshot) then 'bill_is_per_key'
             when not has_bill then 'no_bill'
             when mixes_currencies then 'several_currencies'
             when has_rivals then 'unclear_owner'
