@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import tallybook
+from agent_stores import Claude
 from tallybook import figures
 from telemetry import PRICES
 
@@ -141,3 +142,11 @@ def test_errors_by_concurrency(traces, snap):
     assert texts(axes.child_axes[0].get_yticklabels()) == ["0%  (0/4)", "29%  (2/7)"]
     assert list(map(points, axes.lines[1::2])) == [[(0, 0)], [(0.2857, 1)]]
     assert list(map(points, axes.lines[::2])) == [[(0, 0), (0.4899, 0)], [(0.0822, 1), (0.6411, 1)]], "Wilson's"
+
+
+def test_skipped_records_are_counted_and_get_no_bar(tmp_path, snap):
+    Claude(tmp_path / "store").turn().write()
+    with next((tmp_path / "store").rglob("*.jsonl")).open("a") as transcript:
+        transcript.write("{broken\n")
+    chart = figures.gaps(snap(**{"claude-code": tmp_path / "store"}))
+    assert bars(chart.axes[0])[-1] == ("Skipped records", 0, "1 record")

@@ -64,13 +64,17 @@ def cache_saving(book: Book) -> Chart:
 
 @styled()
 def gaps(book: Book) -> Chart:
-    """How far apart each pair of the reconciliation is."""
+    """The gap in each pair of the reconciliation. Skipped records are a share of no known whole: they get no bar."""
     rows = book.rows("""
         select
             name,
             gap,
             unit,
-            coalesce(abs(gap) / nullif(greatest(abs(left_value), abs(right_value)), 0), 0) as gap_share
+            if(
+                name = 'skipped_records',
+                null,
+                coalesce(abs(gap) / nullif(greatest(abs(left_value), abs(right_value)), 0), 0)
+            ) as gap_share
         from reconciliation where gap is not null""")
     if not rows.values:
         return nothing_to_draw(
@@ -92,12 +96,12 @@ def gaps(book: Book) -> Chart:
         for gap, unit in zip(amounts, units, strict=True)
     ]
     labels = [
-        f"{text.percent(share)}{gap_between}({size})" if share else say("agree")
+        size if share is None else f"{text.percent(share)}{gap_between}({size})" if share else say("agree")
         for share, size in zip(shares, sizes, strict=True)
     ]
     axes = chart.subplots()
     draw_bars(axes, [text.pair_label(name) for name in names], shares, labels, [True] * len(names))
-    axes.set_xlim(0, 1.6 * max(*shares, 0.05))
+    axes.set_xlim(0, 1.6 * max([0.05, *filter(None, shares)]))
     return chart
 
 
