@@ -86,3 +86,11 @@ def test_trials_read_as_one_table(run):
     lines = run("trials", DEMO).stdout.splitlines()
     [row] = [line for line in lines if line.startswith("birch-flash")]
     assert "70%" in row and "$0.0061" in row and "34.8 s" in row and max(map(len, lines)) <= 100
+
+
+def test_a_narrow_terminal_keeps_each_name_on_its_line(run):
+    snapshot = ROOT / "snapshots" / "demo-trials"
+    lines = run("trials", snapshot).stdout.splitlines()
+    for name in tallybook.open(snapshot).trials["trial"]:
+        assert any(line.startswith(f"{name}  ") for line in lines)
+    assert max(map(len, lines)) <= 80 and "A wider terminal also shows: Per correct and p95." in lines

@@ -29,7 +29,7 @@ class Table:
     clipped: Sequence[str] = ()
     """The titles of the columns whose long names are cut short to make it fit."""
     spare: Sequence[str] = ()
-    """Those of the columns that are left out, in this order, where that is not enough."""
+    """Those of the columns that are left out, in this order, where that is not enough, or before names are wrapped."""
 
     def __repr__(self) -> str:
         return self.text(100)
@@ -77,13 +77,15 @@ class Table:
         columns = width or terminal_width()
         rows = [row for row in (self.header, *self.body, *self.totals) if len(row) == len(self.header)]
         sizes = _sizes(rows)
-        if self.clipped or self.spare:
+        if self.clipped or (self.spare and self.names is None):
             return self._narrowed(sizes, columns).text(columns)
         if len(rows) == 2 and _whole(sizes) > columns and not self.totals:  # one wide row reads better on its side
             turned = [list(pair) for pair in zip(*rows, strict=True)]
             return Table(["column", "value"], turned, [False, True]).text(columns)
         if self.names is not None and _whole(sizes) > columns:
             sizes = _sizes([[max(title.split(), key=len) for title in self.header], *rows[1:]])
+            if _whole(sizes) > columns and (spare := [title for title in self.spare if title in self.header]):
+                return self._without(spare[0]).text(columns)
             room = columns - _whole(sizes) + sizes[self.names]
             sizes[self.names] = min(sizes[self.names], max(room, _NARROWEST_NAME))
 
@@ -97,7 +99,9 @@ class Table:
 
         rule = ["-" * size for size in sizes]
         table = lines([self.header, rule, *self.body, *([rule, *self.totals] if self.totals else [])])
-        notes = [line for note in self.notes for line in wrapped(text.inert(note), min(columns, 100))]
+        lost = [title for title in self.spare if title not in self.header]
+        said = [*self.notes, *([f"A wider terminal also shows: {text.listed(lost)}."] if lost else [])]
+        notes = [line for note in said for line in wrapped(text.inert(note), min(columns, 100))]
         return "\n".join([*table, *([""] if notes else []), *notes])
 
     def _narrowed(self, sizes: list[int], columns: int) -> "Table":
@@ -105,8 +109,11 @@ class Table:
         while _whole(sizes) > columns and (wide := [place for place in places if sizes[place] > _NARROWEST_NAME]):
             sizes[max(wide, key=sizes.__getitem__)] -= 1
         if _whole(sizes) > columns and (spare := [title for title in self.spare if title in self.header]):
-            return self.with_columns([place for place, title in enumerate(self.header) if title != spare[0]])
+            return self._without(spare[0])
         return replace(self, body=[list(map(_clipped, row, sizes)) for row in self.body], clipped=(), spare=())
+
+    def _without(self, title: str) -> "Table":
+        return self.with_columns([place for place, other in enumerate(self.header) if other != title])
 
     def _repr_html_(self) -> str:
         from html import escape
@@ -180,7 +187,7 @@ def wrapped(cell: str, size: int) -> list[str]:
     if _width(cell) <= size:
         return [cell]
     if cell.isascii():
-        return textwrap.wrap(cell, size, break_on_hyphens=" " not in cell)
+        return textwrap.wrap(cell, size, break_on_hyphens=any(len(word) > size for word in cell.split()))
     import wcwidth
 
     return wcwidth.wrap(cell, size)

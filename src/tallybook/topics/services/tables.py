@@ -79,7 +79,9 @@ def trials(book: Book) -> Table:
         return _table(rows, columns, [_NO_RUNS])
     key = say("Median and p95 are the latency of whole runs. Costs are at metered rates.")
     more = say("For turns, tokens, the cache and the interval of the cost: tallybook trials --format csv")
-    return _table(rows, columns, [key, *service.trial_caveats(book), *_frontiers(rows), more]).without_empty_columns()
+    table = _table(rows, columns, [key, *service.trial_caveats(book), *_frontiers(rows), more]).without_empty_columns()
+    table.spare = [title for title in map(translated, ("Per correct", "p95")) if title in table.header]
+    return table
 
 
 def _frontiers(rows: Sequence[Row]) -> list[str]:
