@@ -92,7 +92,7 @@ def _message_rows(session: str, conversation: Conversation) -> Iterator[tuple[ob
     for number, step in enumerate(conversation.steps):
         content, calls, call_id, finish = f"Synthetic {step.role} message {number}.", None, None, None
         if step.role == "tool":
-            content, call_id = json.dumps({"output": content, "exit_code": int(step.failed)}), waiting.pop(0)
+            content, call_id = f'{{"output": "{content}", "exit_code": {step.failed:d}}}', waiting.pop(0)
         elif step.role == "assistant":
             waiting = [f"call_{conversation.suffix:06x}_{number}_{index}" for index in range(len(step.tools))]
             made = [

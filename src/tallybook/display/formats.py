@@ -6,7 +6,7 @@ import json
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import date, time
+from datetime import date, datetime, time
 from decimal import Decimal
 from functools import cache
 from typing import Any
@@ -56,6 +56,8 @@ def _converted(rows: Rows, convert: Callable[[Any], Any]) -> Iterator[tuple[Any,
         kinds = set(map(type, column)) - {type(None)}
         if kinds <= {int}:
             return column
+        if kinds == {datetime} and convert is _guarded:
+            return [value and value.isoformat() for value in column]
         return map(cache(convert) if kinds in ({str}, {Decimal}, {date}) else convert, column)
 
     return zip(*map(converted, zip(*rows.values, strict=True)), strict=True)

@@ -42,6 +42,7 @@ _FORMS = ("png", "svg", "pdf")
 _OTHER_FORMS = ("jpg", "jpeg", "gif", "webp", "avif", "tif", "tiff", "bmp", "eps", "ps", "csv", "txt", "html")
 _NOT_XML = re.compile("[\ufffe\uffff]")
 _is_narrow = ContextVar("is_narrow", default=False)
+_is_styled = ContextVar("is_styled", default=False)
 
 
 @cache
@@ -81,8 +82,15 @@ def _style() -> dict[str, Any]:
 @contextmanager
 def styled() -> Iterator[None]:
     """Tallybook's look, whatever the user's matplotlibrc says, and without changing it for their own plots."""
-    with matplotlib.style.context(["default", _style()]):
+    if _is_styled.get():
         yield
+        return
+    token = _is_styled.set(True)
+    try:
+        with matplotlib.style.context(["default", _style()]):
+            yield
+    finally:
+        _is_styled.reset(token)
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from typing import Any
 
 from tallybook.basics.language import in_language
 from tallybook.display.formats import as_csv
-from tallybook.figures.chart import FONT_HINT
+from tallybook.figures.chart import FONT_HINT, styled
 from tallybook.query.book import Book
 from tallybook.report.blocks import GENERATOR, Figure
 from tallybook.report.html import as_page
@@ -38,7 +38,7 @@ def write_report(
         raise InputError(
             f"{book.path}: covers {days:,} days, and a report at most {_MAX_DAYS:,}.\nCollect with --since."
         )
-    with in_language(language):
+    with in_language(language), styled():
         blocks = (short_outline if short else outline)(book, rules or {})
         files = {_PAGE: as_page(blocks, short).encode(), _POST: as_post(blocks).encode()}
         tables = () if short else exported_tables(book, blocks)

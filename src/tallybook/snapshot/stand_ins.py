@@ -65,12 +65,14 @@ def publishable(
 
 
 def distinct_names(query: Query, tables: Tables) -> Iterator[tuple[str, Holds]]:
-    columns = [one for one in text_columns(tables) if one[2].rule in (*_NAMES, "label")]
-    selects = (
-        f"select distinct {place}, {column} from {tables[table.name]} where {column} is not null"
-        for place, (table, column, _) in enumerate(columns)
-    )
-    return ((text, columns[place][2]) for place, text in union(query, selects))
+    """A table's names occur in few combinations, so one query serves all its columns."""
+    for name, rows in tables.items():
+        if own := {
+            column: holds for _, column, holds in text_columns({name: rows}) if holds.rule in (*_NAMES, "label")
+        }:
+            found = zip(*query(f"select distinct {', '.join(own)} from {rows}"), strict=True)
+            for holds, texts in zip(own.values(), found, strict=False):
+                yield from ((text, holds) for text in set(texts) - {None})
 
 
 def secrets_among(names: Iterable[tuple[str, Holds]]) -> set[str]:

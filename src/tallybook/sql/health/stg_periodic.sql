@@ -37,14 +37,25 @@ tried as (
     from (select *, least(period / 2, 30 * slack) as reach from starts inner join periods using (lot))
 ),
 
+-- The starts just before and after one period later. An asof join would be planned as a nested loop here.
 near as (
-    select one.*, next.session_id as next_id, next.second as next_second
-    from tried as one
-    asof inner join starts as next on one.lot = next.lot and one.second + period <= next.second
-    union all
-    select one.*, next.session_id, next.second
-    from tried as one
-    asof inner join starts as next on one.lot = next.lot and one.second + period > next.second
+    select * exclude (neighbour), neighbour.id as next_id, neighbour.second as next_second
+    from (
+        select *, unnest([earlier, later]) as neighbour
+        from (
+            select
+                *,
+                lag(start ignore nulls) over in_time as earlier,
+                lead(start ignore nulls) over in_time as later
+            from (
+                select *, second + period as moment from tried
+                union all by name
+                select lot, second as moment, {'id': session_id, 'second': second} as start from starts
+            )
+            window in_time as (partition by lot order by moment, start.id nulls first)
+            qualify start is null
+        )
+    )
 ),
 
 -- Two sessions a period apart, each the other's best match.
