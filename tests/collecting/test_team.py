@@ -115,3 +115,16 @@ def test_the_daily_table_by_person_has_each_ones_bill(member, run):
     assert "cannot be divided" not in printed.stderr and "no one's" in printed.stdout
     split = json.loads(run("cache", "team", "--by", "person", "--format", "json").stdout)
     assert {row["basis"] for row in split} == {"estimated"}
+
+
+def test_a_persons_bill_is_set_beside_their_own_calls_alone(member, run):
+    usage = "date,cost\n2026-09-14,"
+    parts = f"ann={member('a', usage + '3')}", f"bob={member('b', usage + '1')}"
+    run("merge", *parts, f"cy={member('c', PLAN)}", f"di={member('d', None)}", "--out", "team")
+    team, each = tallybook.open("team"), totals(tallybook.open("a"), "estimated_cost")
+    statuses = dict(values(team, "select status, estimated_cost from bill_by_day"))
+    assert statuses == {"billed": 2 * each, "flat plan": each, "no bill": each}
+    assert values(team, "select billed_cost, estimated_cost from flat_plans") == [(200, each)]
+    assert values(team, "select estimated_cost from bill_by_kind") == [2 * each]
+    assert values(team, "select right_value from reconciliation where name = 'billed_vs_estimated'") == [2 * each]
+    assert values(team, "select session_id, allocated_cost from session_allocations") == [("a", 3), ("b", 1)]

@@ -77,3 +77,6 @@ create macro changed(name, earlier, later) as if(
 create macro in_words(codes, how_many, listed) as nullif(replace(replace(
     array_to_string([reason_template(one) for one in string_split(codes, ' ')], ' '),
     '{count}', coalesce(format('{:,}', how_many), '')), '{names}', coalesce(listed, '')), '');
+
+-- A person's bill is not for the calls of another.
+create macro pays_for(payer, caller) as coalesce(payer = caller, true);

@@ -30,9 +30,10 @@ recorded as (
         sum(unpriced_tokens) as unpriced_tokens
     from (
         select distinct lines.day as bill_day, lines.model_key as billed_model, kind, used.* exclude (span)
-        from (select distinct day, span, owner, model_key, kind from lines) as lines
+        from (select distinct day, span, owner, model_key, kind, person from lines) as lines
         inner join stg_bill_usage as used
             on lines.span = used.span and lines.owner = used.owner and lines.model_key in ('', used.model_key)
+            and pays_for(person, used_by)
     )
     group by bill_day, owner, billed_model, kind
 ),

@@ -1,7 +1,7 @@
 -- One row per session and currency: its allocated share of the bill for usage, which is not what it was charged.
 -- Each billed day is divided among the calls that it covers by their list prices, or by tokens if any has no price.
 with billed as (
-    select day as bill_day, owner, currency, sum(amount) as amount
+    select day as bill_day, owner, coalesce(person, '') as payer, currency, sum(amount) as amount
     from stg_bill_owners
     where not is_breakdown
     group by all
@@ -12,13 +12,27 @@ used as (
         session_id,
         day,
         slot_of(occurred_at) as slot,
+        person as used_by,
         provider,
         model,
         sum(estimated_cost) as estimated_cost,
         sum(input_tokens + output_tokens) as tokens
     from priced_usage
+    left join (select session_id, person from all_sessions) using (session_id)
     where input_tokens + output_tokens > 0
     group by all
+),
+
+covered as (
+    select distinct
+        lines.day as bill_day, lines.owner, coalesce(person, '') as payer,
+        used.day, slot, used_by, used.provider, used.model
+    from (select distinct day, span, owner, only_model, person from stg_bill_owners where not is_breakdown) as lines
+    inner join stg_bill_usage as used
+        on lines.span = used.span
+        and lines.owner = used.owner
+        and (lines.only_model is null or lines.only_model = used.model_key)
+        and pays_for(person, used_by)
 ),
 
 weights as (
@@ -26,17 +40,18 @@ weights as (
         session_id,
         bill_day,
         owner,
+        payer,
         if(
             bool_and(count(used.estimated_cost) = count(*)) over whole and sum(sum(used.estimated_cost)) over whole > 0,
             sum(used.estimated_cost) / sum(sum(used.estimated_cost)) over whole,
             sum(tokens) / sum(sum(tokens)) over whole
         ) as share
     from used
-    inner join stg_covered_usage as covered
-        on (used.day, used.slot, used.provider, used.model) is not distinct from
-            (covered.day, covered.slot, covered.provider, covered.model)
-    group by session_id, bill_day, owner
-    window whole as (partition by bill_day, owner)
+    inner join covered
+        on (used.day, used.slot, used.used_by, used.provider, used.model) is not distinct from
+            (covered.day, covered.slot, covered.used_by, covered.provider, covered.model)
+    group by session_id, bill_day, owner, payer
+    window whole as (partition by bill_day, owner, payer)
 ),
 
 -- What rounding leaves over goes to the largest share, so that the parts add up to the bill exactly.
@@ -50,8 +65,8 @@ parts as (
             0
         ) as amount
     from weights
-    inner join billed using (bill_day, owner)
-    window whole as (partition by bill_day, owner, currency)
+    inner join billed using (bill_day, owner, payer)
+    window whole as (partition by bill_day, owner, payer, currency)
 )
 
 select

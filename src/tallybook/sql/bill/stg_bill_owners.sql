@@ -5,14 +5,15 @@ with lines as (
 ),
 
 candidates as (
-    select lines.provider, lines.only_model, list(distinct used.owner) as providers
-    from (select distinct span, provider, only_model from lines) as lines
+    select lines.provider, lines.only_model, person, list(distinct used.owner) as providers
+    from (select distinct span, provider, only_model, person from lines) as lines
     inner join stg_bill_usage as used
         on lines.span = used.span
         and (lines.provider is null or lines.provider = used.owner)
         and (lines.only_model is null or lines.only_model = used.model_key)
+        and pays_for(person, used_by)
     where input_tokens + output_tokens > 0
-    group by lines.provider, lines.only_model
+    group by lines.provider, lines.only_model, person
 )
 
 select
@@ -23,3 +24,4 @@ from lines
 left join candidates
     on lines.provider is not distinct from candidates.provider
     and lines.only_model is not distinct from candidates.only_model
+    and lines.person is not distinct from candidates.person

@@ -30,11 +30,12 @@ bills as (
 
 covered as (
     select distinct lines.basis, used.* exclude (span, model_key)
-    from (select distinct basis, owner, span, only_model from lines) as lines
+    from (select distinct basis, owner, span, only_model, person from lines) as lines
     inner join stg_bill_usage as used
         on lines.span = used.span
         and lines.owner = used.owner
         and (lines.only_model is null or lines.only_model = used.model_key)
+        and pays_for(person, used_by)
     union all by name
     select 'estimated' as basis, '' as owner, * from stg_usage_days
 ),
