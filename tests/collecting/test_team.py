@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -128,3 +129,12 @@ def test_a_persons_bill_is_set_beside_their_own_calls_alone(member, run):
     assert values(team, "select estimated_cost from bill_by_kind") == [2 * each]
     assert values(team, "select right_value from reconciliation where name = 'billed_vs_estimated'") == [2 * each]
     assert values(team, "select session_id, allocated_cost from session_allocations") == [("a", 3), ("b", 1)]
+
+
+def test_a_teams_report_says_whose_bill_it_is_and_which_names_a_part_holds(member, run):
+    run("merge", f"ann={member('a')}", f"bob={member('b', None)}", "--out", "team")
+    run("report", "team", "--out", "whole")
+    said = Path("whole/report.md").read_text(encoding="utf-8").replace("\\", "")
+    assert re.search(r"\| ann \|.*\| \$200.00 \|", said) and "The bill leaves out work that comes to" in said
+    assert Path("whole/figures/day_by_day.csv").read_text().splitlines()[0].endswith("estimated_cost,partial")
+    assert "people (bob)" in run("report", "team", "--person", "bob", "--short", "--out", "part").stderr

@@ -90,6 +90,19 @@ def test_the_period_before_is_compared_only_where_it_is_covered(store, snap):
     assert against_period_before(cut) == [uncovered.format("2026-09-25")]
 
 
+def test_after_two_empty_weeks_the_last_week_of_work_is_compared(store, snap):
+    assert against_period_before(snap(hermes=work(store, "07-01", "08-01", "08-09", "08-10"), prices=PRICES)) == [
+        "The estimate for 2026-08-04 to 2026-08-10 is $0.04, against $0.02 for 2026-07-28 to 2026-08-03 (+100%). "
+        "The last call was on 2026-08-10."
+    ]
+
+
+def test_an_empty_period_says_so(store, snap):
+    assert "Nothing is recorded in this period" in repr(
+        tables.daily(snap(hermes=work(store, "07-01")).where(since="7d"))
+    )
+
+
 def test_people_have_a_view_a_section_and_a_line_on_the_first_screen(store, snap, tmp_path):
     book = snap(hermes=work(store, "09-01", "09-20", "09-21", "09-28"), prices=PRICES)
     assert "By person" not in post(book, tmp_path / "nobody")

@@ -10,8 +10,9 @@ from agent_stores import START, Claude, Codex
 from stores import values
 from tallybook.topics.savings import limits, sentences, tables
 from tallybook.topics.savings.advice import advice
-from tallybook.topics.savings.plans import plan_months, plan_note
+from tallybook.topics.savings.plans import plan_months, plan_note, plan_value
 from tallybook.topics.savings.windows import plan_windows
+from tallybook.topics.sessions.sentences import cost_drivers
 from tallybook.workspace import places
 from tallybook.workspace.plans import read_plans
 from tallybook_collectors import InputError
@@ -50,6 +51,8 @@ def test_a_longer_lifetime_takes_the_short_pauses_and_leaves_the_long_one(sessio
     assert amounts(made) == [("idle", 11.5, 1), ("lifetime", 8, 1)]
     shown = repr(tables.savings(made))
     assert '"promptCacheTtl": "1h"' in shown and "at most $11.50" in shown and "about $8.00" in shown
+    assert "would have kept are not counted here" in " ".join(shown.split())
+    assert "The cache was lost 3 times, which accounts for $34.50" in " ".join(cost_drivers(made))
 
 
 def test_a_shorter_lifetime_leaves_only_its_own_price_of_a_miss(session, book):
@@ -100,6 +103,8 @@ def test_each_month_says_whether_the_plan_pays(session, book):
     ]
     assert [one.verdict for one in plan_months(made.where(since="2026-10-02", until="2026-10"))] == ["cannot be told"]
     assert "pays already" in next(plan_note(made, 100))
+    later = plan_value(book(cutoff="2027-03-05T00:00"))
+    assert [one.split()[0] for one in later] == ["October", "February", "March"]
 
 
 def test_plans_as_they_are_saved():

@@ -159,8 +159,10 @@ def _against_sources(stored: StoredSnapshot, flags: Mapping[str, Any]) -> Compar
         if own := [path for path in usual if place_of(agent.name, path.resolve()) in manifest.places]:
             sources[agent.name] = own
     if not sources:
+        origin = "was merged" if manifest.is_merged else "was not collected on this machine"
+        example = next((one.name for one in AGENTS if one.name in kinds), min(kinds, default=AGENTS[0].name))
         raise InputError(
-            f"{folder}: was not collected on this machine, and a snapshot does not say where its sources are.\n"
-            f"Name them, as in: tallybook verify DIR --sources --{min(kinds, default=AGENTS[0].name)} PATH"
+            f"{folder}: {origin}, and a snapshot does not say where its sources are.\n"
+            f"Name them, as in: tallybook verify DIR --sources --{example} PATH"
         )
     return compare_with_sources(stored, sources, settings, notify)

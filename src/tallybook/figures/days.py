@@ -12,11 +12,18 @@ from tallybook.topics.usage import sentences as usage
 _ACTIVITY = {"sessions": "Sessions started", "messages": "Messages", "tool_calls": "Tool calls", "commits": "Commits"}
 
 
+def _shows_bill(book: Book) -> bool:
+    """A subscription alone is the same every day, and says nothing of the work."""
+    totals = book.row("from totals")
+    return totals["billed_cost"] is not None and (
+        not totals["estimated_cost"] or bool(book.rows("from stg_bill_days where is_usage limit 1").values)
+    )
+
+
 @styled()
 def day_by_day(book: Book) -> Chart:
-    """Activity and cost, a panel each. The estimate stands in where there is no bill."""
-    totals = book.row("from totals")
-    is_billed = totals["billed_cost"] is not None
+    """Activity and cost, a panel each. The estimate stands in where there is no bill for usage."""
+    totals, is_billed = book.row("from totals"), _shows_bill(book)
     cost, currency = ("billed_cost", totals["billed_currency"]) if is_billed else ("estimated_cost", "USD")
     rows = book.rows(f"select day, {', '.join(_ACTIVITY)}, {cost}, partial from daily order by day")
     days = day_slots(book, rows)
@@ -42,9 +49,8 @@ def day_by_day(book: Book) -> Chart:
 
 @styled()
 def cost_by_day(book: Book) -> Chart:
-    """The bill, or the estimate where there is none."""
-    totals = book.row("from totals")
-    is_billed = totals["billed_cost"] is not None
+    """The bill, or the estimate where there is none for usage."""
+    totals, is_billed = book.row("from totals"), _shows_bill(book)
     cost, currency = ("billed_cost", totals["billed_currency"]) if is_billed else ("estimated_cost", "USD")
     rows = book.rows(f"select day, {cost}, partial from daily order by day")
     if not totals[cost]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
@@ -114,10 +115,13 @@ class Book:
 
     @property
     def period(self) -> str:
+        """For reading, to the second. The manifest has the cutoff exactly."""
+        return self._period(self.manifest.cutoff.replace(microsecond=0))
+
+    def _period(self, cutoff: datetime) -> str:
         manifest = self.manifest
         since = [say("since {time}", time=local_text(manifest.since))] if manifest.since else []
         only = [say("only {projects}", projects=listed(manifest.projects))] if manifest.projects else []
-        cutoff = manifest.cutoff if manifest.fingerprint else manifest.cutoff.replace(microsecond=0)
         return ", ".join(
             [
                 *since,
@@ -146,7 +150,8 @@ class Book:
 
     def describe(self, name: str) -> str:
         origin = f"Fingerprint {self.short_fingerprint}" if self.manifest.fingerprint else "Rolling"
-        lines = [f"Snapshot {name}", f"{origin}, {self.period}"]
+        period = self._period(self.manifest.cutoff) if self.manifest.fingerprint else self.period
+        lines = [f"Snapshot {name}", f"{origin}, {period}"]
         return "\n".join(map(inert, [*lines, *(self.manifest.synthetic or "").splitlines()]))
 
     def __repr__(self) -> str:

@@ -12,12 +12,14 @@ from tallybook.report.blocks import GENERATOR, Figure
 from tallybook.report.html import as_page
 from tallybook.report.markdown import as_post
 from tallybook.report.outline import FIGURE_NAMES, TABLE_NAMES, exported_tables, outline, short_outline
-from tallybook.snapshot.names import names_held
+from tallybook.snapshot.names import names_in
+from tallybook.snapshot.renaming import stored_tables
 from tallybook.snapshot.stand_ins import publishable
 from tallybook_collectors.base import InputError
 
 _PAGE, _POST = "report.html", "report.md"
 _MAX_DAYS = 7500
+_NEVER_SHOWN = ("prices", "model_plans", "other_commits")  # no filter narrows these, and no name is taken from them
 
 
 def write_report(
@@ -52,8 +54,15 @@ def write_report(
         (out / name).write_bytes(content)
     if any(chart.lacks_font for chart in charts):
         notify(FONT_HINT)
-    notify(" ".join(names_held(stored)))
+    notify(" ".join(_names_held(book)))
     return out / _PAGE
+
+
+def _names_held(book: Book) -> list[str]:
+    """Those of its part, and of the time before, which the first screen compares."""
+    part = book if book.scope.since is None else Book(book.stored, scope=book.scope._replace(since=None))
+    tables = {name: name for name in stored_tables(book.stored) if name not in _NEVER_SHOWN}
+    return names_in(lambda query: part.rows(query).values, tables)
 
 
 def _own_files(out: Path) -> list[Path]:

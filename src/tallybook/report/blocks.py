@@ -42,6 +42,11 @@ class Attention(NamedTuple):
     items: list[str]
 
 
+class Advice(NamedTuple):
+    title: str
+    items: list[str]
+
+
 class Figure(NamedTuple):
     name: str
     alt: str
@@ -59,7 +64,7 @@ class Verdicts(NamedTuple):
     items: list[Verdict]
 
 
-Block = Title | Attention | Contents | Heading | Counts | Sentences | Facts | Figure | Grid | Verdicts
+Block = Title | Attention | Advice | Contents | Heading | Counts | Sentences | Facts | Figure | Grid | Verdicts
 
 
 def anchor(heading: str) -> str:

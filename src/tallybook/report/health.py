@@ -33,7 +33,7 @@ def health(book: Book) -> Iterator[Block]:
     if (worst := health_tables.sessions(book, _WORST)).body:
         worst.notes.append(say("The sessions with the most findings."))
         worst.notes.append(say("Rules find these, and can be wrong. All are in tables/findings.csv."))
-        yield Grid(worst)
+        yield Grid(worst.without_empty_columns())
     if book.rows("from concurrency where peak_sessions > 1 or failed_calls > 0 limit 1").values:
         yield from (Heading(say("Sessions at work at once")), Sentences(health_sentences.crowding(book)))
         yield from draw_figures(book, figures.sessions_at_once, figures.errors_by_concurrency)

@@ -197,7 +197,7 @@ def _origins(book: Book) -> Iterator[str]:
         yield say("Estimates use rates that are frozen in the snapshot, from: {sources}.", sources=sources)
     yield from usage.unrecorded(book)
     if manifest.is_merged:
-        yield say("Several snapshots were merged into this one, at the earliest of their cutoffs.")
+        yield say("Several snapshots were merged into this one.")
 
 
 def _for_readers(book: Book, table: Table) -> Table:

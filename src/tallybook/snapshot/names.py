@@ -5,7 +5,7 @@ from contextlib import closing
 
 from tallybook.basics.text import first_few, listed
 from tallybook.snapshot.gate import STAND_IN
-from tallybook.snapshot.renaming import stored_tables
+from tallybook.snapshot.renaming import Query, Tables, stored_tables
 from tallybook.snapshot.stand_ins import distinct_names
 from tallybook.snapshot.stored import StoredSnapshot
 from tallybook_collectors.common.sql import connect
@@ -20,7 +20,11 @@ _MOST = 5
 
 def names_held(stored: StoredSnapshot) -> list[str]:
     with closing(connect()) as db:
-        names = list(distinct_names(lambda sql: db.execute(sql).fetchall(), stored_tables(stored)))
+        return names_in(lambda sql: db.execute(sql).fetchall(), stored_tables(stored))
+
+
+def names_in(query: Query, tables: Tables) -> list[str]:
+    names = list(distinct_names(query, tables))
     requested = {holds.noun: _plural(holds.noun) for _, holds in names if holds.rule == "on request"}
     plurals = _SPELT_OUT | dict(sorted(requested.items())) | _COUNTED
     shown: dict[str, set[str]] = defaultdict(set)

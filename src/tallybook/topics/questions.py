@@ -22,6 +22,7 @@ _QUESTIONS = {
     "commit_sessions": "Which session made each commit?",
     "concurrency": "How many sessions ran at once?",
     "context_costs": "What fills the context, and what does that cost?",
+    "copilot_charges": "How many requests and credits did Copilot count?",
     "cost_by_purpose": "What did a service spend its money on?",
     "daily": "What happened each day, and what did it cost?",
     "daily_money": "What was billed each day?",

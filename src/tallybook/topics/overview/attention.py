@@ -1,6 +1,7 @@
 """What needs a reader's attention, the gravest first."""
 
 from collections.abc import Sequence
+from decimal import Decimal
 
 from tallybook.basics import text
 from tallybook.basics.language import say, translated
@@ -11,9 +12,11 @@ from tallybook.topics.rules.verdict import PASS, Verdict
 from tallybook.topics.services import sentences as service
 from tallybook.topics.usage import sentences as usage
 
+_NOTABLE_SHARE = Decimal("0.01")
+
 
 def concerns(book: Book, verdicts: Sequence[Verdict]) -> list[str]:
-    finders = (gap.notable, usage.unpriced, _undercount, _service, _unattended, _findings, _skipped)
+    finders = (gap.notable, _unbilled, usage.unpriced, _undercount, _service, _unattended, _findings, _skipped)
     return [*_rules(verdicts), *(sentence for find in finders for sentence in find(book)[:1])]
 
 
@@ -23,6 +26,17 @@ def _rules(verdicts: Sequence[Verdict]) -> list[str]:
         return []
     opening = say("Rules not passed: {some} of {all}.", some=len(unmet), all=len(verdicts))
     return [f"{opening} {translated(unmet[0].verdict).capitalize()}: {unmet[0].claim}"]
+
+
+def _unbilled(book: Book) -> list[str]:
+    """The bill stands at the top of the page, and would pass for that of all the work."""
+    sums = book.row("from stg_sums")
+    if sums["billed_cost"] is None:
+        return []
+    cost = book.row("select sum(estimated_cost) as cost from stg_unbilled_days")["cost"]
+    if not cost or cost < _NOTABLE_SHARE * sums["estimated_cost"]:
+        return []
+    return [say("The bill leaves out work that comes to {amount} at list prices.", amount=text.money(cost))]
 
 
 def _undercount(book: Book) -> list[str]:

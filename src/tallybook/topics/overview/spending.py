@@ -1,6 +1,7 @@
 """What the estimate went on, and who spent it. Every share here is of the estimate."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from tallybook.basics import text
@@ -47,16 +48,20 @@ def dearest(book: Book) -> list[str]:
 def table(book: Book, by: str) -> Table:
     """Of projects or people. A long tail is one row, so that the total holds."""
     rows = [row for row in parts(book, by) if row["sessions"] or row["tokens"] or row.get("commits")]
+    bills, currency = _bills(book) if by == "person" else ({}, None)
+    rows += ({by: person} for person in bills if person not in {row[by] for row in rows})
+    rows = [row | {"billed_cost": bills.get(row[by])} for row in rows]
     columns: dict[str, tuple[str, Callable[[Any], str]]] = {
         "Sessions": ("sessions", text.count),
         "Tokens": ("tokens", text.compact),
         **({"Commits": ("commits", text.count)} if by == "project" else {}),
+        **({"Billed": ("billed_cost", partial(text.money, currency=currency))} if bills else {}),
         "Estimated": ("estimated_cost", text.money),
         "Of cost": ("share", text.percent),
     }
 
     def line(name: str, own: list[dict[str, Any]]) -> list[str]:
-        known = ([row[column] for row in own if row[column] is not None] for column, _ in columns.values())
+        known = ([row[column] for row in own if row.get(column) is not None] for column, _ in columns.values())
         sums = (sum(values) if values else None for values in known)
         return [name, *(shown(value) for (_, shown), value in zip(columns.values(), sums, strict=True))]
 
@@ -66,3 +71,11 @@ def table(book: Book, by: str) -> Table:
     total = [*line(say("Total"), rows)[:-1], ""]
     header = list(map(translated, [by.title(), *columns]))
     return Table(header, body, [False, *[True] * len(columns)], [total], usage.unpriced(book), names=0)
+
+
+def _bills(book: Book) -> tuple[dict[str | None, text.Number], str | None]:
+    """By person, where some of the bill is someone's and all of it is in one currency."""
+    rows = book.rows("""
+        select person, sum(amount) from stg_bill_days where not is_breakdown group by person order by person""").values
+    currency = book.row("from stg_sums")["billed_currency"]
+    return dict(rows) if currency and any(person for person, _ in rows) else {}, currency

@@ -1,6 +1,6 @@
 """The estimate beside that of the period before, where the snapshot covers it."""
 
-from datetime import datetime, timedelta
+from datetime import datetime, time, timedelta
 from typing import Any, NamedTuple
 
 from tallybook.basics import text
@@ -48,7 +48,11 @@ def against_period_before(book: Book) -> list[str]:
         return has_begun and (not since or instant(since) <= instant(span.start))
 
     whole = None if edges[0] is None else Span(moment(edges[0]).astimezone(zone), end)
-    week = Span(_midnight(end) - _WEEK, _midnight(end))
+    last = max(day for *_, day in records)
+    week_end = _midnight(end)
+    if last < (week_end - 2 * _WEEK).date():  # two empty weeks would say nothing
+        week_end = datetime.combine(last + timedelta(days=1), time(), zone)
+    week = Span(week_end - _WEEK, week_end)
     uncovered = say("The records begin on {day}, so they do not cover the period before.", day=first)
     if whole and is_covered(whole.before()):
         span, sentences = whole, []
@@ -61,8 +65,8 @@ def against_period_before(book: Book) -> list[str]:
         sentences.append(_compared(span, now, earlier))
     else:
         sentences = [uncovered]
-    if not now["calls"]:
-        sentences.append(say("The last call was on {day}.", day=max(day for *_, day in records)))
+    if not now["calls"] or span.end < _midnight(end):
+        sentences.append(say("The last call was on {day}.", day=last))
     if now["unpriced"] or earlier["unpriced"]:
         sentences.append(say("Both leave out calls with no price."))
     if late := [name for name, day, _ in records if span.before().start.date() < day <= (span.end - _TICK).date()]:

@@ -44,6 +44,7 @@ def advice(book: Book) -> Rows:
                     as saving,
                 sum(cases - if(advised = '1h', coalesce(regained_cases, 0), 0)) as cases,
                 sum(tokens - if(advised = '1h', coalesce(regained_tokens, 0), 0)) as tokens,
+                bool_or(advised = '1h' and regained_cases > 0) as leaves_out_regained,
                 sum(actual_cost) as actual_cost,
                 min(lean_tokens) as lean_tokens,
                 max(last_at) as last_at,
@@ -65,6 +66,7 @@ def advice(book: Book) -> Rows:
                 min(lean_tokens) as lean_tokens,
                 lifetime,
                 sum(actual_cost) as actual_cost,
+                coalesce(bool_or(leaves_out_regained), false) as leaves_out_regained,
                 arg_max(is_used, (last_at, root_id)) as is_in_use,
                 (list(root_id order by saving desc, root_id) filter (saving > 0))[:{_MOST_SESSIONS}] as session_ids,
                 (list(saving order by saving desc, root_id) filter (saving > 0))[:{_MOST_SESSIONS}] as session_savings

@@ -87,14 +87,19 @@ def _months(book: Book, plan: Plan) -> Iterator[PlanMonth]:
         month = following
 
 
+def _latest(months: list[PlanMonth], count: int) -> list[date]:
+    worked = sorted(one.month for one in months if one.metered)
+    return [*worked[-1:], *sorted({one.month for one in months})[-count:]]
+
+
 def plan_title(plan: Plan) -> str:
     return agent_title(plan.agent) + (f" ({plan.name})" if plan.name else "")
 
 
 def plan_value(book: Book) -> list[str]:
-    """Of each plan's latest two months."""
+    """Of the latest two months, and of the last one with any work."""
     months = plan_months(book)
-    latest = sorted({one.month for one in months})[-2:]
+    latest = _latest(months, 2)
     return [
         say(
             "{month}: metered, the work in {plan} would have cost {metered} at list prices. "
@@ -112,7 +117,7 @@ def plan_value(book: Book) -> list[str]:
 
 def plan_table(book: Book) -> Table:
     months = plan_months(book)
-    shown = sorted({one.month for one in months})[-_MOST_MONTHS:]
+    shown = _latest(months, _MOST_MONTHS)
     body = [
         [one.label, text.inert(plan_title(one.plan)), text.money(one.plan.price), text.money(one.metered), one.verdict]
         for one in months

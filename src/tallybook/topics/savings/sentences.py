@@ -46,7 +46,7 @@ def lost_caches(book: Book) -> list[str]:
     by_cause = {row["cause"]: row["lost_cost"] or 0 for row in rows}
     return [
         say(
-            "Lost caches cost {amount} in all: {idle} after a pause, and {unexplained} for no certain reason.",
+            "Lost caches cost {amount} in all, including {idle} after a pause and {unexplained} for no certain reason.",
             amount=text.money(lost),
             idle=text.money(by_cause.get("idle", 0)),
             unexplained=text.money(by_cause.get("unexplained", 0)),
@@ -60,7 +60,7 @@ def context_owners(book: Book) -> list[str]:
     if not whole or not known:
         return []
     parts = [f"{costs.owner_label(row)} ({text.percent(row['estimated_cost'] / whole)})" for row in known[:3]]
-    return [say("Input cost {amount}. Its largest parts: {parts}.", amount=text.money(whole), parts=text.listed(parts))]
+    return [say("Input cost {amount}. Its largest parts: {parts}.", amount=text.money(whole), parts="; ".join(parts))]
 
 
 def startup_growth(book: Book) -> list[str]:

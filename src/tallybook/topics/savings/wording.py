@@ -17,7 +17,11 @@ class Wording(NamedTuple):
 
 
 def worded(row: Row) -> Wording:
-    return _WORDINGS[row["kind"]](row, controls_of(row["agent"]))
+    words = _WORDINGS[row["kind"]](row, controls_of(row["agent"]))
+    if row["leaves_out_regained"]:
+        rest = say("Those that a one-hour cache would have kept are not counted here.")
+        return words._replace(evidence=f"{words.evidence} {rest}")
+    return words
 
 
 def agent_title(name: str) -> str:
@@ -47,6 +51,8 @@ def _lifetime(row: Row, controls: Controls) -> Wording:
         replayed=text.money(row["actual_cost"] - row["saving"]),
         actual=text.money(row["actual_cost"]),
     )
+    if controls.subagent_lifetime and not of_subagents:
+        evidence += " " + say("That is without subagents, which have a setting of their own.")
     line = (controls.subagent_lifetime if of_subagents else controls.lifetime).format(row["lifetime"])
     action = say("Set {line} in {file}.", line=line, file=controls.settings_file)
     return Wording(

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 from tallybook.basics.text import compact, counted, listed, money, percent
 from tallybook.query.book import Book
+from tallybook.topics.sessions.costs import misses_by_cause
 from tallybook.topics.sessions.ids import session_costs
 from tallybook.topics.sessions.listing import added
 from tallybook.topics.sessions.story import Story
@@ -52,6 +53,13 @@ def _context(story: Story) -> Iterator[str]:
         )
 
 
+def _lost_caches(story: Story) -> Iterator[str]:
+    misses, whole = misses_by_cause(story.book, story.id).dicts(), story.summary["estimated_cost"]
+    if whole and (cost := added(misses, "lost_cost") or 0) / whole >= _WORTH_NAMING:
+        times = _times(added(misses, "misses"))
+        yield f"The cache was lost {times}, which accounts for {money(cost)} ({percent(cost / whole)})."
+
+
 def _costliest_turn(story: Story) -> Iterator[str]:
     turns = [row for row in story.turns.dicts() if row["estimated_cost"]]
     if len(turns) > 1 and (top := max(turns, key=lambda row: row["estimated_cost"]))["turn"]:
@@ -77,4 +85,11 @@ def _times(count: int) -> str:
     return {1: "once", 2: "twice"}.get(count, f"{count:,} times")
 
 
-_DRIVERS: tuple[Callable[[Story], Iterator[str]], ...] = (_kinds, _context, _costliest_turn, _subagents, _caveats)
+_DRIVERS: tuple[Callable[[Story], Iterator[str]], ...] = (
+    _kinds,
+    _context,
+    _lost_caches,
+    _costliest_turn,
+    _subagents,
+    _caveats,
+)

@@ -56,6 +56,8 @@ def daily(book: Book, by: str | None = None, every: str | None = None) -> Table:
     table = Table(header, lines, numeric, totals, names=1 if scope.by else None).without_empty_columns(kept=1)
     has_unknowns = any(text.UNKNOWN in line for line in table.body)
     table.notes = [*usage.daily_footnotes(book, has_unknowns), *usage.price_hint(book)]
+    if not rows:
+        table.notes.insert(0, say("Nothing is recorded in this period."))
     if parts[1:] and any(row["part"] is None and row["has_bill"] for row in rows):
         table.notes.insert(0, f"What is billed under {text.UNNAMED} is no one's, such as a shared account's export.")
     if parts[1:] and parts[0]["estimated_cost"]:

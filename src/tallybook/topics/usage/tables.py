@@ -69,6 +69,7 @@ def models(book: Book) -> Table:
             sum(estimated_cost)
         from models
         group by rollup (model)
+        having grouping(model) = 1 or model is not null or sum(calls) > 0 or count(output_tokens) > 0
         order by grouping(model), sum(uncached_input_tokens + cache_read_tokens) desc nulls last, model""")
     *body, total = (
         [text.inert(name), *map(text.count, counts), text.money(cost)] for name, *counts, cost in rows.values
