@@ -185,13 +185,7 @@ def test_a_part_has_the_findings_that_its_sessions_have_in_the_whole(tmp_path, s
         assert book.where(**filters).rows(query) == book.rows(query)
     own = f"select edit_collisions from session_health where session_id = '{second.run.id}'"
     assert values(book.where(agent="claude-code"), own) == [1]
-    pair = values(book.where(agent="codex"), "select kind, session_id, other_session_id from findings")
-    assert pair == [("edit_collision", first.run.id, second.run.id)]
-    for filters in (
-        {"agent": "codex", "until": "2026-09-14T12:01"},
-        {"until": "2026-09-14T12:01"},
-        {"since": "2026-09-14T12:03"},
-    ):
+    for filters in ({"agent": "codex"}, {"until": "2026-09-14T12:01"}, {"since": "2026-09-14T12:03"}):
         assert found(book.where(**filters)) == []
 
 

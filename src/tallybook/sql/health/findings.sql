@@ -14,14 +14,6 @@ found as (
     -- Each stands at an observation, and the filters keep it where they keep that.
     union all by name
     select * from judged semi join observations using (session_id, occurred_at)
-
-    -- Where the filters keep only the session that wrote first, the collision goes to that one.
-    union all by name
-    select other_session_id as session_id, session_id as other_session_id, occurred_at, kind, score, detail
-    from judged
-    cross join stg_snapshot
-    where other_session_id in (select session_id from sessions) and session_id not in (select session_id from sessions)
-        and occurred_at < cutoff and occurred_at >= coalesce(since, '-infinity')
 ),
 
 -- Set apart, or the planner pairs every message with its session's calls first.
@@ -49,9 +41,9 @@ select
     occurred_at,  -- The time of the reply, or of the tool's result.
     kind,  -- `repetition_loop`, `false_commit_claim`, `pseudo_tool_call` or `edit_collision`.
     score::bigint as score,  -- Repeats; imitated calls; turns that wrote the shared files; 1 for a claim.
-    message_id,  -- The reply, as in `messages`; null where it is the other session's.
+    message_id,  -- The reply, as in `messages`.
     detail,  -- The rule that matched, why a claim is false, or a stand-in for the first shared file.
-    other_session_id,  -- For a collision, the other session; unless a filter leaves one out, the one that wrote first.
+    other_session_id,  -- For a collision, the session that had written the file first.
     reply_cost  -- The estimate for the call that gave the reply; null where that cannot be told.
 from found
 left join replies using (message_id)
