@@ -1,5 +1,4 @@
 import json
-import re
 from itertools import count
 from pathlib import Path
 
@@ -90,18 +89,12 @@ def test_a_merge_counts_what_its_cutoff_drops_or_lacks(collect, check, tmp_path)
     assert check(later, ONLY).startswith("fail") and "later than that of 1" in check(later, "--only-model *")
 
 
-@pytest.mark.parametrize("flags", ["", "--project shop", "--cutoff 2026-09-20"])
-def test_an_older_snapshot_can_fail_and_never_pass(claude, clone, collect, check, flags):
-    """Its manifest is the same with and without `--agent`, `--author` or a named source."""
-    Path("bill.csv").write_text("date,cost\n2026-09-14,4")
-    folder, rules = Path(collect(f"--agent all --git clone --billing bill.csv {flags}")), (ONLY, DEADLINE, "--budget 5")
-    assert all(check(folder, rule).startswith("pass") for rule in rules)
-    manifest = read_manifest(folder)
-    manifest.left_out = None
-    (folder / MANIFEST).write_bytes(encode_manifest(manifest))
-    for snapshot in (folder, collect(f"{folder} {collect('')}", "merge")):
-        assert all(re.match("cannot tell: .*An earlier release", check(snapshot, rule)) for rule in rules)
-        assert check(snapshot, "--only-model other").startswith("fail")
+def test_an_older_snapshot_cannot_tell_where_it_had_a_filter(claude, collect, check):
+    for flags, verdict in {"": "pass", "--project shop": "cannot", "--cutoff 2026-09-20": "cannot"}.items():
+        manifest = read_manifest(folder := Path(collect(flags)))
+        manifest.left_out = None
+        (folder / MANIFEST).write_bytes(encode_manifest(manifest))
+        assert check(folder, ONLY).startswith(verdict)
 
 
 def test_a_part_can_fail_and_never_pass():

@@ -5,7 +5,7 @@ import json
 import os
 import re
 from collections import Counter
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
@@ -26,6 +26,7 @@ FAULTS = {"missing": "is missing", "altered": "was altered after it was collecte
 _MAX_MANIFEST_BYTES = 8 << 20
 _HASH_ROUNDS = 20_000
 _LAST_YEAR = 2200
+_LONGEST_COLLECTION = timedelta(minutes=10)
 _NAME = re.compile("[a-z][a-z0-9_]{0,62}")
 
 Moment = Annotated[datetime, msgspec.Meta(tz=True)]
@@ -83,7 +84,7 @@ class LeftOut(Struct):
     sources: list[str] = []  # the kinds with sessions that were there and were not read
     last_commit_at: Moment | None = None  # in the sessions' repositories that were not read
     short_snapshots: int = 0  # those of a merge that end before its cutoff
-    is_uncounted: bool = False  # a release that did not count may have left something out
+    is_uncounted: bool = False  # a release that did not count left something out
 
 
 class Manifest(Struct, kw_only=True):
@@ -108,12 +109,9 @@ class Manifest(Struct, kw_only=True):
 
     @property
     def omissions(self) -> LeftOut:
-        """Where none were counted, any may have been made: `--agent`, `--author` and named sources left no trace.
-
-        The rolling store, which has no fingerprint, and the demos take no such filter.
-        """
-        is_collected = self.fingerprint and not self.synthetic
-        return self.left_out or LeftOut(is_uncounted=bool(self.projects or self.since or is_collected))
+        """Where none were counted, a filter shows in the projects, in `since`, or in a cutoff before the collection."""
+        is_cut = self.fingerprint and not self.synthetic and self.created - self.cutoff > _LONGEST_COLLECTION
+        return self.left_out or LeftOut(is_uncounted=bool(self.projects or self.since or is_cut))
 
     @property
     def window(self) -> range:

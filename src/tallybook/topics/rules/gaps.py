@@ -13,7 +13,7 @@ TITLES = {source.name: source.title for source in CALLERS}
 def period_doubts(book: Book) -> list[str]:
     left_out, doubts = book.manifest.omissions, []
     if left_out.is_uncounted:
-        doubts.append(say("An earlier release collected this, and did not record what it left out. Collect again."))
+        doubts.append(say("An earlier release collected only a part, and did not count the rest. Collect again."))
     if short := left_out.short_snapshots:
         doubts.append(say("The cutoff is later than that of {count} of the merged snapshots.", count=count(short)))
     return doubts
