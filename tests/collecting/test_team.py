@@ -1,3 +1,5 @@
+import json
+import re
 import shutil
 from pathlib import Path
 
@@ -100,3 +102,39 @@ def test_a_person_has_their_own_bill_unless_some_of_it_is_no_ones(member, run):
     assert totals(team.where(person="ann", agent="claude-code"), "billed_cost") is None
     assert totals(shared.where(person="ann"), "billed_cost") is None
     assert not run("check", "team", "--person", "bob", "--budget", "100").stdout.startswith("PASS")
+
+
+def test_the_daily_table_by_person_has_each_ones_bill(member, run):
+    parts = f"ann={member('a')}", f"bob={member('b', PLAN.replace('200', '20'))}", f"cy={member('c', None)}"
+    run("merge", *parts, member("d", EXPORT), "--out", "team", "--keep-names")
+    by_month = "daily", "team", "--by", "person", "--every", "month"
+    rows = json.loads(run(*by_month, "--format", "json").stdout)
+    assert {row["person"]: row["billed_cost"] for row in rows} == {"ann": 200, "bob": 20, "cy": None, None: 7}
+    printed = run(*by_month)
+    totals = {line.split()[1]: line.split()[-2] for line in printed.stdout.splitlines() if line.startswith("Total")}
+    assert totals == {"ann": "$200.00", "bob": "$20.00", "cy": "-", "(unnamed)": "$7.00", "(all)": "$227.00"}
+    assert "cannot be divided" not in printed.stderr and "no one's" in printed.stdout
+    split = json.loads(run("cache", "team", "--by", "person", "--format", "json").stdout)
+    assert {row["basis"] for row in split} == {"estimated"}
+
+
+def test_a_persons_bill_is_set_beside_their_own_calls_alone(member, run):
+    usage = "date,cost\n2026-09-14,"
+    parts = f"ann={member('a', usage + '3')}", f"bob={member('b', usage + '1')}"
+    run("merge", *parts, f"cy={member('c', PLAN)}", f"di={member('d', None)}", "--out", "team")
+    team, each = tallybook.open("team"), totals(tallybook.open("a"), "estimated_cost")
+    statuses = dict(values(team, "select status, estimated_cost from bill_by_day"))
+    assert statuses == {"billed": 2 * each, "flat plan": each, "no bill": each}
+    assert values(team, "select billed_cost, estimated_cost from flat_plans") == [(200, each)]
+    assert values(team, "select estimated_cost from bill_by_kind") == [2 * each]
+    assert values(team, "select right_value from reconciliation where name = 'billed_vs_estimated'") == [2 * each]
+    assert values(team, "select session_id, allocated_cost from session_allocations") == [("a", 3), ("b", 1)]
+
+
+def test_a_teams_report_says_whose_bill_it_is_and_which_names_a_part_holds(member, run):
+    run("merge", f"ann={member('a')}", f"bob={member('b', None)}", "--out", "team")
+    run("report", "team", "--out", "whole")
+    said = Path("whole/report.md").read_text(encoding="utf-8").replace("\\", "")
+    assert re.search(r"\| ann \|.*\| \$200.00 \|", said) and "The bill leaves out work that comes to" in said
+    assert Path("whole/figures/day_by_day.csv").read_text().splitlines()[0].endswith("estimated_cost,partial")
+    assert "people (bob)" in run("report", "team", "--person", "bob", "--short", "--out", "part").stderr
