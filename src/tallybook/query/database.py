@@ -38,12 +38,12 @@ class Database:
                 select epoch_us(valid_from), offset_seconds from {self._stored["utc_offsets"]} order by all""")
             macros = ";".join([zone_macros(offsets), views.macros()]).split("create macro ")[1:]
             self._macros = {one.partition("(")[0]: f"create macro {one}" for one in (*macros, *self._groupings())}
-            self._tables = {"stg_snapshot": self._settings()} | {
-                name: f"create {_kind(stored, name)} {name} as from {self._source(name)} where {condition}"
-                for name, condition in self._filters().items()
-                if name in self._stored
-            }
-            self._tables |= {f"all_{name}": f"create view all_{name} as from {self._stored[name]}" for name in TABLES}
+            filters = {name: condition for name, condition in self._filters().items() if name in self._stored}
+            self._tables = {"stg_snapshot": self._settings()}
+            for prefix, conditions in (("", filters), ("all_", dict.fromkeys(TABLES, "true"))):
+                for name, condition in conditions.items():
+                    rows = f"from {self._stored[name]} where {condition}"
+                    self._tables[prefix + name] = f"create {_kind(stored, name)} {prefix}{name} as {rows}"
 
     @contextmanager
     def running(self, query: str) -> Iterator[tuple[Engine, str]]:
@@ -79,13 +79,6 @@ class Database:
             self._engine.run(steps)
         self._ready.update(needed)
 
-    def _source(self, name: str) -> str:
-        """Commits that this part does not count are still known, or a true claim of one would pass for false."""
-        if name != "other_commits" or self._scope.has_commits:
-            return self._stored[name]
-        columns = ", ".join(column.name for column in TABLES[name].columns)
-        return f"(from {self._stored[name]} union select {columns} from {self._stored['commits']})"
-
     def _period(self) -> tuple[int | None, int]:
         manifest, scope = self._manifest, self._scope
         starts = [at for at in (scope.since, instant(manifest.since) if manifest.since else None) if at is not None]
@@ -115,10 +108,12 @@ class Database:
     def _groupings(self) -> list[str]:
         """The macros by which the views group their rows."""
         by, every = self._scope.by, self._scope.every
-        owner = (
-            f"(select name from (select session_id as id, {by} as name from {self._stored['sessions']}) where id = key)"
-        )
-        part = owner if by in ("agent", "project", "person") else "null"
+
+        def of_session(column: str) -> str:
+            named = f"select session_id as id, {column} as name from {self._stored['sessions']}"
+            return f"(select name from ({named}) where id = key)"
+
+        part = of_session(by) if by in ("agent", "project", "person") else "null"
         part_of_call = {"agent": "caller", "model": "used", "branch": "worked_on"}.get(by or "", part)
         has_bill = any(one.rows for one in self._manifest.resources if one.name in ("billing", "bill_tokens"))
         first_day = f"date_trunc('{every}', day)::date" if every in ("week", "month") else "day"
@@ -128,6 +123,7 @@ class Database:
             f"part_of_repo(repo) as {'repo' if by == 'project' else 'null::varchar'}",
             f"hour_of(moment) as {'hour_start(moment)' if every == 'hour' else 'null::timestamptz'}",
             f"first_day_of(day) as {first_day}",
+            f"user_of(key) as {of_session('person') if has_bill else 'null'}::varchar",
             f"slot_of(moment) as {f'epoch_us(moment) // {15 * MINUTE}' if has_bill else 'null::bigint'}",
         ]
 

@@ -23,7 +23,7 @@ _SESSIONS = (("session_id", TEXT), ("agent", TEXT), ("project", TEXT), ("started
 _NO_BILL = """
     select null::date as day, null::varchar as billed_currency, null::decimal(38, 10) as billed_cost,
         false as billed_is_spread, null::varchar as billed_timezone, false as billed_is_partial,
-        false as billed_is_converted
+        false as billed_is_converted, null::varchar as billed_person
     where false"""
 
 

@@ -12,13 +12,12 @@ used as (
         session_id,
         day,
         slot_of(occurred_at) as slot,
-        person as used_by,
+        user_of(session_id) as used_by,
         provider,
         model,
         sum(estimated_cost) as estimated_cost,
         sum(input_tokens + output_tokens) as tokens
     from priced_usage
-    left join (select session_id, person from all_sessions) using (session_id)
     where input_tokens + output_tokens > 0
     group by all
 ),

@@ -29,7 +29,7 @@ with facts as (
 
     union all by name
     select day, billed_person as part, billed_cost, billed_currency, billed_timezone, billed_is_partial
-    from (from daily_money union all by name select null::varchar as billed_person where false)
+    from daily_money
 ),
 
 calendar as (

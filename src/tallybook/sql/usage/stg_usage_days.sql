@@ -1,12 +1,12 @@
--- One row per local day, person, provider and model, and per hour and part where a command asks for those.
+-- One row per local day, provider and model, and per hour and part where a command asks for those.
 -- Calls with a price and calls without one are never in the same row.
--- With a bill, also per quarter of an hour, since its days may not be the local ones.
+-- With a bill, also per person, and per quarter of an hour, since its days may not be the local ones.
 select
     day,
     slot_of(occurred_at) as slot,
     hour_of(occurred_at) as hour,
     part_of_call(session_id, agent, model, branch) as part,
-    person as used_by,
+    user_of(session_id) as used_by,
     provider,
     model,
     sum(calls)::bigint as calls,
@@ -33,5 +33,4 @@ select
     sum(missing_output_tokens)::bigint as missing_output_tokens,
     sum(missing_output_cost) as missing_output_cost
 from priced_usage
-left join (select session_id, person from all_sessions where person is not null) using (session_id)
 group by day, slot, hour, part, used_by, provider, model, priced_usage.estimated_cost is null
