@@ -36,6 +36,7 @@ bench: .venv/run
 bench-ccusage: .venv/run
 	npm install --no-save --no-package-lock --prefix build/ccusage ccusage@20.0.24
 	$(BIN)/python benchmarks/against_ccusage.py --ccusage build/ccusage/node_modules/.bin/ccusage
+	$(BIN)/python benchmarks/other_agents.py --ccusage build/ccusage/node_modules/.bin/ccusage
 
 .venv/run: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
