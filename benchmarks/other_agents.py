@@ -13,8 +13,8 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-from agent_stores import Store
 from exactness import KINDS, answer
+from large_stores import Store
 from processes import TALLYBOOK, run
 from tallybook_collectors.registry import AGENTS, Source
 
