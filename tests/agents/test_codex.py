@@ -122,6 +122,22 @@ def test_failure_is_read_from_what_codex_wrote_around_the_output(one, snap, outp
     assert values(snap(codex=one.turn(tool=CALL).output(CALL, output)), "select failed from tool_calls") == [failed]
 
 
+@pytest.mark.parametrize(
+    ("output", "found"),
+    [
+        ("Chunk ID: a#\nWall time: 0.# seconds\nProcess exited with code 1\nOutput:\nno", ["repetition_loop"]),
+        ("Exit code: 1\nWall time: 0.# seconds\nOutput:\nno", ["repetition_loop"]),
+        ('{"output": "no", "metadata": {"exit_code": 1, "duration_seconds": 0.#}}', ["repetition_loop"]),
+        ("Wall time: 1 seconds\nOutput:\n# left", []),
+    ],
+)
+def test_ids_and_times_do_not_hide_a_repeated_command(one, snap, output, found):
+    one.prompt()
+    for number in "1234":
+        one.reply(tool=CALL + number).output(CALL + number, output.replace("#", number))
+    assert values(snap(codex=one), "select kind from observations") == found
+
+
 def test_a_script_is_one_call_and_fails_with_its_command(one, snap):
     inner = {"type": "CommandExecution", "id": "inner", "exit_code": 1, "status": "failed"}
     one.turn(tool=CALL, name="exec").line("event_msg", type="item_completed", item=inner)

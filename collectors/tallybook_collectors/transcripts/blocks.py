@@ -9,7 +9,7 @@ from msgspec import Raw, Struct
 from msgspec.json import encode
 
 from tallybook_collectors.common.names import safe_name
-from tallybook_collectors.measures.tools import read_use, with_checksum
+from tallybook_collectors.measures.tools import read_use
 from tallybook_collectors.measures.watch import Watch
 from tallybook_collectors.records import Instant, Message, ToolCall
 from tallybook_collectors.transcripts.delegation import DELEGATING_TOOLS, name_delegate
@@ -77,4 +77,4 @@ class ToolCalls:
             call.failed, call.result_size = failed, len(result)
             self._thread.messages.append(Message(f"{call.tool_call_id}/result", call.session_id, at, "tool", False))
             use = read_use("edit" if call.tool in _EDITORS else call.tool, arguments, result, failed)
-            self._watch.returned(reply, call, at, with_checksum(use, result))
+            self._watch.returned(reply, call, at, use)

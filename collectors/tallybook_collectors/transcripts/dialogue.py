@@ -6,7 +6,7 @@ from msgspec import Raw
 
 from tallybook_collectors.common.names import safe_name
 from tallybook_collectors.measures.replies import read_reply
-from tallybook_collectors.measures.tools import read_use, with_checksum
+from tallybook_collectors.measures.tools import read_use
 from tallybook_collectors.measures.watch import Watch
 from tallybook_collectors.records import ExtraRow, Instant, Message, ToolCall, Usage
 from tallybook_collectors.transcripts.delegation import DELEGATING_TOOLS, name_delegate
@@ -64,8 +64,11 @@ class Dialogue:
         call, reply, arguments = running
         call.failed, call.result_size, self.reply = failed, len(output), None
         self.thread.messages.append(Message(f"{call.tool_call_id}/result", self.thread.id, at, "tool", False))
-        use = read_use(self._usual_name(call), arguments, output, failed)
-        self._watch.returned(reply, call, at, with_checksum(use, bytes(output) if steady is None else steady))
+        tool = self._usual_name(call)
+        use = read_use(tool, arguments, output, failed)
+        if use.likeness and steady is not None:
+            use.likeness = arguments, tool, steady
+        self._watch.returned(reply, call, at, use)
         return call
 
     def started_subagent(self, call_id: str | None, session_id: str) -> None:

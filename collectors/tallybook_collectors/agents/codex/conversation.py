@@ -1,13 +1,13 @@
 """Turn a thread's own records into messages, tool calls and model calls."""
 
 from tallybook_collectors.agents.codex.limits import Windows
-from tallybook_collectors.agents.codex.results import is_mcp_failure, reports_failure, stable_output
+from tallybook_collectors.agents.codex.results import Output, is_mcp_failure, reports_failure
 from tallybook_collectors.agents.codex.shapes import Item, Payload, RateLimits, Settings, Tokens, message_text
 from tallybook_collectors.common.errors import error_kind
 from tallybook_collectors.common.names import safe_name
 from tallybook_collectors.measures.replies import read_reply
 from tallybook_collectors.measures.texts import unquoted
-from tallybook_collectors.measures.tools import read_use, with_checksum
+from tallybook_collectors.measures.tools import read_use
 from tallybook_collectors.measures.watch import Watch
 from tallybook_collectors.records import ExtraRow, Instant, Message, ToolCall, Usage
 from tallybook_collectors.transcripts.delegation import DELEGATING_TOOLS, SUBAGENT_TOOLS, name_delegate, started_agent
@@ -118,7 +118,9 @@ class Conversation:
             if call.tool in SUBAGENT_TOOLS:
                 call.subagent_session_id = started_agent(unquoted(item.output))
             use = read_use(call.tool, running[1], item.output, bool(call.failed))
-            self._watch.returned(running[0], call, at, with_checksum(use, stable_output(item.output)))
+            if use.likeness:
+                use.likeness = running[1], call.tool, Output(item.output)
+            self._watch.returned(running[0], call, at, use)
 
     def tool_outcome(self, item: Item) -> None:
         """A command inside an `exec` script has an id of its own, and its failure is the script's."""

@@ -1,21 +1,21 @@
 """What Codex writes around a tool's output. Older releases record a failure nowhere else."""
 
-import re
-
 import msgspec
+
+from tallybook_collectors.measures.patterns import pattern
 
 _HEAD_BYTES = 400
 # The patterns match JSON text, in which a line break is a backslash and an n.
-_HEADER = rb'(?:\[\s*\{[^{}]*?"text":\s*)?"(?:(?:Chunk ID|Wall time|Command):? [^\\]*\\n)*'
-_EXIT = re.compile(_HEADER + rb"(?:Process exited with code|Exit code:) (-?\d+)")
-_REFUSAL = re.compile(
+_HEADER = rb'(?:\[\s*\{(?>[^{}]*?"text":)\s*)?"(?:(?:Chunk ID|Wall time|Command):? [^\\]*\\n)*'
+_EXIT = pattern(_HEADER + rb"(?:Process exited with code|Exit code:) (-?\d+)")
+_REFUSAL = pattern(
     _HEADER + rb"(?:apply_patch verification failed|patch rejected|exec command rejected|exec_command failed"
     rb"|write_stdin failed|failed to parse function arguments|failed in sandbox|execution error|unsupported call"
     rb"|Script failed|Script error|aborted)"
 )
-_WRAPPED_EXIT = re.compile(rb'\\"metadata\\":\s*\{\s*\\"exit_code\\":\s*(-?\d+)[^{}]*\}\s*\}"$')
-_PLAIN_HEADER = re.compile(rb'"(?:(?:Chunk ID|Wall time):? [^\\]*\\n)+')
-_VARYING = re.compile(rb'(?:Chunk ID|Wall time|chunk_id|wall_time_seconds|duration_seconds)[\\":]* ?[0-9a-f.]+')
+_WRAPPED_EXIT = pattern(rb'\\"metadata\\":\s*\{\s*\\"exit_code\\":\s*(-?\d+)[^{}]*\}\s*\}"$')
+_PLAIN_HEADER = pattern(rb'"(?:(?:Chunk ID|Wall time):? [^\\]*\\n)+')
+_VARYING = pattern(rb'(?:Chunk ID|Wall time|chunk_id|wall_time_seconds|duration_seconds)[\\":]* ?[0-9a-f.]+')
 
 
 class _McpResult(msgspec.Struct, gc=False):
@@ -34,7 +34,16 @@ def is_mcp_failure(stored: msgspec.Raw) -> bool:
     return result.error is not None or (result.answer or result).is_error is True
 
 
-def stable_output(output: msgspec.Raw) -> bytes:
+class Output(msgspec.Struct, gc=False):
+    """It is compared only after the same call, so its ids and times are seldom looked for."""
+
+    stored: msgspec.Raw
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Output) and _stable_output(self.stored) == _stable_output(other.stored)
+
+
+def _stable_output(output: msgspec.Raw) -> bytes:
     """Without the ids and times that differ on every run. They stand at its ends, unless a script printed them."""
     text = bytes(output)
     if header := _PLAIN_HEADER.match(text):
@@ -46,7 +55,6 @@ def stable_output(output: msgspec.Raw) -> bytes:
 
 def reports_failure(output: msgspec.Raw) -> bool:
     """Only what Codex wrote around the output is looked at, never what the command printed."""
-    text = memoryview(output)
-    if exited := _EXIT.match(text[:_HEAD_BYTES]) or _WRAPPED_EXIT.search(text[-_HEAD_BYTES:]):
+    if exited := _EXIT.match(output, 0, _HEAD_BYTES) or _WRAPPED_EXIT.search(output, len(output) - _HEAD_BYTES):
         return int(exited[1]) != 0
-    return bool(_REFUSAL.match(text[:_HEAD_BYTES]))
+    return bool(_REFUSAL.match(output, 0, _HEAD_BYTES))

@@ -16,10 +16,10 @@ from tallybook_collectors.common.names import safe_name
 from tallybook_collectors.common.skips import UNKNOWN_TYPE
 from tallybook_collectors.records import Instant
 from tallybook_collectors.registry import AGENTS
+from tallybook_collectors.transcripts.compressed import compressed_lines
 from tallybook_collectors.transcripts.reading import INCOMPLETE, Reading, Thread
 from tallybook_collectors.transcripts.values import Time, instant_of
 
-DAMAGED = "compressed file that is damaged, from that point on"
 _READ = frozenset(("session_meta", "turn_context", "response_item", "event_msg", "token_usage_record", "compacted"))
 _BOOKKEEPING = frozenset((
     *("world_state", "inter_agent_communication", "inter_agent_communication_metadata", "retained_context"),
@@ -29,7 +29,7 @@ _ECHOES = frozenset(("agent_message", "agent_reasoning", "agent_reasoning_raw_co
 _TURN_ENDS = ("task_complete", "turn_complete")
 _TIME_ORDERED = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")  # a UUID of version 7
 _REVERTED = re.compile(r"([0-9a-f-]{36})_([0-9a-f-]{36})$")  # the thread's id and the rollout's
-_INJECTED = re.compile(rb'\[\s*\{[^{}]*?"text":\s*"(?:<(?!image)\w[\w ]*>|# AGENTS\.md)')
+_INJECTED = re.compile(rb'\[\s*\{(?>[^{}]*?"text":)\s*"(?:<(?!image)\w[\w ]*>|# AGENTS\.md)')
 _IMPORTED = "external-import-turn-"
 _HOSTS = {agent.name for agent in AGENTS if "codex" in agent.also_stores}
 
@@ -192,13 +192,4 @@ def _created(stored: object) -> Instant | None:
 
 def _blocks(path: Path, skipped: Counter[str]) -> Iterator[list[Line]]:
     with path.open("rb") as stream:
-        if path.suffix != ".zst":
-            yield from LINES.lines(stream, skipped)
-            return
-        import pyzstd
-
-        try:
-            with pyzstd.ZstdFile(stream) as unpacked:
-                yield from LINES.lines(unpacked, skipped)
-        except (pyzstd.ZstdError, EOFError):
-            skipped[DAMAGED] += 1
+        yield from compressed_lines(LINES, stream, skipped) if path.suffix == ".zst" else LINES.lines(stream, skipped)

@@ -13,7 +13,7 @@ from tallybook_collectors.common.names import safe_name
 from tallybook_collectors.common.skips import UNKNOWN_TYPE
 from tallybook_collectors.measures.replies import read_reply
 from tallybook_collectors.measures.texts import plain_text
-from tallybook_collectors.measures.tools import read_use, with_checksum
+from tallybook_collectors.measures.tools import read_use
 from tallybook_collectors.measures.watch import Watch
 from tallybook_collectors.records import ExtraRow, Instant, Message, ToolCall, Usage
 from tallybook_collectors.transcripts.delegation import DELEGATING_TOOLS, name_delegate
@@ -179,8 +179,7 @@ class _Chat:
             if (key := f"{call.tool_call_id}/result") not in self._results:
                 self._results[key] = Message(key, session, ended_at, "tool", False)
                 call.result_size = len(output)
-                use = read_use(name, bytes(tool.args), output, call.failed)
-                self._watch.returned(reply, call, ended_at, with_checksum(use, output))
+                self._watch.returned(reply, call, ended_at, read_use(name, tool.args, output, call.failed))
 
 
 def _parts(line: Line) -> list[Part]:
