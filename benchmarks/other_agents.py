@@ -18,6 +18,8 @@ from large_stores import Store
 from processes import TALLYBOOK, run
 from tallybook_collectors.registry import AGENTS, Source
 
+PEER_MEGABYTES = {"cline": 0, "openclaw": 20}
+"""The most that ccusage is given. Its time on OpenClaw's database grows with the square of the size, or faster."""
 Times = tuple[float, float]
 
 
@@ -40,7 +42,7 @@ def medians(rounds: list[Times]) -> str:
 
 def measure(agent: Source, ccusage: Path, home: Path, megabytes: int, runs: int) -> list[str]:
     """Each ratio is the median of the rounds' own, since a shared machine's speed drifts."""
-    store, has_peer = Store(agent, home, megabytes), agent.name != "cline"
+    store, has_peer = Store(agent, home, megabytes), megabytes <= PEER_MEGABYTES.get(agent.name, megabytes)
     peer = [str(ccusage.absolute()), agent.name.partition("-")[0], "daily", "--offline", "--json"]
     os.sync()  # so that writing the store out does not slow what is timed
     rounds = [(timed(peer, home) if has_peer else (0, 0), *first_and_update(store, home)) for _ in range(runs + 1)]
