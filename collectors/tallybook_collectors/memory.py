@@ -91,11 +91,12 @@ def path_stamp(path: str) -> Stamp | None:
         return None
 
 
-def stamp_of(paths: Iterable[Path]) -> Stamp:
+def stamp_of(paths: Iterable[Path | str]) -> Stamp:
     """Of those that exist. All of them are watched from now on."""
     stamps = {path: path_stamp(path) for path in map(str, paths)}
     if watchlist := WATCHLIST.get():
-        watchlist.stamps.update((path, stamps[path]) for path in stamps.keys() - watchlist.stamps.keys())
+        for path, stamp in stamps.items():
+            watchlist.stamps.setdefault(path, stamp)
     return tuple((path, *stamp) for path, stamp in stamps.items() if stamp)
 
 
