@@ -301,3 +301,12 @@ def test_a_store_in_a_place_that_did_not_exist_counts_as_a_change(one, run, scra
     assert Changes.load().are_none()
     Codex(scratch_home / ".openclaw-work/agents/main/agent/codex-home").turn().write()
     assert not Changes.load().are_none()
+
+
+def test_an_absent_folder_stays_watched_after_a_file_has_grown(run, scratch_home):
+    (archive := scratch_home / ".codex/archived_sessions").parent.mkdir()
+    one = Codex(archive.parent).turn()
+    one.write(), run(), one.turn().write(), run()
+    assert Changes.load().are_none()
+    archive.mkdir()
+    assert not Changes.load().are_none()

@@ -43,6 +43,11 @@ class Changes:
             self._found[group] = {path: now for (path, then), now in pairs if now != then}
         return self._found.get(group)
 
+    def are_in_files(self, group: str) -> bool:
+        """Whether files were only written to, so that nothing has come or gone."""
+        changed, known = self.of(group), self._groups.get(group, {})
+        return changed is not None and all(_is_same_file(path, known[path], now) for path, now in changed.items())
+
     def stamps(self, group: str) -> Stamps:
         """As they are now."""
         return self._groups.get(group, {}) | (self.of(group) or {})
@@ -66,6 +71,10 @@ class Changes:
             self.token, self._is_pending, self._is_new = os.urandom(8).hex(), is_pending, False
             cache.save(_CACHE, None, (self.token, self._groups, is_pending))
         return self.token
+
+
+def _is_same_file(path: str, then: Stamp | None, now: Stamp | None) -> bool:
+    return then is not None and now is not None and then[-1] == now[-1] and Path(path).is_file()
 
 
 def _matches(pattern: str) -> Stamp:

@@ -59,8 +59,10 @@ class Intake:
         state, places, name = self.state, list(map(Path, self.state.looked_in)), self.agent.name
         changed, faults = changes.of(name), list[str]()
         watchlist = Watchlist(changes.stamps(name), changed or (), {} if changed is None else self._earlier.walks)
+        if has_same_files := self._earlier.serves(state) and changes.are_in_files(name):
+            watchlist.stamps = changes.stamps(name)
         with watchlist.recording():
-            for place in places:
+            for place in () if has_same_files else places:
                 with suppress(OSError):
                     watch_place(place, self.agent)
             found = [place for place in places if holds_store(place, self.agent)]
