@@ -26,7 +26,7 @@ class Log(NamedTuple):
     """Where the session worked, by the store's index."""
 
     def session_id(self, agent: str) -> str:
-        name = safe_name(Path(self.session).name) or ""
+        name = safe_name(self.session.rpartition(os.sep)[2]) or ""
         return name if agent == MAIN else f"{name}/{safe_name(agent)}"
 
     def dialogue(self, agent: str) -> Dialogue:
@@ -49,7 +49,7 @@ class Sessions:
 
     def stamp(self, file: str) -> Stamp:
         log = self.log(file)
-        return log.folder, *stamp_of([] if log.is_older else [Path(log.session, "state.json")])
+        return log.folder, *stamp_of([] if log.is_older else [f"{log.session}{os.sep}state.json"])
 
     def log(self, file: str) -> Log:
         """Works on text, since making a Path of each file would slow an update."""

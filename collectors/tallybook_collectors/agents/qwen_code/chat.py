@@ -35,10 +35,10 @@ def subagent_stamp(chat: str) -> Stamp:
 
 def _subagent_files(chat: str) -> dict[str, Stamp]:
     project, found, inside = chat.rpartition(f"{os.sep}chats{os.sep}")
-    folder = Path(project, "subagents", inside.rpartition(os.sep)[2].removesuffix(".jsonl"))
+    folder = os.sep.join((project, "subagents", inside.rpartition(os.sep)[2].removesuffix(".jsonl")))  # noqa: PTH118
     if not found or not stamp_of([folder]):
         return {}
-    return walk(str(folder), lambda name: name.endswith(".jsonl"), lambda _error: None)
+    return walk(folder, lambda name: name.endswith(".jsonl"), lambda _error: None)
 
 
 def read_chat(path: Path, reading: Reading) -> None:
