@@ -17,7 +17,7 @@ from typing import Any
 
 import pyzstd
 
-from real_shaped import _CODE
+from real_shaped import CODE
 from tallybook.demo.agents.script import PROJECTS, Run, Step, new_id, work
 from tallybook_collectors.base import DAY, SECOND
 from tallybook_collectors.registry import Machine, Source
@@ -50,7 +50,7 @@ _FULL_TABLES = """
 class Store:
     def __init__(self, agent: Source, home: Path, megabytes: int) -> None:
         self._agent, self._folder, self._rng = agent.name, agent.places(Machine(home, {}))[0], Random(1)
-        self._code = " ".join(self._rng.choices(_CODE, k=200_000))
+        self._code = " ".join(self._rng.choices(CODE, k=200_000))
         self._families: list[list[Run]] = []
         while self.megabytes < megabytes:
             self._families += (self._family() for _ in range(_SESSIONS_AT_ONCE))

@@ -15,7 +15,7 @@ from typing import Any
 _START, _DAYS = 1_781_000_000, 90
 _MODEL, _RATES = "claude-sonnet-4-6", {"input": 3, "cache_read": 0.3, "cache_write_5m": 3.75, "output": 15}
 _SESSION_BYTES = 1_270_000
-_CODE = [
+CODE = [
     "func",
     "main()",
     "{\n\treturn",
@@ -44,7 +44,7 @@ def write_store(home: Path, megabytes: int, seed: int = 1) -> dict[str, Any]:
     """Returns the truth by UTC day, in the form that `make_claude_corpus.py` does."""
     rng, size = Random(seed), 0
     days: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
-    code = " ".join(rng.choices(_CODE, k=200_000))
+    code = " ".join(rng.choices(CODE, k=200_000))
     while size < megabytes * 10**6:
         session = _Session(rng, code, days)
         path = home / ".claude" / "projects" / session.folder.replace("/", "-") / f"{session.id}.jsonl"
