@@ -30,7 +30,7 @@ class ToolUse(Struct, gc=False):
 
 
 def read_use(tool: str | None, arguments: bytes | Raw, result: bytes | Raw, failed: bool) -> ToolUse:
-    """Both may be JSON or plain. The likeness holds on to them, so see `lasting` for a use that is kept."""
+    """Both may be JSON or plain. The likeness holds on to them, so see `with_checksum` for a use that is kept."""
     role, likeness = _role(tool), (arguments, tool, result)
     if not role or (role == _WRITES and failed):
         return ToolUse(likeness)

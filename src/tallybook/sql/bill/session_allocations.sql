@@ -23,15 +23,7 @@ used as (
 ),
 
 covered as (
-    select distinct
-        lines.day as bill_day, lines.owner, coalesce(person, '') as payer,
-        used.day, slot, used_by, used.provider, used.model
-    from (select distinct day, span, owner, only_model, person from stg_bill_owners where not is_breakdown) as lines
-    inner join stg_bill_usage as used
-        on lines.span = used.span
-        and lines.owner = used.owner
-        and (lines.only_model is null or lines.only_model = used.model_key)
-        and pays_for(person, used_by)
+    select distinct bill_day, owner, payer, day, slot, used_by, provider, model from stg_paid_usage
 ),
 
 weights as (
